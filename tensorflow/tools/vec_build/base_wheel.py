@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Finds, verifies and unpacks the official wheel that ours is made from."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+import platform
+import sys
+import sysconfig
+import zipfile
+
+from vec_build import system
+from vec_build.project import Project
+from vec_build.project import Settings
+
+
+def sha256(path: Path) -> str:
+  digest = hashlib.sha256()
+  with path.open("rb") as file:
+    while block := file.read(1 << 20):
+      digest.update(block)
+  return digest.hexdigest()
+
+
+def download(requirement: str, directory: Path, *options: str) -> Path:
+  """Downloads one wheel into an empty directory, from pip's package index."""
+  system.progress(f"Downloading {requirement}")
+  pip = (sys.executable, "-m", "pip", "download", "--only-binary=:all:")
+  system.run(*pip, "--no-deps", "-d", directory, *options, requirement, show=True)
+  (wheel,) = directory.glob("*.whl")
+  return wheel
+
+
+@dataclasses.dataclass(frozen=True)
+class BaseWheel:
+  """The pinned wheel for this Python. It is fetched when first needed."""
+
+  project: Project
+  settings: Settings
+  name: str
+  digest: str
+
+  @classmethod
+  def select(cls, project: Project, settings: Settings) -> "BaseWheel":
+    """Returns the wheel that `settings` ask for."""
+    pins = json.loads(project.pin_file.read_bytes())["sha256"]
+    python = f"cp{sysconfig.get_config_var('py_version_nodot')}"
+    prefix = (
+        f"{settings.base.replace('-', '_')}-{project.version}-{python}-"
+        f"{python}{sys.abiflags}-many{sys.platform}"
+    )
+    for name, digest in pins.items():
+      if name.startswith(prefix) and name.endswith(f"{platform.machine()}.whl"):
+        return cls(project, settings, name, digest)
+    raise system.BuildError(
+        f"No {settings.base} {project.version} wheel is pinned for Python"
+        f" {platform.python_version()} on {sys.platform} {platform.machine()}."
+        f" {project.pin_file} lists those that are."
+    )
+
+  def archive(self) -> Path:
+    """Returns the wheel's file, whose contents have just been verified."""
+    if self.settings.base_wheel:
+      return self._verified(Path(self.settings.base_wheel))
+    path = self.project.cache / "wheels" / self.name
+    with system.locked(path):
+      if path.exists():
+        return self._verified(path)
+      with system.staged(path) as draft:
+        requirement = f"{self.settings.base}==={self.project.version}"
+        self._verified(download(requirement, draft.parent)).replace(draft)
+    return path
+
+  def unpacked(self) -> Path:
+    """Returns a directory with the wheel's files, fit for `PYTHONPATH`."""
+    path = self.project.cache / "unpacked" / self.digest[:16]
+    with system.locked(path):
+      if not path.exists():
+        archive = self.archive()
+        system.progress(f"Unpacking {self.name}")
+        with system.staged(path) as draft, zipfile.ZipFile(archive) as wheel:
+          wheel.extractall(draft)
+    return path
+
+  def _verified(self, path: Path) -> Path:
+    if not path.is_file():
+      raise system.BuildError(f"The base wheel {path} is not a file.")
+    digest = sha256(path)
+    if digest != self.digest:
+      raise system.BuildError(
+          f"{path} is not the pinned base wheel. Expected {self.name} with"
+          f" SHA-256 {self.digest}, got {path.name} with {digest}."
+      )
+    return path
