@@ -10,6 +10,7 @@ import sys
 import sysconfig
 import zipfile
 
+from vec_build import packages
 from vec_build import system
 from vec_build.project import Project
 from vec_build.project import Settings
@@ -23,11 +24,13 @@ def sha256(path: Path) -> str:
   return digest.hexdigest()
 
 
-def download(requirement: str, directory: Path, *options: str) -> Path:
+def download(cache: Path, requirement: str, directory: Path, *options: str) -> Path:
   """Downloads one wheel into an empty directory, from pip's package index."""
   system.progress(f"Downloading {requirement}")
-  pip = (sys.executable, "-m", "pip", "download", "--only-binary=:all:")
-  system.run(*pip, "--no-deps", "-d", directory, *options, requirement, show=True)
+  pip = (packages.python_with(cache), "-m", "pip", "download", "--no-deps")
+  packages.run_python(
+      *pip, "--only-binary=:all:", "-d", directory, *options, requirement
+  )
   (wheel,) = directory.glob("*.whl")
   return wheel
 
@@ -69,7 +72,8 @@ class BaseWheel:
         return self._verified(path)
       with system.staged(path) as draft:
         requirement = f"{self.settings.base}==={self.project.version}"
-        self._verified(download(requirement, draft.parent)).replace(draft)
+        wheel = download(self.project.cache, requirement, draft.parent)
+        self._verified(wheel).replace(draft)
     return path
 
   def unpacked(self) -> Path:

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Compiles the C++ with Bazel, and generates the ops' Python wrappers."""
+
+import contextlib
+import os
+from pathlib import Path
+import shlex
+import shutil
+import sys
+
+from vec_build import overlay
+from vec_build import packages
+from vec_build import system
+from vec_build import toolchain
+from vec_build.base_wheel import BaseWheel
+from vec_build.project import Project
+
+_TOOLS = "tensorflow/tools/vec_build"
+_OPS = "tensorflow/core/ops/vectorized"
+_API_DEFS = "tensorflow/core/api_def/vectorized"
+
+
+def configure(project: Project, base: BaseWheel) -> None:
+  """Writes the part of Bazel's options that depends on the machine."""
+  options = [
+      *toolchain.bazel_options(project, base.settings),
+      f"--repo_env=TF_BASE_WHEEL_DIR={base.unpacked()}",
+      f"--disk_cache={project.cache / 'bazel'}",
+  ]
+  text = "".join(f"build {shlex.quote(option)}\n" for option in options)
+  system.write(project.root / ".tf_configure.bazelrc", text.encode())
+
+
+def bazel(project: Project, *args: str) -> None:
+  """Runs the Bazel on PATH if it is the right one, or else conda-forge's."""
+  version = (project.root / ".bazelversion").read_text("utf-8").strip()
+  env = dict(os.environ)
+  program = None
+  with contextlib.suppress(system.BuildError):
+    found = system.run("bazel", "--version", cwd=project.root).split()[-1]
+    if found.partition("-")[0] == version:
+      program = Path(shutil.which("bazel") or "bazel")
+  if not program:
+    prefix = packages.conda_prefix(project.cache, f"bazel =={version}")
+    program = prefix / "bin/bazel"
+  # Conda's Bazel brings no Java of its own, but has one installed beside it.
+  java = program.resolve().parents[1] / "lib/jvm"
+  if (java / "bin/java").exists():
+    env["JAVA_HOME"] = str(java)
+  # Without --batch, a server would stay behind and hold our output open.
+  system.run(program, "--batch", *args, cwd=project.root, env=env, show=True)
+
+
+def build(project: Project, base: BaseWheel) -> None:
+  """Fills `project.native` with the library and the generated wrappers."""
+  configure(project, base)
+  ops = sorted(path.stem for path in (project.root / _OPS).glob("*_ops.cc"))
+  library = Path(overlay.LIBRARY).name
+  system.progress("Compiling the ops and kernels")
+  bazel(
+      project,
+      "build",
+      "--show_result=0",
+      f"//{_TOOLS}:{library}",
+      f"//{_TOOLS}:op_wrappers.so",
+      *(f"//{_OPS}:{name}.so" for name in ops),
+  )
+  built = project.root / "bazel-bin"
+  files = {overlay.LIBRARY: (built / _TOOLS / library).read_bytes()}
+  for name in ops:
+    files[f"tensorflow/python/ops/gen_{name}.py"] = system.run(
+        sys.executable,
+        "-I",
+        Path(__file__).with_name("op_wrappers.py"),
+        base.unpacked(),
+        built / _TOOLS / "op_wrappers.so",
+        built / _OPS / f"{name}.so",
+        project.root / _API_DEFS,
+    ).encode()
+  shutil.rmtree(project.native, ignore_errors=True)
+  for path, content in files.items():
+    system.write(project.native / path, content)

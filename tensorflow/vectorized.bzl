@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The macros of our BUILD files, for a build against the official wheel.
+
+In a checkout of upstream, tensorflow/tools/vec_build/source_base.bzl takes this
+file's place.
+"""
+
+_TENSORFLOW = "@tensorflow_wheel//:tensorflow"
+
+def vec_cc_library(name, copts = [], **kwargs):
+    """Plain C++, which includes no TensorFlow header."""
+    native.cc_library(
+        name = name,
+        copts = copts + ["-fvisibility=hidden"],
+        linkstatic = True,
+        **kwargs
+    )
+
+# buildifier: disable=unused-variable
+def vec_kernel_library(name, deps = [], tf_deps = [], copts = [], **kwargs):
+    """C++ that uses TensorFlow. `tf_deps` are its labels in upstream's tree."""
+    native.cc_library(
+        name = name,
+        # Data stays visible, so that the statics in TensorFlow's inline
+        # functions are shared with its own libraries.
+        copts = copts + ["-fvisibility-inlines-hidden"],
+        deps = deps + [_TENSORFLOW],
+        alwayslink = True,
+        linkstatic = True,
+        **kwargs
+    )
+
+def vec_op_library(name, **kwargs):
+    """The op registrations in `name`.cc, from which gen_`name`.py is made."""
+    vec_kernel_library(name = name, srcs = [name + ".cc"], **kwargs)
+    native.cc_binary(name = name + ".so", linkshared = True, deps = [name])
+
+# buildifier: disable=unused-variable
+def vec_cc_test(name, tf_deps = [], **kwargs):
+    """A program with its own `main`, which fails by its exit status."""
+    native.cc_test(name = name, **kwargs)
