@@ -36,6 +36,6 @@ def vec_op_library(name, **kwargs):
     native.cc_binary(name = name + ".so", linkshared = True, deps = [name])
 
 # buildifier: disable=unused-variable
-def vec_cc_test(name, tf_deps = [], **kwargs):
+def vec_cc_test(name, tf_deps = [], size = "small", **kwargs):
     """A program with its own `main`, which fails by its exit status."""
-    native.cc_test(name = name, **kwargs)
+    native.cc_test(name = name, size = size, **kwargs)

@@ -41,7 +41,8 @@ def bazel(project: Project, *args: str) -> None:
     if found.partition("-")[0] == version:
       program = Path(shutil.which("bazel") or "bazel")
   if not program:
-    prefix = packages.conda_prefix(project.cache, f"bazel =={version}")
+    specs = (f"bazel =={version}", "openjdk 21.*")
+    prefix = packages.conda_prefix(project.cache, *specs)
     program = prefix / "bin/bazel"
   # Conda's Bazel brings no Java of its own, but has one installed beside it.
   java = program.resolve().parents[1] / "lib/jvm"
