@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
+# Compares the TensorFlow in .venv, which ci/quickstart.sh builds, with stock.
+# See docs/benchmarks.md, or run with --help.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+
+ci/dev.py sync
+cd tensorflow/python/data
+exec "$root/.venv/bin/python" -m vectorized_benchmarks.main \
+  --docs "$root/docs" --peer-directory "$root/build/peers" "$@"

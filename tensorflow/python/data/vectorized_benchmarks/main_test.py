@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tests for the benchmark command's checks and reports. None is timed."""
+
+import functools
+import operator
+import pathlib
+import sys
+from unittest import mock
+from xml.etree import ElementTree
+
+from absl.testing import parameterized
+import numpy as np
+import tensorflow as tf
+
+# The package is a top-level one, as ci/benchmark.sh runs it.
+sys.path.append(str(pathlib.Path(__file__).parents[1]))
+
+from vectorized_benchmarks import fingerprint
+from vectorized_benchmarks import main
+from vectorized_benchmarks import measure
+from vectorized_benchmarks import report
+from vectorized_benchmarks import worker
+from vectorized_benchmarks import workload
+
+Same = workload.Same
+PYTHONS = {workload.OURS: worker.Python(sys.executable)}
+
+
+def _characters(attribute):
+  """A program that yields the characters of a part of the data's path."""
+  return workload.Program(operator.attrgetter(attribute))
+
+
+def _row(name, program=None, baseline=None, floor=None):
+  program = program or _characters("name")
+  return workload.Workload(name, name, "b", program, baseline or program, floor)
+
+
+def _figure(ratio, machine="a machine"):
+  return measure.Figure(1.0, ratio, None, machine)
+
+
+class FingerprintTest(tf.test.TestCase, parameterized.TestCase):
+
+  def _difference(self, a, b, same=Same.ELEMENTS, tolerance=0.0):
+    a, b = (fingerprint.of(x, keep_floats=True) for x in (a, b))
+    return fingerprint.difference(a, b, same, tolerance)
+
+  @parameterized.parameters(
+      ([np.array([1, 2])], [np.array([2, 1])], "values"),
+      ([np.zeros(2, "i4")], [np.zeros(2, "f4")], "int32 against float32"),
+      ([np.zeros((2, 3))], [np.zeros((3, 2))], "shapes"),
+      ([1, 1], [1], "shapes"),
+      ([b"a\0"], [b"a"], "values"),
+      ([b"ab", b"c"], [b"a", b"bc"], "values"),
+      ([(1, 2)], [1], "components"),
+      ([{"a": 1, "b": 2}], [{"b": 1, "a": 2}], "values"),
+      ([], [], "nothing"),
+  )
+  def testDifferent(self, a, b, message):
+    self.assertIn(message, self._difference(a, b))
+
+  def testComposites(self):
+    a, b = tf.ragged.constant([[1], [2, 3]]), tf.ragged.constant([[1, 2], [3]])
+    self.assertIsNone(self._difference([a, a], [a, a]))
+    self.assertIsNotNone(self._difference([a], [b]))
+    self.assertIsNotNone(self._difference([a.to_sparse()], [b.to_sparse()]))
+
+  def testBatchBoundaries(self):
+    a, b = (np.split(np.arange(6), n) for n in (2, 3))
+    self.assertIsNotNone(self._difference(a, b))
+    self.assertIsNone(self._difference(a, b, Same.VALUES))
+    self.assertIsNotNone(self._difference(a, b[::-1], Same.VALUES))
+
+  def testToleranceIsForFloatsOnly(self):
+    self.assertIsNotNone(self._difference([1.0], [1.0001]))
+    self.assertIsNone(self._difference([1.0], [1.0001], tolerance=1e-3))
+    self.assertIsNotNone(self._difference([1.0], [1.01], tolerance=1e-3))
+    self.assertIsNotNone(self._difference([10000], [10001], tolerance=1e-3))
+
+
+class CommandTest(tf.test.TestCase):
+
+  def setUp(self):
+    super().setUp()
+    self.docs = pathlib.Path(self.create_tempdir().full_path)
+    (self.docs / "charts").mkdir()
+    (self.docs / "charts/figures.json").write_text("{}")
+    (self.docs / "benchmarks.md").write_text("Method.\n" + report.MARKER)
+    peer = workload.Program(str, "peer")
+    self.tables = [
+        workload.Table("t", "T <&>", [_row("a", floor=2), _row("b")], None, 3),
+        workload.Table("u", "U", [_row("c"), _row("d", baseline=peer)]),
+    ]
+
+  def _selected(self, *names):
+    selected = main.select(self.tables, names, PYTHONS)
+    return [row.name for _, rows in selected for row in rows]
+
+  def _main(self, figures, *argv):
+    paths = ["--docs", str(self.docs), "--peer-directory", str(self.docs)]
+    with mock.patch.object(measure, "measure", return_value=figures):
+      return main.main([*paths, *argv], self.tables)
+
+  def _page(self):
+    return (self.docs / "benchmarks.md").read_text("utf-8")
+
+  def testNamesAreUnique(self):
+    tables = main.all_tables()
+    names = [x.name for t in tables for x in (t, *t.workloads)]
+    self.assertContainsSubset(["batched_ops", "read_large"], names)
+    self.assertCountEqual(names, set(names))
+
+  def testSelection(self):
+    self.assertEqual(self._selected(), ["a", "b", "c"])
+    self.assertEqual(self._selected("c", "t"), ["a", "b", "c"])
+    self.assertEqual(self._selected("b"), ["b"])
+    with self.assertRaisesRegex(ValueError, "named x"):
+      self._selected("a", "x")
+    with self.assertRaisesRegex(ValueError, "d needs peer"):
+      self._selected("u")
+
+  def testPartialRunKeepsOtherFigures(self):
+    self.assertEqual(self._main({"a": _figure(4), "b": _figure(9)}, "t"), 0)
+    self.assertRegex(self._page(), r"geometric mean.*\*\*6.0×")
+    self._main({"b": _figure(16, "another")}, "b")
+    self._main({"c": _figure(0.5)}, "c")
+    self._main({"a": _figure(7)}, "a", "--print-only")
+    for text in ("Method.", "4.0×", "16.0×", "8.0×", "0.50×", "on another"):
+      self.assertIn(text, self._page())
+    self.assertNotIn("9.0×", self._page())
+    chart = ElementTree.parse(self.docs / "charts/t.svg").getroot()
+    self.assertContainsSubset(["T <&>", "4.0×", "16.0×"], chart.itertext())
+
+  def testFloors(self):
+    self.assertEqual(self._main({"a": _figure(1.9)}, "a"), 1)
+    self.assertIn("2× (missed)", self._page())
+    self.assertEqual(self._main({"a": _figure(2), "b": _figure(2)}, "t"), 1)
+
+  def testWorkersCompareResults(self):
+    run = functools.partial(
+        measure.measure, pythons=PYTHONS, data=self.docs / "x.y", machine="m"
+    )
+    figures = run([_row("a", _characters("stem"), _characters("stem"))])
+    self.assertEqual(list(figures), ["a"])
+    with self.assertRaisesRegex(measure.DifferentResultsError, "a differs"):
+      run([_row("a", _characters("stem"), _characters("name"))])
+    with self.assertRaisesRegex(ChildProcessError, "no attribute 'absent'"):
+      run([_row("a", _characters("absent"))])
+
+
+if __name__ == "__main__":
+  tf.test.main()

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Checks that the programs of a table agree, and times them in turns."""
+
+from collections.abc import Mapping, Sequence
+import contextlib
+import dataclasses
+import pathlib
+import statistics
+
+from . import fingerprint
+from . import worker
+from . import workload
+
+_MOST_SAMPLES = 15
+_FEWEST_SAMPLES = 3
+# A program that has its fewest samples gets no more after this long.
+_SECONDS_FOR_A_PROGRAM = 2.5
+
+
+class DifferentResultsError(Exception):
+  """Two programs that are compared do not compute the same."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Figure:
+  """What was measured for one workload."""
+
+  seconds: float
+  baseline_seconds: float
+  data_bytes: int | None
+  machine: str
+
+  @property
+  def ratio(self) -> float:
+    return self.baseline_seconds / self.seconds
+
+
+def _size(path: pathlib.Path) -> int:
+  files = path.iterdir() if path.is_dir() else [path]
+  return sum(file.stat().st_size for file in files)
+
+
+def _wants_more(samples: Sequence[float]) -> bool:
+  return len(samples) < _FEWEST_SAMPLES or sum(samples) < _SECONDS_FOR_A_PROGRAM
+
+
+def measure(
+    rows: Sequence[workload.Workload],
+    pythons: Mapping[str, worker.Python],
+    data: pathlib.Path,
+    machine: str,
+) -> dict[str, Figure]:
+  """Measures `rows`, with a new process for each environment that they use.
+
+  Args:
+    rows: The workloads.
+    pythons: The interpreter of each environment.
+    data: The data directory.
+    machine: A description of this machine.
+
+  Returns:
+    The figure of each workload, by name.
+
+  Raises:
+    DifferentResultsError: If a program and its baseline disagree.
+  """
+  programs = list(
+      dict.fromkeys(p for row in rows for p in (row.program, row.baseline))
+  )
+  keep_floats = any(row.tolerance for row in rows)
+  with contextlib.ExitStack() as stack:
+    workers = {
+        name: stack.enter_context(
+            contextlib.closing(worker.Worker(pythons[name]))
+        )
+        for name in {program.environment for program in programs}
+    }
+    results = {
+        p: workers[p.environment].call("prepare", i, p, data, keep_floats)
+        for i, p in enumerate(programs)
+    }
+    for row in rows:
+      difference = fingerprint.difference(
+          results[row.program], results[row.baseline], row.same, row.tolerance
+      )
+      if difference:
+        raise DifferentResultsError(
+            f"{row.name} differs from its baseline: {difference}."
+        )
+    samples: dict[workload.Program, list[float]] = {p: [] for p in programs}
+    for _ in range(_MOST_SAMPLES):
+      for i, p in enumerate(programs):
+        if _wants_more(samples[p]):
+          samples[p].append(workers[p.environment].call("sample", i))
+  return {
+      row.name: Figure(
+          statistics.median(samples[row.program]),
+          statistics.median(samples[row.baseline]),
+          _size(data / row.data) if row.data else None,
+          machine,
+      )
+      for row in rows
+  }

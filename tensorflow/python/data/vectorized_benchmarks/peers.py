@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Other libraries' programs, and the environments that they run in.
+
+Those environments have no TensorFlow, so this file must not import it.
+"""
+
+from collections.abc import Callable, Iterator
+import pathlib
+import pickle
+import subprocess
+from typing import Any
+import venv
+
+import numpy as np
+
+from . import worker
+
+ARRAY_RECORD = "array-record"
+TFX_BSL = "tfx-bsl"
+
+# The arguments of each `pip install`. tfx-bsl's decoder needs neither the
+# Apache Beam nor the TensorFlow that its package asks for.
+_INSTALLS = {
+    ARRAY_RECORD: [["array-record==0.10.0", "numpy"]],
+    TFX_BSL: [
+        ["numpy", "protobuf<7", "pyarrow", "tensorflow-metadata==1.21.0"],
+        ["--no-deps", "tfx-bsl==1.21.0"],
+    ],
+}
+
+
+def install(directory: pathlib.Path) -> dict[str, worker.Python]:
+  """Gives each peer an environment in `directory`; returns the interpreters."""
+  pythons = {}
+  for name, installs in _INSTALLS.items():
+    print(f"Installing {name}", flush=True)
+    pythons[name] = worker.Python(str(directory / name / "bin" / "python"))
+    venv.create(directory / name, symlinks=True, with_pip=True)
+    pip = [pythons[name].executable, "-m", "pip", "install", "--quiet"]
+    for arguments in installs:
+      subprocess.run([*pip, "--no-warn-conflicts", *arguments], check=True)
+  return pythons
+
+
+def save_records(data: pathlib.Path, name: str, records: list[bytes]) -> None:
+  (data / f"{name}.pickle").write_bytes(pickle.dumps(records))
+
+
+def _load_records(data: pathlib.Path, name: str) -> list[bytes]:
+  return pickle.loads((data / f"{name}.pickle").read_bytes())
+
+
+class ArrayRecordBatches:
+  """The saved records `name`, read from an uncompressed ArrayRecord file."""
+
+  def __init__(self, name: str, batch_size: int, data: pathlib.Path) -> None:
+    from array_record.python import array_record_module
+
+    self._module = array_record_module
+    self._path = str(data / f"{name}.array_record")
+    self._batch_size = batch_size
+    writer = self._module.ArrayRecordWriter(
+        self._path, f"uncompressed,group_size:{batch_size}"
+    )
+    for record in _load_records(data, name):
+      writer.write(record)
+    writer.close()
+
+  def __iter__(self) -> Iterator[list[bytes]]:
+    reader = self._module.ArrayRecordReader(self._path)
+    count = reader.num_records()
+    for start in range(0, count, self._batch_size):
+      yield reader.read(start, min(start + self._batch_size, count))
+    reader.close()
+
+
+def string_array(records: list[bytes]) -> np.ndarray:
+  return np.array(records, object)
+
+
+def tfx_decode(name: str, times: int, data: pathlib.Path) -> Callable[[], Any]:
+  """Decodes the saved records `name` into an Arrow batch, `times` times."""
+  from tensorflow_metadata.proto.v0 import schema_pb2
+  from tfx_bsl.coders import example_coder
+
+  records = _load_records(data, name)
+  # A schema spares the decoder from discovering the features.
+  kinds = {"i": schema_pb2.INT, "f": schema_pb2.FLOAT, "O": schema_pb2.BYTES}
+  first = example_coder.ExamplesToRecordBatchDecoder().DecodeBatch(records[:1])
+  schema = schema_pb2.Schema()
+  for key, values in arrow_columns(first).items():
+    schema.feature.add(name=key, type=kinds[values.dtype.kind])
+  decoder = example_coder.ExamplesToRecordBatchDecoder(
+      schema.SerializeToString()
+  )
+
+  def decode() -> Any:
+    for _ in range(times):
+      batch = decoder.DecodeBatch(records)
+    return batch
+
+  return decode
+
+
+def arrow_columns(batch: Any) -> dict[str, np.ndarray]:
+  return {
+      name: batch.column(name).flatten().to_numpy(zero_copy_only=False)
+      for name in batch.schema.names
+  }

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What a `*_workloads.py` file describes: tables of compared programs."""
+
+from collections.abc import Callable, Sequence
+import dataclasses
+import enum
+import pathlib
+from typing import Any
+
+OURS = "ours"
+STOCK = "stock"
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+  """Something to time, and the Python environment that runs it.
+
+  The functions are pickled, so each is a module's function or a
+  `functools.partial` of one.
+
+  Attributes:
+    prepare: Takes the data directory and does all that is not timed. Returns a
+      function to call, or a dataset to iterate from Python.
+    environment: `OURS`, `STOCK` or the name of a peer.
+    comparable: Converts what the function returns, or each element of the
+      dataset, before results are compared. It is not timed.
+  """
+
+  prepare: Callable[[pathlib.Path], Any]
+  environment: str = OURS
+  comparable: Callable[[Any], Any] | None = None
+
+  def on_stock(self) -> "Program":
+    return dataclasses.replace(self, environment=STOCK)
+
+
+class Same(enum.Enum):
+  """What the results of two programs must have in common."""
+
+  ELEMENTS = enum.auto()
+  # The same values in the same order, wherever the batches end.
+  VALUES = enum.auto()
+  # For a baseline that does less by design, such as a plain read of a file.
+  NOTHING = enum.auto()
+
+
+@dataclasses.dataclass(frozen=True)
+class Workload:
+  """One row of a table: how many times faster `program` is than `baseline`.
+
+  Attributes:
+    name: Selects the workload on the command line and labels its bar.
+    title: What `program` does, in Markdown.
+    against: What `baseline` does, in Markdown.
+    program: The program that is measured.
+    baseline: The program that it is compared with.
+    floor: The least ratio that is acceptable, if there is one.
+    same: What the two results must have in common.
+    tolerance: The relative and absolute difference that floats may have.
+    data: The file or folder in the data directory whose size is reported.
+  """
+
+  name: str
+  title: str
+  against: str
+  program: Program
+  baseline: Program
+  floor: float | None = None
+  same: Same = Same.ELEMENTS
+  tolerance: float = 0.0
+  data: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+  """Workloads that are measured together and share a chart.
+
+  Attributes:
+    name: Selects all its workloads on the command line and names its chart.
+    title: Its heading in the docs.
+    workloads: Its rows. A program that several of them use is timed once.
+    write_data: Fills the data directory before any program is prepared.
+    mean_floor: The least acceptable geometric mean of the ratios, if any.
+  """
+
+  name: str
+  title: str
+  workloads: Sequence[Workload]
+  write_data: Callable[[pathlib.Path], None] | None = None
+  mean_floor: float | None = None
