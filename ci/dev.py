@@ -5,10 +5,12 @@
 from pathlib import Path
 import sys
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tensorflow/tools"))
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "tensorflow/tools"))
 
 from vec_build import cli
 from vec_build import system
 
 if __name__ == "__main__":
-  system.run_main(cli.main)
+  with system.errors_reported():
+    cli.main()

@@ -24,7 +24,9 @@ def sha256(path: Path) -> str:
   return digest.hexdigest()
 
 
-def download(cache: Path, requirement: str, directory: Path, *options: str) -> Path:
+def download(
+    cache: Path, requirement: str, directory: Path, *options: str
+) -> Path:
   """Downloads one wheel into an empty directory, from pip's package index."""
   system.progress(f"Downloading {requirement}")
   pip = (packages.python_with(cache), "-m", "pip", "download", "--no-deps")
@@ -61,6 +63,16 @@ class BaseWheel:
         f" {platform.python_version()} on {sys.platform} {platform.machine()}."
         f" {project.pin_file} lists those that are."
     )
+
+  @property
+  def distribution(self) -> str:
+    """The project's name, as it is spelled in file names."""
+    return self.name.partition("-")[0]
+
+  @property
+  def our_version(self) -> str:
+    """The version of the wheel that is made from this one."""
+    return f"{self.project.version}+{self.settings.local_version}"
 
   def archive(self) -> Path:
     """Returns the wheel's file, whose contents have just been verified."""

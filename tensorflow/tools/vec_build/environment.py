@@ -1,13 +1,20 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The checkout's .venv, and bringing edited files into it."""
+"""The checkout's .venv: installing a wheel there, or just the edited files."""
 
+from collections.abc import Collection, Mapping
+import os
 from pathlib import Path
+import shutil
 import sys
+import zipfile
 
+from vec_build import base_wheel
+from vec_build import native
 from vec_build import overlay
 from vec_build import system
 from vec_build import work_tree
 from vec_build.base_wheel import BaseWheel
+from vec_build.project import BASES
 from vec_build.project import Project
 
 
@@ -15,50 +22,113 @@ def python(project: Project) -> Path:
   return project.venv / "bin/python"
 
 
-def site_packages(project: Project) -> Path:
+def variables(project: Project) -> dict[str, str]:
+  """Returns the environment in which to run one of the project's scripts."""
+  # The first is for the tests of this package.
+  paths = [str(project.root / "tensorflow/tools"), os.getenv("PYTHONPATH")]
+  return {
+      **os.environ,
+      "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+      # Or a script's neighbour, such as math.py, would hide a standard module.
+      "PYTHONSAFEPATH": "1",
+  }
+
+
+def _site_packages(project: Project) -> Path:
   version = f"python{sys.version_info.major}.{sys.version_info.minor}"
   return project.venv / "lib" / version / "site-packages"
 
 
-def install(project: Project, wheel: Path) -> None:
-  """Installs a TensorFlow wheel in .venv."""
-  if not python(project).exists():
-    system.run(sys.executable, "-m", "venv", project.venv)
+def _stamp(project: Project) -> Path:
+  """The file with the installed wheel's digest, while that is unedited."""
+  return project.venv / "installed_wheel"
+
+
+def has_tensorflow(project: Project) -> bool:
+  return (_site_packages(project) / "tensorflow/__init__.py").exists()
+
+
+def install(base: BaseWheel, wheel: Path) -> None:
+  """Installs a TensorFlow wheel in .venv, unless it is there already."""
+  project = base.project
+  site, stamp = _site_packages(project), _stamp(project)
+  digest = base_wheel.sha256(wheel).encode()
+  installed = has_tensorflow(project) and stamp.exists() and stamp.read_bytes()
+  if installed == digest:
+    return
   system.progress(f"Installing {wheel.name} in {project.venv}")
-  pip = (python(project), "-m", "pip", "install", "--quiet", "--no-compile")
-  system.run(*pip, wheel, show=True)
+  stamp.unlink(missing_ok=True)
+  if not (site / "pip").exists():
+    system.run(sys.executable, "-m", "venv", "--clear", project.venv)
+  pip = (python(project), "-m", "pip")
+  system.run(*pip, "uninstall", "--yes", *BASES)
+  # What `sync` added is unknown to pip.
+  shutil.rmtree(site / "tensorflow", ignore_errors=True)
+  system.run(*pip, "install", "--no-compile", wheel)
+  _link_stock(base)
+  system.write(stamp, digest)
 
 
-def open_work_tree(project: Project, base: BaseWheel) -> work_tree.WorkTree:
+def open_work_tree(base: BaseWheel) -> work_tree.WorkTree:
+  project = base.project
   if not project.work_tree.exists():
     work_tree.create(project.work_tree, base.unpacked())
   return work_tree.WorkTree(project.work_tree, project.patches)
 
 
-def sync(project: Project, base: BaseWheel) -> None:
+def sync(base: BaseWheel) -> None:
   """Makes .venv's TensorFlow match the sources, the work tree and the tests."""
-  site = site_packages(project)
-  if not (site / "tensorflow").exists():
+  project = base.project
+  if not has_tensorflow(project):
     raise system.BuildError("There is no .venv yet: run `ci/dev.py setup`.")
   stock = base.unpacked()
-  open_work_tree(project, base).import_series()
-  files = {}
-  for tree in (stock, project.work_tree):
-    for path in work_tree.python_files(tree):
-      files[path] = (tree / path).read_bytes()
-  files.update(
-      overlay.files(project, lambda p: (stock / p).read_bytes(), tests=True)
+  open_work_tree(base).import_series()
+  files, edited = (
+      {p: (tree / p).read_bytes() for p in work_tree.python_files(tree)}
+      for tree in (stock, project.work_tree)
   )
-  stale = set(work_tree.python_files(site)) - files.keys()
-  for path in stale:
-    (site / path).unlink()
-  stale.update(p for p, data in files.items() if system.write(site / p, data))
-  for path in stale:
+  patched = {p: data for p, data in edited.items() if files.get(p) != data}
+  files.update(
+      overlay.files(base, files.__getitem__, patched, native.saved(project))
+  )
+  if _write(project, files):
+    _stamp(project).unlink(missing_ok=True)
+  _add_development_files(base, files)
+  _link_stock(base)
+
+
+def add_tests(base: BaseWheel, wheel: Path) -> None:
+  """Adds the tests' helpers to an installed wheel, and changes nothing else."""
+  with zipfile.ZipFile(wheel) as archive:
+    _add_development_files(base, set(archive.namelist()))
+
+
+def _add_development_files(base: BaseWheel, shipped: Collection[str]) -> None:
+  """Adds tests and benchmarks, and removes Python files that are left over."""
+  stock = base.unpacked()
+  files = overlay.development_files(
+      base.project, lambda path: (stock / path).read_bytes()
+  )
+  _write(base.project, {p: v for p, v in files.items() if p not in shipped})
+  site = _site_packages(base.project)
+  for path in work_tree.python_files(site):
+    if path not in shipped and path not in files:
+      (site / path).unlink()
+
+
+def _write(project: Project, files: Mapping[str, bytes]) -> bool:
+  """Writes files into site-packages, and returns whether any differed."""
+  site = _site_packages(project)
+  changed = [site / p for p, v in files.items() if system.write(site / p, v)]
+  for file in changed:
     # Python would miss an edit that keeps a file's size and second.
-    file = site / path
     for cached in file.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
       cached.unlink()
-  link = project.venv / "stock"
+  return bool(changed)
+
+
+def _link_stock(base: BaseWheel) -> None:
+  link, stock = base.project.venv / "stock", base.unpacked()
   if link.resolve() != stock.resolve():
     with system.staged(link) as draft:
       draft.symlink_to(stock)

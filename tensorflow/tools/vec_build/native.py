@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Compiles the C++ with Bazel, and generates the ops' Python wrappers."""
 
+from collections.abc import Mapping
 import contextlib
 import os
 from pathlib import Path
@@ -20,8 +21,9 @@ _OPS = "tensorflow/core/ops/vectorized"
 _API_DEFS = "tensorflow/core/api_def/vectorized"
 
 
-def configure(project: Project, base: BaseWheel) -> None:
+def configure(base: BaseWheel) -> None:
   """Writes the part of Bazel's options that depends on the machine."""
+  project = base.project
   options = [
       *toolchain.bazel_options(project, base.settings),
       f"--repo_env=TF_BASE_WHEEL_DIR={base.unpacked()}",
@@ -31,8 +33,10 @@ def configure(project: Project, base: BaseWheel) -> None:
   system.write(project.root / ".tf_configure.bazelrc", text.encode())
 
 
-def bazel(project: Project, *args: str) -> None:
+def bazel(base: BaseWheel, *args: str) -> None:
   """Runs the Bazel on PATH if it is the right one, or else conda-forge's."""
+  configure(base)
+  project = base.project
   version = (project.root / ".bazelversion").read_text("utf-8").strip()
   env = dict(os.environ)
   program = None
@@ -52,14 +56,14 @@ def bazel(project: Project, *args: str) -> None:
   system.run(program, "--batch", *args, cwd=project.root, env=env, show=True)
 
 
-def build(project: Project, base: BaseWheel) -> None:
-  """Fills `project.native` with the library and the generated wrappers."""
-  configure(project, base)
+def build(base: BaseWheel) -> dict[str, bytes]:
+  """Returns the library and the generated wrappers, by their wheel paths."""
+  project = base.project
   ops = sorted(path.stem for path in (project.root / _OPS).glob("*_ops.cc"))
   library = Path(overlay.LIBRARY).name
   system.progress("Compiling the ops and kernels")
   bazel(
-      project,
+      base,
       "build",
       "--show_result=0",
       f"//{_TOOLS}:{library}",
@@ -78,6 +82,27 @@ def build(project: Project, base: BaseWheel) -> None:
         built / _OPS / f"{name}.so",
         project.root / _API_DEFS,
     ).encode()
+  return files
+
+
+def save(project: Project, files: Mapping[str, bytes]) -> None:
+  """Keeps what `build` made, for edits to Python files to be tried with."""
   shutil.rmtree(project.native, ignore_errors=True)
   for path, content in files.items():
     system.write(project.native / path, content)
+
+
+def saved(project: Project) -> dict[str, bytes]:
+  return {
+      str(file.relative_to(project.native)): file.read_bytes()
+      for file in project.native.rglob("*.*")
+  }
+
+
+def is_stale(project: Project) -> bool:
+  """Returns whether a C++ source has changed since the last `save`."""
+  library = project.native / overlay.LIBRARY
+  return not library.exists() or any(
+      source.stat().st_mtime > library.stat().st_mtime
+      for source in (project.root / "tensorflow/core").rglob("*")
+  )

@@ -1,15 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 """The files that the project adds to the base wheel, or regenerates in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+import hashlib
 import re
 
 from vec_build import public_api
 from vec_build import system
 from vec_build import work_tree
+from vec_build.base_wheel import BaseWheel
 from vec_build.project import Project
 
 LIBRARY = "tensorflow/libtensorflow_vectorized.so"
+_INIT = "tensorflow/__init__.py"
+_BUILD_INFO = "tensorflow/python/platform/build_info.py"
 
 _DEVELOPMENT_ONLY = re.compile(
     r".*(_test|_test_base|_test_util|_benchmark)\.py"
@@ -45,23 +49,12 @@ def _exists(path: str, original: Callable[[str], bytes]) -> bool:
   return True
 
 
-def files(
-    project: Project, original: Callable[[str], bytes], tests: bool = False
+def _added(
+    sources: Mapping[str, bytes], original: Callable[[str], bytes]
 ) -> dict[str, bytes]:
-  """Returns the contents of the files, by their paths in the wheel.
-
-  Args:
-    project: The checkout.
-    original: Reads a file of the base wheel.
-    tests: Whether to include tests, benchmarks and their helpers.
-  """
-  shipped = _sources(project, development=False)
-  added = dict(shipped)
-  if tests:
-    added.update(_sources(project, development=True))
-  for file in project.native.rglob("*.*"):
-    added[str(file.relative_to(project.native))] = file.read_bytes()
-  for path in list(added):
+  """Returns new files, with an `__init__.py` for each new directory."""
+  added = dict(sources)
+  for path in sources:
     if _exists(path, original):
       raise system.BuildError(
           f"{path} would replace upstream's file: change that with a patch."
@@ -70,14 +63,57 @@ def files(
         f"{path}/__init__.py", original
     ):
       added.setdefault(f"{path}/__init__.py", b"")
-  added.update(public_api.extend(shipped, original))
-  if LIBRARY in added:
-    init = original("tensorflow/__init__.py")
-    if init.count(_LOAD_BEFORE) != 1:
-      raise system.BuildError(
-          f"Expected {_LOAD_BEFORE.decode()!r} once in tensorflow/__init__.py."
-      )
-    added["tensorflow/__init__.py"] = init.replace(
-        _LOAD_BEFORE, _LOAD + _LOAD_BEFORE
-    )
   return added
+
+
+def _loading_init(init: bytes) -> bytes:
+  if init.count(_LOAD_BEFORE) != 1:
+    raise system.BuildError(
+        f"Expected {_LOAD_BEFORE.decode()!r} once in tensorflow/__init__.py."
+    )
+  return init.replace(_LOAD_BEFORE, _LOAD + _LOAD_BEFORE)
+
+
+def _build_info(version: str, changed: Mapping[str, bytes]) -> bytes:
+  """Returns the lines that name this build in `get_build_info()`."""
+  digest = hashlib.sha256()
+  for path, content in sorted(changed.items()):
+    digest.update(path.encode() + hashlib.sha256(content).digest())
+  return (
+      f"\nbuild_info['vec_version'] = '{version}'\n"
+      f"build_info['vec_digest'] = '{digest.hexdigest()[:16]}'\n"
+  ).encode()
+
+
+def files(
+    base: BaseWheel,
+    original: Callable[[str], bytes],
+    patched: Mapping[str, bytes],
+    native: Mapping[str, bytes],
+) -> dict[str, bytes]:
+  """Returns the files in which our wheel differs from the base, by path.
+
+  Args:
+    base: The base wheel.
+    original: Reads one of its files.
+    patched: Upstream's files that the patches change.
+    native: What the C++ build made.
+  """
+  sources = _sources(base.project, development=False)
+  changed = {
+      **patched,
+      **_added({**sources, **native}, original),
+      **public_api.extend(sources, original),
+  }
+  if LIBRARY in native:
+    changed[_INIT] = _loading_init(original(_INIT))
+  stamp = _build_info(base.our_version, changed)
+  changed[_BUILD_INFO] = original(_BUILD_INFO) + stamp
+  return changed
+
+
+def development_files(
+    project: Project, original: Callable[[str], bytes]
+) -> dict[str, bytes]:
+  """Returns the tests, benchmarks and their helpers, which are not shipped."""
+  return _added(_sources(project, development=True), original)

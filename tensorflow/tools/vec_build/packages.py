@@ -15,8 +15,8 @@ import asyncio, os, rattler, sys
 
 async def install(prefix, *specs):
   machine = rattler.VirtualPackage.detect()
-  records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
-  await rattler.install(records, prefix)
+  found = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
+  await rattler.install(found, prefix)
 
 asyncio.run(install(*sys.argv[1:]))
 os._exit(0)  # Its threads can crash the interpreter's shutdown.

@@ -7,12 +7,14 @@ import json
 import os
 from pathlib import Path
 import re
+import tempfile
 
 from vec_build import system
 
 ROOT = Path(__file__).resolve().parents[3]
 BASES = ("tensorflow-cpu", "tensorflow")
 TOOLCHAINS = ("system", "manylinux")
+SETTINGS_FILE = "build/settings.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,10 +26,9 @@ class Settings:
   local_version: str = "vec.1"
   toolchain: str = TOOLCHAINS[0]
 
-  @classmethod
-  def parse(cls, values: Mapping[str, object]) -> "Settings":
-    """Returns the settings that a user's `values` name, once checked."""
-    known = [field.name for field in dataclasses.fields(cls)]
+  def updated(self, values: Mapping[str, object]) -> "Settings":
+    """Returns these settings with a user's `values` in them, once checked."""
+    known = [field.name for field in dataclasses.fields(self)]
     given = {}
     for key, value in values.items():
       name = key.lstrip("-").replace("-", "_")
@@ -41,9 +42,12 @@ class Settings:
     if given.get("base_wheel"):
       wheel = Path(given["base_wheel"]).expanduser().absolute()
       given["base_wheel"] = str(wheel)
-      if wheel.name.startswith("tensorflow-"):
-        given.setdefault("base", "tensorflow")
-    settings = cls(**given)
+      named = wheel.name.partition("-")[0].replace("_", "-")
+      if named in BASES:
+        given.setdefault("base", named)
+    elif given.get("base", self.base) != self.base:
+      given["base_wheel"] = ""
+    settings = dataclasses.replace(self, **given)
     for name, choices in (("base", BASES), ("toolchain", TOOLCHAINS)):
       if getattr(settings, name) not in choices:
         raise system.BuildError(
@@ -59,6 +63,9 @@ class Settings:
     parts = re.split(r"[-_.]", label.lower())
     label = ".".join(str(int(p)) if p.isdigit() else p for p in parts)
     return dataclasses.replace(settings, local_version=label)
+
+  def to_json(self) -> bytes:
+    return json.dumps(dataclasses.asdict(self), indent=2).encode() + b"\n"
 
 
 def _user_cache() -> Path:
@@ -99,15 +106,25 @@ class Project:
     """The TensorFlow release that the project is based on."""
     return json.loads(self.pin_file.read_bytes())["version"]
 
-  @property
-  def _settings_file(self) -> Path:
-    return self.root / "build/settings.json"
+  def files(self) -> list[str]:
+    """Returns the paths of all the files that .gitignore does not name."""
+    # With an empty index, so that an unpacked archive serves like a clone.
+    with tempfile.TemporaryDirectory() as empty:
+      system.git(Path(empty), "init")
+      listing = system.git(
+          self.root,
+          *"ls-files -z --others --exclude-standard".split(),
+          GIT_DIR=f"{empty}/.git",
+      )
+    paths = listing.split("\0")
+    return sorted(path for path in paths if (self.root / path).is_file())
 
   def load_settings(self) -> Settings:
-    if not self._settings_file.exists():
+    """Returns what `configure.py` last saved, or the defaults."""
+    path = self.root / SETTINGS_FILE
+    if not path.exists():
       return Settings()
-    return Settings.parse(json.loads(self._settings_file.read_bytes()))
+    return Settings().updated(json.loads(path.read_bytes()))
 
   def save_settings(self, settings: Settings) -> None:
-    text = json.dumps(dataclasses.asdict(settings), indent=2) + "\n"
-    system.write(self._settings_file, text.encode())
+    system.write(self.root / SETTINGS_FILE, settings.to_json())

@@ -32,7 +32,8 @@ def write(directory: Path, patches: Mapping[str, str]) -> list[str]:
   for name in sorted(old.keys() - patches.keys()):
     (directory / name).unlink()
     changes.append(f"removed {name}")
-  system.write(directory / "series", "".join(f"{n}\n" for n in patches).encode())
+  listing = "".join(f"{name}\n" for name in patches)
+  system.write(directory / "series", listing.encode())
   return changes
 
 

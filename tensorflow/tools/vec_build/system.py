@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Errors, subprocesses and files, as every step of the build uses them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 import contextlib
 import fcntl
 import os
@@ -16,10 +16,11 @@ class BuildError(Exception):
   """A failure whose message is all that the user needs to see."""
 
 
-def run_main(main: Callable[[], int | None]) -> None:
-  """Runs a command, and reports a `BuildError` without a traceback."""
+@contextlib.contextmanager
+def errors_reported() -> Iterator[None]:
+  """Ends the program on a `BuildError`, with its message and no traceback."""
   try:
-    sys.exit(main())
+    yield
   except BuildError as error:
     sys.exit(f"error: {error}")
   except KeyboardInterrupt:

@@ -21,6 +21,17 @@ _GENERATED = re.compile(
     r"|(.*/)?(gen_\w+|\w+_pb2(_grpc)?)\.py)"
 )
 
+_FORMAT_PATCH = (
+    "format-patch",
+    "--stdout",
+    "--zero-commit",
+    "--keep-subject",
+    "--no-signature",
+    "--no-stat",
+    "--full-index",
+    "-1",
+)
+
 
 def python_files(directory: Path) -> list[str]:
   """Returns the paths, from `directory`, of the Python files in tensorflow/."""
@@ -127,11 +138,7 @@ class WorkTree:
             f"Two commits in {self._tree} would both be {name}: squash them or"
             " reword one."
         )
-      options = "--stdout --zero-commit --keep-subject --no-signature --no-stat"
-      text = system.git(
-          self._tree, "format-patch", *options.split(), "--full-index", "-1", commit
-      )
-      commits[name] = (commit, text)
+      commits[name] = (commit, system.git(self._tree, *_FORMAT_PATCH, commit))
     return commits
 
   def _rebase(self, steps: list[str], files: dict[str, str]) -> None:
