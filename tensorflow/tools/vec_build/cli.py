@@ -72,7 +72,7 @@ def _run(base: BaseWheel, *args: str) -> None:
   """Syncs, then runs .venv's Python with the arguments that follow."""
   environment.sync(base)
   python = environment.python(base.project)
-  os.execve(python, [python, *args], environment.variables(base.project))
+  os.execve(python, (python, *args), environment.variables(base.project))
 
 
 def _bazel(base: BaseWheel, *args: str) -> None:

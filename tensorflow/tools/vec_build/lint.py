@@ -20,7 +20,7 @@ _FROM_PYPI = (
 _BUILDIFIER = "buildifier ==8.5.1"
 
 _PYTHON = r".*\.py"
-_TYPED_PYTHON = r"(?!.*(_test|_test_base|_test_util)\.py|.*(tests|testing)/).*\.py"
+_TYPED_PYTHON = r"(?!.*_test(_base|_util)?\.py|.*(tests|testing)/).*\.py"
 _CPP = r".*\.(cc|h)"
 _BAZEL = r"(.*[/.])?(BUILD|WORKSPACE|bzl)"
 
@@ -31,8 +31,8 @@ def _commands(
   """Yields each linter's command, after the pattern of the files it reads."""
   tools = packages.python_with(project.cache, *_FROM_PYPI).parent
   buildifier = packages.conda_prefix(project.cache, _BUILDIFIER)
-  ruff = ["--fix"] if fix else []
-  yield _PYTHON, [tools / "ruff", "check", "-q", "--output-format=concise", *ruff]
+  ruff = ["--quiet", "--output-format=concise", "--fix" if fix else "--no-fix"]
+  yield _PYTHON, [tools / "ruff", "check", *ruff]
   python = f"--python-executable={environment.python(project)}"
   yield _TYPED_PYTHON, [tools / "mypy", "--no-error-summary", python]
   clang_format = ["-i"] if fix else ["--dry-run", "--Werror"]

@@ -106,7 +106,7 @@ def files(
       **public_api.extend(sources, original),
   }
   if LIBRARY in native:
-    changed[_INIT] = _loading_init(original(_INIT))
+    changed[_INIT] = _loading_init(changed.get(_INIT) or original(_INIT))
   stamp = _build_info(base.our_version, changed)
   changed[_BUILD_INFO] = original(_BUILD_INFO) + stamp
   return changed

@@ -5,13 +5,15 @@ In upstream's tree the API generator does this, so it is no part of a patch.
 """
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 import re
 
 from vec_build import system
 
 _API = "tensorflow/_api/v2"
-_ROOTS = {1: [f"{_API}/compat/v1"], 2: [_API, f"{_API}/compat/v2"]}
+_GENERATED_IMPORT = re.compile(
+    rb"(?m)^(import sys as _sys|from .* # line: \d+)\n"
+)
 
 
 def _exports(path: str, source: bytes) -> Iterator[tuple[int, str, str]]:
@@ -32,6 +34,18 @@ def _exports(path: str, source: bytes) -> Iterator[tuple[int, str, str]]:
             yield version, name, node.name
 
 
+def _modules(version: int, namespace: Sequence[str]) -> list[str]:
+  """Returns the files that make up a namespace in one version of the API."""
+  compat = f"compat/v{version}"
+  if namespace:
+    roots = [f"{_API}/{compat}", *([_API] if version == 2 else [])]
+    return ["/".join([root, *namespace, "__init__.py"]) for root in roots]
+  # The top level has a copy under each of the compat modules.
+  parents = (_API, f"{_API}/compat/v1", f"{_API}/compat/v2")
+  files = [f"{parent}/{compat}/__init__.py" for parent in parents]
+  return files + (["tensorflow/__init__.py"] if version == 2 else [])
+
+
 def extend(
     sources: Mapping[str, bytes], original: Callable[[str], bytes]
 ) -> dict[str, bytes]:
@@ -41,21 +55,17 @@ def extend(
     module = path.removesuffix(".py").replace("/", ".")
     for version, public, own in _exports(path, source):
       *namespace, name = public.split(".")
-      for root in _ROOTS[version]:
-        target = "/".join([root, *namespace, "__init__.py"])
+      for target in _modules(version, namespace):
         try:
-          if not namespace:
-            raise KeyError(public)
           text = modules.get(target) or original(target)
         except (KeyError, FileNotFoundError):
           raise system.BuildError(
               f"{path} exports tf.{public}, but symbols can be added only to"
-              " existing submodules of tf."
+              " modules that the base wheel has."
           ) from None
-        # Ahead of the wrapper that v1 modules end by putting in their place.
+        # After upstream's symbols, which ours may replace, and ahead of the
+        # wrapper that v1 modules put in their own place.
+        end = max(match.end() for match in _GENERATED_IMPORT.finditer(text))
         line = f"from {module} import {own} as {name}\n".encode()
-        head, wrapper, tail = text.partition(
-            b"\nfrom tensorflow.python.util import module_wrapper"
-        )
-        modules[target] = head + line + wrapper + tail
+        modules[target] = text[:end] + line + text[end:]
   return modules

@@ -102,10 +102,11 @@ def run_cpp(base: BaseWheel, targets: Sequence[str]) -> Tally:
     except system.BuildError as error:
       print(error, file=sys.stderr)
       total["failed"] = 1
-    statuses = [
-        event["testSummary"]["overallStatus"]
-        for event in map(json.loads, Path(events.name).read_bytes().splitlines())
-        if "testSummary" in event
-    ]
+    lines = Path(events.name).read_bytes().splitlines()
+  statuses = [
+      event["testSummary"]["overallStatus"]
+      for event in map(json.loads, lines)
+      if "testSummary" in event
+  ]
   passed = statuses.count("PASSED")
   return total | Tally(passed=passed, failed=len(statuses) - passed)
