@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """The implementation of `tf.data.Dataset.filter` with a vector predicate."""
 
+from typing import TypeAlias
+
 from tensorflow.python.data.ops import dataset_ops
 from tensorflow.python.data.ops import structured_function
 from tensorflow.python.data.row_ops import components
@@ -8,7 +10,7 @@ from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import gen_row_dataset_ops
 
-_Function = structured_function.StructuredFunctionWrapper
+_Function: TypeAlias = structured_function.StructuredFunctionWrapper
 
 
 def selects_rows(predicate: _Function) -> bool:

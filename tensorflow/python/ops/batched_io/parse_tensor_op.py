@@ -17,7 +17,7 @@ ops.NotDifferentiable("ParseRaggedTensorV1000")
 ops.NotDifferentiable("ParseTensorV1000")
 
 
-@tf_export("io.parse_tensor", v1=["io.parse_tensor"])
+@tf_export("io.parse_tensor", v1=["io.parse_tensor", "parse_tensor"])
 @dispatch.add_dispatch_support
 @deprecation.deprecated_endpoints("parse_tensor")
 def parse_tensor(

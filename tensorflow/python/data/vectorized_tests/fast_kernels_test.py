@@ -1,0 +1,225 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Compares the TFRecord reader and the `Example` decoder with stock's."""
+
+import collections
+import dataclasses
+import os
+import pathlib
+import random
+import tempfile
+import unittest
+
+from absl.testing import parameterized
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing import examples
+from tensorflow.python.data.vectorized_testing import outcomes
+from tensorflow.python.data.vectorized_testing import processes
+from tensorflow.python.data.vectorized_testing import record_files
+
+# Set these to look further than the quick pass does.
+_SEED = int(os.environ.get("FAST_KERNELS_TEST_SEED", "0"))
+_SCALE = int(os.environ.get("FAST_KERNELS_TEST_SCALE", "1"))
+
+# A cap above what the processor has selects the best that it has.
+_SETTINGS = {
+    "portable": {"TF_DATA_MAX_ISA": "portable"},
+    "avx2": {"TF_DATA_MAX_ISA": "avx2"},
+    "avx512": {"TF_DATA_MAX_ISA": "avx512"},
+    "off": {"TF_DATA_FAST_KERNELS": "0"},
+}
+_PROCESSES = {}
+
+
+def setUpModule():
+  _PROCESSES["stock"] = processes.StockProcess()
+  for name, environment in _SETTINGS.items():
+    _PROCESSES[name] = processes.Process(**environment)
+  for process in _PROCESSES.values():
+    unittest.addModuleCleanup(process.kill)
+
+
+def _kinds(results):
+  """Counts the errors among `results` by type, and the rest as "good"."""
+  return collections.Counter(getattr(r, "type", "good") for r in results)
+
+
+class ReaderTest(tf.test.TestCase, parameterized.TestCase):
+
+  @classmethod
+  def setUpClass(cls):
+    super().setUpClass()
+    directory = tempfile.TemporaryDirectory()
+    cls.addClassCleanup(directory.cleanup)
+    cls.directory = pathlib.Path(directory.name)
+    rng = random.Random(_SEED)
+    cls.readings = [
+        record_files.generate(rng, cls.directory / str(i), rng.choice([0, 0.5]))
+        for i in range(300 * _SCALE)
+    ]
+    cls.expected = _PROCESSES["stock"].call(record_files.read_all, cls.readings)
+
+  def testCasesHoldRecordsAndErrors(self):
+    kinds = _kinds(outcome for case in self.expected for outcome in case)
+    self.assertGreater(kinds["good"], 500)
+    self.assertGreater(kinds["DataLossError"], 30)
+
+  @parameterized.parameters(*_SETTINGS)
+  def testReadsAsStock(self, setting):
+    actual = _PROCESSES[setting].call(record_files.read_all, self.readings)
+    for reading, ours, stocks in zip(self.readings, actual, self.expected):
+      self.assertTrue(ours == stocks, (reading, _kinds(ours), _kinds(stocks)))
+
+  @parameterized.parameters(("stock", "avx512"), ("avx512", "stock"))
+  def testCheckpointsCrossOver(self, writer, reader):
+    rng = random.Random(_SEED)
+    stops, rests = [], []
+    for i in range(60 * _SCALE):
+      reading, expected = self.readings[i], self.expected[i]
+      # A parallel reader's checkpoint holds what it has read ahead.
+      if not reading.parallel_reads and set(_kinds(expected)) <= {"good"}:
+        position = rng.randint(0, len(expected) + 1)
+        stops.append((reading, position, str(self.directory / f"{writer}{i}")))
+        rests.append(expected[position:])
+    self.assertGreater(len(stops), 30)
+    _PROCESSES[writer].call(record_files.save_all, stops)
+    actual = _PROCESSES[reader].call(record_files.resume_all, stops)
+    for stop, ours, stocks in zip(stops, actual, rests):
+      self.assertTrue(ours == stocks, stop)
+
+  def testEveryTruncationAndEveryChangedByte(self):
+    records = [b"first", b"", b"the third record"]
+    path = pathlib.Path(record_files.write(self.directory / "whole", records))
+    content, readings = path.read_bytes(), []
+    for at, byte in enumerate(content):
+      changed = content[:at] + bytes([byte ^ 1]) + content[at + 1 :]
+      for kind, damaged in (("cut", content[:at]), ("changed", changed)):
+        (self.directory / f"{kind}{at}").write_bytes(damaged)
+        paths = [str(self.directory / f"{kind}{at}"), str(path)]
+        readings.append(record_files.Reading(paths))
+    actual = record_files.read_all(readings)
+    self.assertEqual(
+        actual, _PROCESSES["stock"].call(record_files.read_all, readings)
+    )
+    for changed in actual[1::2]:
+      self.assertEqual(_kinds(changed)["DataLossError"], 1)
+
+  @parameterized.parameters(-1, -6, -20)
+  def testErrorNamesFileAndOffset(self, end):
+    path = pathlib.Path(self.directory / "données.tfrecord")
+    record_files.write(path, [b"x" * 1218, b"second"])
+    path.write_bytes(path.read_bytes()[:end])
+    good, error = outcomes.of_dataset(tf.data.TFRecordDataset(str(path)))
+    self.assertEqual(good.content, [b"x" * 1218])
+    self.assertEqual(error.type, "DataLossError")
+    self.assertIn(str(path), error.message)
+    self.assertRegex(error.message, r"\b1234\b")
+
+  def testOtherFileSystem(self):
+    records = [b"a", b"b" * 700_000, b"c"]
+    path = record_files.write("ram://fast_kernels_test", records)
+    self.assertEqual(
+        list(tf.data.TFRecordDataset(path).as_numpy_iterator()), records
+    )
+
+  def testUnreadableFilesAsOnStock(self):
+    whole = record_files.Reading([record_files.write(self.directory / "w", [b""])])
+    readings = [
+        record_files.Reading([str(self.directory / "missing"), *whole.paths]),
+        record_files.Reading([str(self.directory), *whole.paths]),
+        record_files.Reading(["unknown://file"]),
+        dataclasses.replace(whole, compression="GZIP"),
+        dataclasses.replace(whole, compression="unknown"),
+        dataclasses.replace(whole, byte_offsets=[-1]),
+    ]
+    self.assertEqual(
+        record_files.read_all(readings),
+        _PROCESSES["stock"].call(record_files.read_all, readings),
+    )
+
+
+class DecoderTest(tf.test.TestCase, parameterized.TestCase):
+
+  @classmethod
+  def setUpClass(cls):
+    super().setUpClass()
+    rng = random.Random(_SEED)
+    cls.parsings = [
+        *(examples.generate(rng) for _ in range(1500 * _SCALE)),
+        *(examples.generate_long_list(rng) for _ in range(200 * _SCALE)),
+        # Enough for several threads.
+        *(examples.generate(rng, rows=1000) for _ in range(6 * _SCALE)),
+    ]
+    cls.expected = _PROCESSES["stock"].call(examples.parse_all, cls.parsings)
+
+  def testCasesHoldValuesAndErrors(self):
+    kinds = _kinds(self.expected)
+    self.assertGreater(kinds["good"], 900)
+    self.assertGreater(kinds["InvalidArgumentError"], 200)
+
+  @parameterized.parameters(*_SETTINGS)
+  def testParsesAsStock(self, setting):
+    actual = _PROCESSES[setting].call(examples.parse_all, self.parsings)
+    for parsing, ours, stocks in zip(self.parsings, actual, self.expected):
+      self.assertEqual(ours, stocks, parsing)
+      if isinstance(stocks, outcomes.Error):
+        self.assertEqual(ours.message, stocks.message, parsing)
+
+  def testEveryKindOfFeatureInAPipeline(self):
+    records = [
+        tf.train.Example(
+            features={"feature": {"a": {"int64_list": {"value": values}}}}
+        ).SerializeToString()
+        for values in ([300, -1], [], [7])
+    ]
+    for feature, convert, expected in (
+        (tf.io.RaggedFeature(tf.int64), tf.identity, [[300, -1], [], [7]]),
+        (
+            tf.io.VarLenFeature(tf.int64),
+            tf.RaggedTensor.from_sparse,
+            [[300, -1], [], [7]],
+        ),
+        (
+            tf.io.FixedLenSequenceFeature([], tf.int64, True, 9),
+            tf.identity,
+            [[300, -1], [9, 9], [7, 9]],
+        ),
+    ):
+      features = {"a": feature, "b": tf.io.FixedLenFeature([], tf.string, "-")}
+      (parsed,) = tf.data.Dataset.from_tensors(records).map(
+          lambda batch, features=features: tf.io.parse_example(batch, features)
+      )
+      self.assertAllEqual(convert(parsed["a"]), expected)
+      self.assertAllEqual(parsed["b"], [b"-"] * 3)
+
+
+def _use_kernel(op):
+  if op.startswith("TFRecord"):
+    offsets = [0] if op.endswith("V2") else None
+    reading = record_files.Reading([os.devnull], byte_offsets=offsets)
+    return outcomes.of_call(lambda: list(reading.dataset()))
+  features = [examples.Feature("a", "int64", "dense", (), True)]
+  serialized = b"" if op == "ParseSingleExample" else [b""]
+  return outcomes.of_call(examples.Parsing(op, features, serialized).run)
+
+
+class SettingsTest(tf.test.TestCase, parameterized.TestCase):
+
+  # This also shows that the ops run our kernels, under the settings above.
+  @parameterized.parameters("TF_DATA_MAX_ISA", "TF_DATA_FAST_KERNELS")
+  def testOtherValuesAreErrors(self, variable):
+    with processes.Process(**{variable: "sometimes"}) as process:
+      for op in (
+          "TFRecordDataset",
+          "TFRecordDatasetV2",
+          "ParseExampleV2",
+          "ParseExample",
+          "ParseSingleExample",
+      ):
+        error = process.call(_use_kernel, op)
+        self.assertEqual(error, outcomes.Error("InvalidArgumentError"), op)
+        self.assertRegex(error.message, f"{variable}.*sometimes")
+
+
+if __name__ == "__main__":
+  tf.test.main()
