@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Tests for `tf.data.Dataset.rebatch`: its modes, and the check of its sizes."""
+"""Tests for the modes of `tf.data.Dataset.rebatch`, and for its sizes."""
 
 import random
 
@@ -257,8 +257,8 @@ class AdjustBatchTest(test_base.DatasetTestBase, parameterized.TestCase):
       rng.shuffle(sizes)
       for mode in ("keep", "drop"):
         self.assertEqual(
-            [x.numpy().tolist() for x in dataset.rebatch(sizes, batch_mode=mode)],
-            [x.numpy().tolist() for x in dataset.rebatch(sizes, mode == "drop")],
+            outcomes.of_dataset(dataset.rebatch(sizes, batch_mode=mode)),
+            outcomes.of_dataset(dataset.rebatch(sizes, mode == "drop")),
             (sizes, mode),
         )
 
@@ -281,7 +281,8 @@ class BatchSizesTest(test_base.DatasetTestBase, parameterized.TestCase):
   def testSizesKnownAtRunTime(self, mode):
     @tf.function(input_signature=[tf.TensorSpec(None, tf.int64)])
     def first(sizes):
-      return next(iter(Dataset.range(4).batch(2).rebatch(sizes, batch_mode=mode)))
+      dataset = Dataset.range(4).batch(2).rebatch(sizes, batch_mode=mode)
+      return next(iter(dataset))
 
     self.assertAllEqual(first(3), [0, 1, 2])
     self.assertAllEqual(first([1, 0]), [0])

@@ -198,7 +198,7 @@ class FilterRowsTest(test_base.DatasetTestBase, parameterized.TestCase):
         return tf.gather(stays, batch["ids"])
 
       expected = [
-          {key: _masked(value, predicate(batch)) for key, value in batch.items()}
+          {k: _masked(value, predicate(batch)) for k, value in batch.items()}
           for batch in dataset
           if any(predicate(batch))
       ]

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Seeded images and records for the reading workloads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 import functools
 import pathlib
 
@@ -20,17 +20,17 @@ CLICK_FEATURES = {
 }
 
 
-def _example(features: dict[str, np.ndarray | bytes]) -> bytes:
-  example = tf.train.Example()
+def example(features: Mapping[str, np.ndarray | np.generic | bytes]) -> bytes:
+  proto = tf.train.Example()
   for key, value in features.items():
-    feature = example.features.feature[key]
+    feature = proto.features.feature[key]
     if isinstance(value, bytes):
       feature.bytes_list.value.append(value)
     elif value.dtype.kind == "f":
       feature.float_list.value.extend(value.ravel().tolist())
     else:
       feature.int64_list.value.extend(value.ravel().tolist())
-  return example.SerializeToString(deterministic=True)
+  return proto.SerializeToString(deterministic=True)
 
 
 @functools.cache
@@ -57,11 +57,11 @@ _ENCODINGS: dict[str, Callable[[int], np.ndarray | bytes]] = {
 
 def _images(encoding: str) -> list[bytes]:
   encode = _ENCODINGS[encoding]
-  return [_example({"image": encode(i)}) for i in range(IMAGE_COUNT)]
+  return [example({"image": encode(i)}) for i in range(IMAGE_COUNT)]
 
 
 def _pixels() -> list[bytes]:
-  return [_example({"image": _image(i)}) for i in range(8)]
+  return [example({"image": _image(i)}) for i in range(8)]
 
 
 def _clicks() -> list[bytes]:
@@ -69,13 +69,13 @@ def _clicks() -> list[bytes]:
 
   def value(feature: tf.io.FixedLenFeature) -> np.ndarray | bytes:
     if feature.dtype == tf.string:
-      return b"%08x" % rng.integers(1 << 32)
+      return b"%08x" % int(rng.integers(1 << 32))
     if feature.dtype == tf.float32:
       return rng.random(feature.shape)
     return rng.integers(1 << 20, size=feature.shape)
 
   return [
-      _example({key: value(feature) for key, feature in CLICK_FEATURES.items()})
+      example({key: value(feature) for key, feature in CLICK_FEATURES.items()})
       for _ in range(256)
   ]
 

@@ -34,8 +34,10 @@ class Feature:
     shape = () if None in self.shape else self.shape
     if not self.has_default and None not in self.shape:
       shape = (0,)
-    values = np.arange(7, 7 + np.prod(shape, dtype=int)).reshape(shape)
-    return (values.astype("S") if dtype is np.object_ else values).astype(dtype)
+    values = np.arange(7, 7 + np.prod(shape, dtype=int))
+    if self.dtype == "string":
+      values = values.astype("S")
+    return values.astype(dtype).reshape(shape)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -195,7 +197,8 @@ def generate(rng: random.Random, rows: int | None = None) -> Parsing:
 
 def generate_long_list(rng: random.Random) -> Parsing:
   """Returns lists of varints that span many vector registers."""
-  feature = Feature("a", "int64", rng.choice(["dense", "ragged"]), (None,), True)
+  kind = rng.choice(["dense", "ragged"])
+  feature = Feature("a", "int64", kind, (None,), True)
   records = []
   for _ in range(rng.randint(1, 2)):
     runs = [_varints(rng, rng.randrange(200), 0.05) for _ in range(4)]
@@ -203,7 +206,8 @@ def generate_long_list(rng: random.Random) -> Parsing:
     if rng.random() < 0.15:
       packed = wire.damage(rng, packed)
     value = wire.message(2, wire.message(3, wire.message(1, packed)))
-    records.append(wire.message(1, wire.message(1, wire.message(1, b"a"), value)))
+    entry = wire.message(1, wire.message(1, b"a"), value)
+    records.append(wire.message(1, entry))
   return Parsing(_OPS[0], [feature], records)
 
 

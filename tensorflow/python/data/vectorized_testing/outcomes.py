@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import dataclasses
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 # An iterator that fails this often in a row is taken to fail for ever.
@@ -34,7 +35,7 @@ def _plain_component(value: Any) -> Any:
     return ["ragged", plain(value.values), plain(value.row_splits)]
   if isinstance(value, tf.SparseTensor):
     return ["sparse", *plain((value.indices, value.values, value.dense_shape))]
-  array = value._numpy()  # pylint: disable=protected-access
+  array = np.asarray(value.numpy(), value.dtype.as_numpy_dtype)
   content = array.ravel().tolist() if array.dtype == object else array.tobytes()
   return Dense(value.dtype.name, array.shape, content)
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """Real processes, on this TensorFlow or on stock, that tests call into."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+import faulthandler
 import importlib
 import multiprocessing
 from multiprocessing import connection
@@ -12,17 +13,13 @@ import sys
 import traceback
 from typing import Any
 
+from tensorflow.python.eager import context
+
 _PATIENCE_SECONDS = 180
 
-# Importing TensorFlow takes seconds, so processes are forked from a server that
-# has imported it and run nothing.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["tensorflow"])
 
-
-def _serve(pipe: connection.Connection, environment: dict[str, str]) -> None:
+def _serve(pipe: connection.Connection) -> None:
   """Answers calls until the test's end of `pipe` closes."""
-  os.environ.update(environment)
   while True:
     try:
       function, args = pipe.recv()
@@ -37,20 +34,13 @@ def _serve(pipe: connection.Connection, environment: dict[str, str]) -> None:
 class Process:
   """A process that runs module-level functions. Arguments are pickled."""
 
-  def __init__(self, **environment: str) -> None:
-    self._pipe, theirs = multiprocessing.Pipe()
-    with theirs:
-      self._start(theirs, environment)
-
-  def _start(
-      self, pipe: connection.Connection, environment: dict[str, str]
+  def __init__(
+      self,
+      pipe: connection.Connection,
+      kill: Callable[[], Any],
+      wait: Callable[[], Any],
   ) -> None:
-    process = _FORKS.Process(
-        target=_serve, args=(pipe, environment), daemon=True
-    )
-    process.start()
-    self._kill: Callable[[], Any] = process.kill
-    self._wait: Callable[[], Any] = process.join
+    self._pipe, self._kill, self._wait = pipe, kill, wait
 
   def submit(self, function: Callable[..., Any], *args: Any) -> None:
     self._pipe.send((function, args))
@@ -84,32 +74,44 @@ class Process:
     self.kill()
 
 
-class StockProcess(Process):
-  """A `Process` on stock TensorFlow. Its functions must be in this package."""
+def fork() -> Process:
+  """Forks this process, which saves the seconds of importing TensorFlow."""
+  if context.context()._initialized:  # pylint: disable=protected-access
+    raise RuntimeError("Fork in `setUpModule`, before TensorFlow runs an op.")
+  ours, theirs = multiprocessing.Pipe()
 
-  def _start(
-      self, pipe: connection.Connection, environment: dict[str, str]
-  ) -> None:
-    # The stock process runs this file before it can find this package.
-    from tensorflow.python.data.vectorized_testing import stock  # pylint: disable=g-import-not-at-top
+  def serve() -> None:
+    ours.close()
+    _serve(theirs)
 
-    process = subprocess.Popen(
-        [*stock.command(), __file__, str(pipe.fileno())],
-        env={**stock.environment(), **environment},
-        pass_fds=[pipe.fileno()],
+  with theirs:
+    process = multiprocessing.get_context("fork").Process(
+        target=serve, daemon=True
     )
-    self._kill, self._wait = process.kill, process.wait
+    process.start()
+  return Process(ours, process.kill, process.join)
 
 
-def _serve_on_stock(descriptor: int) -> None:
-  assert not hasattr(
-      importlib.import_module("tensorflow.python.ops.io_ops"),
-      "serialize_tensor_op",
-  ), "This is not stock TensorFlow."
-  data = importlib.import_module("tensorflow.python.data")
-  data.__path__.append(str(pathlib.Path(__file__).parents[1]))
-  _serve(connection.Connection(descriptor), {})
+def start(environment: Mapping[str, str]) -> Process:
+  """Starts a new interpreter, which runs functions of this package only.
+
+  Args:
+    environment: Variables to set. `stock.environment()` gives stock TensorFlow.
+  """
+  ours, theirs = multiprocessing.Pipe()
+  with theirs:
+    process = subprocess.Popen(
+        [sys.executable, __file__, str(theirs.fileno())],
+        env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **environment},
+        pass_fds=[theirs.fileno()],
+    )
+  return Process(ours, process.kill, process.wait)
 
 
 if __name__ == "__main__":
-  _serve_on_stock(int(sys.argv[1]))
+  faulthandler.enable()
+  # Stock TensorFlow lacks this package.
+  importlib.import_module("tensorflow.python.data").__path__.append(
+      str(pathlib.Path(__file__).parents[1])
+  )
+  _serve(connection.Connection(int(sys.argv[1])))

@@ -14,8 +14,8 @@ def _ragged(ids: tf.Tensor) -> tf.RaggedTensor:
 
 
 def _sparse(ids: tf.Tensor) -> tf.SparseTensor:
-  columns = tf.range(4, dtype=tf.int64)
-  return tf.sparse.from_dense(ids[:, None] * ((ids[:, None] + columns) % 3 // 2))
+  cells = ids[:, None] + tf.range(4, dtype=tf.int64)
+  return tf.sparse.from_dense(cells * (cells % 5 // 3) * (ids[:, None] % 3))
 
 
 def _nested_ragged(ids: tf.Tensor) -> tf.RaggedTensor:
@@ -34,7 +34,7 @@ COMPONENTS: dict[str, Callable[[tf.Tensor], Any]] = {
     "floats": lambda ids: tf.cast(ids[:, None], tf.float32) + tf.range(16.0),
     "complex": lambda ids: tf.cast(ids[:, None, None] + [[1]], tf.complex128),
     "hollow": lambda ids: tf.zeros([tf.size(ids), 0, 2]),
-    "strings": lambda ids: tf.strings.as_string(ids[:, None] + [0, 7], width=30),
+    "strings": lambda ids: tf.as_string(ids[:, None] + [0, 7], width=30),
     "ragged": _ragged,
     "nested_ragged": _nested_ragged,
     "sparse": _sparse,

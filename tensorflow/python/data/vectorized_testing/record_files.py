@@ -103,7 +103,7 @@ def generate(rng: random.Random, stem: pathlib.Path, faults: float) -> Reading:
     starts = itertools.accumulate(len(r) + FRAMING_BYTES for r in records)
     offsets.append(rng.choice([0, *starts]))
     if rng.random() < faults / 2:
-      offsets[-1] += rng.choice([1, 12, 1 << 21])
+      offsets[-1] += rng.choice([1, 5, 1 << 21])
   small_buffers = [1, 13, 64] if size < 20_000 else []
   return Reading(
       paths,

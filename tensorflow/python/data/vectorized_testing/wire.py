@@ -2,11 +2,13 @@
 """Writes the protobuf wire format in all the ways it allows, and damages it."""
 
 from collections.abc import Iterable
+import functools
 import random
 
 VARINT, FIXED64, DELIMITED, START_GROUP, END_GROUP, FIXED32 = range(6)
 
 
+@functools.lru_cache(1 << 15)
 def varint(value: int, length: int = 1) -> bytes:
   """Encodes `value` in at least `length` bytes."""
   value &= (1 << 64) - 1

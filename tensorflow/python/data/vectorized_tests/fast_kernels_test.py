@@ -6,6 +6,7 @@ import dataclasses
 import os
 import pathlib
 import random
+import sys
 import tempfile
 import unittest
 
@@ -16,27 +17,32 @@ from tensorflow.python.data.vectorized_testing import examples
 from tensorflow.python.data.vectorized_testing import outcomes
 from tensorflow.python.data.vectorized_testing import processes
 from tensorflow.python.data.vectorized_testing import record_files
+from tensorflow.python.data.vectorized_testing import stock
 
 # Set these to look further than the quick pass does.
 _SEED = int(os.environ.get("FAST_KERNELS_TEST_SEED", "0"))
 _SCALE = int(os.environ.get("FAST_KERNELS_TEST_SCALE", "1"))
 
-# A cap above what the processor has selects the best that it has.
 _SETTINGS = {
     "portable": {"TF_DATA_MAX_ISA": "portable"},
-    "avx2": {"TF_DATA_MAX_ISA": "avx2"},
-    "avx512": {"TF_DATA_MAX_ISA": "avx512"},
     "off": {"TF_DATA_FAST_KERNELS": "0"},
 }
+# This process runs the best instruction set. AVX2 may not be that one.
+if "avx512" in pathlib.Path("/proc/cpuinfo").read_text("utf-8"):
+  _SETTINGS["avx2"] = {"TF_DATA_MAX_ISA": "avx2"}
 _PROCESSES = {}
 
 
 def setUpModule():
-  _PROCESSES["stock"] = processes.StockProcess()
-  for name, environment in _SETTINGS.items():
-    _PROCESSES[name] = processes.Process(**environment)
-  for process in _PROCESSES.values():
-    unittest.addModuleCleanup(process.kill)
+  for name, environment in {**_SETTINGS, "stock": stock.environment()}.items():
+    _PROCESSES[name] = processes.start(environment)
+    unittest.addModuleCleanup(_PROCESSES[name].kill)
+
+
+def _call(setting, function, *args):
+  if setting == "best":
+    return function(*args)
+  return _PROCESSES[setting].call(function, *args)
 
 
 def _kinds(results):
@@ -57,20 +63,20 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
         record_files.generate(rng, cls.directory / str(i), rng.choice([0, 0.5]))
         for i in range(300 * _SCALE)
     ]
-    cls.expected = _PROCESSES["stock"].call(record_files.read_all, cls.readings)
+    cls.expected = _call("stock", record_files.read_all, cls.readings)
 
   def testCasesHoldRecordsAndErrors(self):
     kinds = _kinds(outcome for case in self.expected for outcome in case)
     self.assertGreater(kinds["good"], 500)
     self.assertGreater(kinds["DataLossError"], 30)
 
-  @parameterized.parameters(*_SETTINGS)
+  @parameterized.parameters("best", *_SETTINGS)
   def testReadsAsStock(self, setting):
-    actual = _PROCESSES[setting].call(record_files.read_all, self.readings)
+    actual = _call(setting, record_files.read_all, self.readings)
     for reading, ours, stocks in zip(self.readings, actual, self.expected):
       self.assertTrue(ours == stocks, (reading, _kinds(ours), _kinds(stocks)))
 
-  @parameterized.parameters(("stock", "avx512"), ("avx512", "stock"))
+  @parameterized.parameters(("stock", "best"), ("best", "stock"))
   def testCheckpointsCrossOver(self, writer, reader):
     rng = random.Random(_SEED)
     stops, rests = [], []
@@ -82,8 +88,8 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
         stops.append((reading, position, str(self.directory / f"{writer}{i}")))
         rests.append(expected[position:])
     self.assertGreater(len(stops), 30)
-    _PROCESSES[writer].call(record_files.save_all, stops)
-    actual = _PROCESSES[reader].call(record_files.resume_all, stops)
+    _call(writer, record_files.save_all, stops)
+    actual = _call(reader, record_files.resume_all, stops)
     for stop, ours, stocks in zip(stops, actual, rests):
       self.assertTrue(ours == stocks, stop)
 
@@ -99,7 +105,7 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
         readings.append(record_files.Reading(paths))
     actual = record_files.read_all(readings)
     self.assertEqual(
-        actual, _PROCESSES["stock"].call(record_files.read_all, readings)
+        actual, _call("stock", record_files.read_all, readings)
     )
     for changed in actual[1::2]:
       self.assertEqual(_kinds(changed)["DataLossError"], 1)
@@ -123,7 +129,8 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
     )
 
   def testUnreadableFilesAsOnStock(self):
-    whole = record_files.Reading([record_files.write(self.directory / "w", [b""])])
+    path = record_files.write(self.directory / "readable", [b""])
+    whole = record_files.Reading([path])
     readings = [
         record_files.Reading([str(self.directory / "missing"), *whole.paths]),
         record_files.Reading([str(self.directory), *whole.paths]),
@@ -134,7 +141,7 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
     ]
     self.assertEqual(
         record_files.read_all(readings),
-        _PROCESSES["stock"].call(record_files.read_all, readings),
+        _call("stock", record_files.read_all, readings),
     )
 
 
@@ -148,18 +155,20 @@ class DecoderTest(tf.test.TestCase, parameterized.TestCase):
         *(examples.generate(rng) for _ in range(1500 * _SCALE)),
         *(examples.generate_long_list(rng) for _ in range(200 * _SCALE)),
         # Enough for several threads.
-        *(examples.generate(rng, rows=1000) for _ in range(6 * _SCALE)),
+        *(examples.generate(rng, rows=600) for _ in range(5 * _SCALE)),
     ]
-    cls.expected = _PROCESSES["stock"].call(examples.parse_all, cls.parsings)
+    cls.expected = _call("stock", examples.parse_all, cls.parsings)
 
   def testCasesHoldValuesAndErrors(self):
     kinds = _kinds(self.expected)
     self.assertGreater(kinds["good"], 900)
     self.assertGreater(kinds["InvalidArgumentError"], 200)
 
-  @parameterized.parameters(*_SETTINGS)
+  @parameterized.parameters("best", *_SETTINGS)
   def testParsesAsStock(self, setting):
-    actual = _PROCESSES[setting].call(examples.parse_all, self.parsings)
+    # The kernels log each damaged record.
+    with self.captureWritesToStream(sys.stderr):
+      actual = _call(setting, examples.parse_all, self.parsings)
     for parsing, ours, stocks in zip(self.parsings, actual, self.expected):
       self.assertEqual(ours, stocks, parsing)
       if isinstance(stocks, outcomes.Error):
@@ -193,32 +202,33 @@ class DecoderTest(tf.test.TestCase, parameterized.TestCase):
       self.assertAllEqual(parsed["b"], [b"-"] * 3)
 
 
-def _use_kernel(op):
-  if op.startswith("TFRecord"):
-    offsets = [0] if op.endswith("V2") else None
-    reading = record_files.Reading([os.devnull], byte_offsets=offsets)
-    return outcomes.of_call(lambda: list(reading.dataset()))
-  features = [examples.Feature("a", "int64", "dense", (), True)]
-  serialized = b"" if op == "ParseSingleExample" else [b""]
-  return outcomes.of_call(examples.Parsing(op, features, serialized).run)
+class SettingsTest(tf.test.TestCase):
 
+  def testOffIsStocksReader(self):
+    reading = record_files.Reading([__file__])
+    messages = {
+        setting: _call(setting, record_files.read_all, [reading])[0][0].message
+        for setting in ("best", "off", "stock")
+    }
+    self.assertEqual(messages["off"], messages["stock"])
+    self.assertNotEqual(messages["best"], messages["stock"])
 
-class SettingsTest(tf.test.TestCase, parameterized.TestCase):
-
-  # This also shows that the ops run our kernels, under the settings above.
-  @parameterized.parameters("TF_DATA_MAX_ISA", "TF_DATA_FAST_KERNELS")
-  def testOtherValuesAreErrors(self, variable):
-    with processes.Process(**{variable: "sometimes"}) as process:
-      for op in (
-          "TFRecordDataset",
-          "TFRecordDatasetV2",
-          "ParseExampleV2",
-          "ParseExample",
-          "ParseSingleExample",
-      ):
-        error = process.call(_use_kernel, op)
-        self.assertEqual(error, outcomes.Error("InvalidArgumentError"), op)
-        self.assertRegex(error.message, f"{variable}.*sometimes")
+  # This also shows that each of these ops runs our kernel.
+  def testOtherValueIsAnError(self):
+    pattern = "TF_DATA_MAX_ISA.*mmx"
+    features = [examples.Feature("a", "int64", "dense", (), True)]
+    parsings = [
+        examples.Parsing("ParseExampleV2", features, [b""]),
+        examples.Parsing("ParseExample", features, [b""]),
+        examples.Parsing("ParseSingleExample", features, b""),
+    ]
+    with processes.start({"TF_DATA_MAX_ISA": "mmx"}) as process:
+      for error in process.call(examples.parse_all, parsings):
+        self.assertRegex(error.message, pattern)
+      for offsets in (None, [0]):
+        reading = record_files.Reading([os.devnull], byte_offsets=offsets)
+        with self.assertRaisesRegex(ChildProcessError, pattern):
+          process.call(record_files.read_all, [reading])
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from tensorflow.core.framework import tensor_pb2
 from tensorflow.python.data.vectorized_testing import docstrings
 from tensorflow.python.data.vectorized_testing import outcomes
 from tensorflow.python.data.vectorized_testing import processes
+from tensorflow.python.data.vectorized_testing import stock
 from tensorflow.python.data.vectorized_testing import tensor_protos
 from tensorflow.python.data.vectorized_testing import wire
 from tensorflow.python.framework import test_util
@@ -246,8 +247,8 @@ class AgainstStockTest(tf.test.TestCase, parameterized.TestCase):
     super().setUpClass()
     rng = random.Random(0)
     cls.batches = [_random_batch(rng) for _ in range(2500)]
-    with processes.StockProcess() as stock:
-      cls.expected = stock.call(tensor_protos.parse_each, cls.batches)
+    with processes.start(stock.environment()) as process:
+      cls.expected = process.call(tensor_protos.parse_each, cls.batches)
 
   def testScalars(self):
     actual = tensor_protos.parse_each(self.batches)
