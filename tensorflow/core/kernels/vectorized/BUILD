@@ -6,5 +6,11 @@ package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
     name = "kernels",
-    deps = [],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/map_rows:map_rows_op",
+        "//tensorflow/core/kernels/vectorized/rows:adjust_batch_dataset_op",
+        "//tensorflow/core/kernels/vectorized/rows:row_filter_dataset_op",
+        "//tensorflow/core/kernels/vectorized/tensor_proto:parse_tensor_op",
+        "//tensorflow/core/kernels/vectorized/tensor_proto:serialize_tensor_op",
+    ],
 )

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_kernel_library")
+
+package(default_visibility = ["//visibility:public"])
+
+vec_kernel_library(
+    name = "checkpoint",
+    srcs = ["checkpoint.cc"],
+    hdrs = ["checkpoint.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+vec_kernel_library(
+    name = "dataset_function",
+    srcs = ["dataset_function.cc"],
+    hdrs = ["dataset_function.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/data:captured_function",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+vec_kernel_library(
+    name = "dataset_graph",
+    srcs = ["dataset_graph.cc"],
+    hdrs = ["dataset_graph.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core:protos_all_cc",
+        "//tensorflow/core/data:serialization_utils",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+vec_cc_library(
+    name = "isa",
+    hdrs = ["isa.h"],
+)
+
+vec_kernel_library(
+    name = "parallel_rows",
+    srcs = ["parallel_rows.cc"],
+    hdrs = ["parallel_rows.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core:lib",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/synchronization",
+    ],
+)
+
+vec_kernel_library(
+    name = "settings",
+    srcs = ["settings.cc"],
+    hdrs = ["settings.h"],
+    tf_deps = [
+        "@com_google_absl//absl/base:no_destructor",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+    deps = [":isa"],
+)
+
+vec_kernel_library(
+    name = "tensor_rows",
+    srcs = ["tensor_rows.cc"],
+    hdrs = ["tensor_rows.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/kernels:ragged_tensor_variant",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+)
+
+vec_kernel_library(
+    name = "unary_dataset",
+    hdrs = ["unary_dataset.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/data:name_utils",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+    ],
+)
+
+vec_cc_library(
+    name = "wire",
+    hdrs = ["wire.h"],
+)

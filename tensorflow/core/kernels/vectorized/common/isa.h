@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+// The instruction sets that hot loops are compiled for.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_ISA_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_ISA_H_
+
+#if defined(__x86_64__)
+#define TF_VECTORIZED_AVX2 \
+  __attribute__((target("avx2,bmi,bmi2,popcnt,sse4.2,pclmul")))
+#define TF_VECTORIZED_AVX512                               \
+  __attribute__((                                          \
+      target("avx2,bmi,bmi2,popcnt,sse4.2,pclmul,avx512f," \
+             "avx512bw,avx512vl,avx512vbmi,avx512vbmi2")))
+#endif
+
+namespace tensorflow {
+namespace vectorized {
+
+// Each includes the ones before it.
+enum class Isa { kPortable, kAvx2, kAvx512 };
+
+// The best that this processor and its operating system support.
+inline Isa SupportedIsa() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+      __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul")) {
+    return __builtin_cpu_supports("avx512bw") &&
+                   __builtin_cpu_supports("avx512vl") &&
+                   __builtin_cpu_supports("avx512vbmi") &&
+                   __builtin_cpu_supports("avx512vbmi2")
+               ? Isa::kAvx512
+               : Isa::kAvx2;
+  }
+#endif
+  return Isa::kPortable;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_ISA_H_

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "tensorflow/core/framework/resource_handle.h"
+#include "tensorflow/core/framework/types.h"
+#include "tensorflow/core/framework/variant.h"
+#include "tensorflow/core/kernels/ragged_tensor_variant.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// No dtype is wider, so a size below the limit cannot overflow in bytes.
+constexpr int64_t kMaxScalars = std::numeric_limits<int64_t>::max() / 1024;
+
+template <typename T>
+T* Data(const Tensor& tensor) {
+  return static_cast<T*>(tensor.data());
+}
+
+// Calls `fn(unit, units_per_scalar)`, where `unit` is a null pointer to a type
+// by which the scalars of `tensor` can be assigned.
+template <typename Fn>
+void WithUnit(const Tensor& tensor, Fn fn) {
+  switch (tensor.dtype()) {
+    case DT_STRING:
+      return fn(static_cast<tstring*>(nullptr), 1);
+    case DT_VARIANT:
+      return fn(static_cast<Variant*>(nullptr), 1);
+    case DT_RESOURCE:
+      return fn(static_cast<ResourceHandle*>(nullptr), 1);
+    default:
+      break;
+  }
+  switch (const int size = DataTypeSize(tensor.dtype()); size) {
+    case 4:
+      return fn(static_cast<uint32_t*>(nullptr), 1);
+    case 8:
+      return fn(static_cast<uint64_t*>(nullptr), 1);
+    default:
+      return fn(static_cast<char*>(nullptr), size);
+  }
+}
+
+int64_t RowScalars(const Tensor& batch) {
+  return batch.NumElements() == 0 ? 0 : batch.NumElements() / batch.dim_size(0);
+}
+
+int64_t VariantBytes(const Variant& variant) {
+  if (const auto* tensor = variant.get<Tensor>()) return HeldBytes(*tensor);
+  if (const auto* ragged = variant.get<RaggedTensorVariant>()) {
+    return HeldBytes(ragged->values()) + HeldBytes(ragged->nested_splits());
+  }
+  return 0;
+}
+
+}  // namespace
+
+TensorShape RowShape(const Tensor& batch) {
+  TensorShape shape = batch.shape();
+  shape.RemoveDim(0);
+  return shape;
+}
+
+bool SameRows(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype() || a.dims() != b.dims()) return false;
+  for (int d = 1; d < a.dims(); ++d) {
+    if (a.dim_size(d) != b.dim_size(d)) return false;
+  }
+  return true;
+}
+
+int64_t HeldBytes(const Tensor& tensor) {
+  const int64_t count = tensor.NumElements();
+  if (tensor.dtype() == DT_STRING) {
+    int64_t bytes = count * sizeof(tstring);
+    const tstring* strings = Data<tstring>(tensor);
+    for (int64_t i = 0; i < count; ++i) bytes += strings[i].size();
+    return bytes;
+  }
+  if (tensor.dtype() == DT_VARIANT) {
+    int64_t bytes = count * sizeof(Variant);
+    const Variant* variants = Data<Variant>(tensor);
+    for (int64_t i = 0; i < count; ++i) bytes += VariantBytes(variants[i]);
+    return bytes;
+  }
+  return count * DataTypeSize(tensor.dtype());
+}
+
+int64_t HeldBytes(absl::Span<const Tensor> tensors) {
+  int64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += HeldBytes(tensor);
+  return bytes;
+}
+
+absl::StatusOr<Tensor> AllocateTensor(Allocator* allocator, DataType dtype,
+                                      const TensorShape& shape) {
+  if (shape.num_elements() <= kMaxScalars) {
+    Tensor tensor(allocator, dtype, shape);
+    if (tensor.IsInitialized()) return tensor;
+  }
+  return absl::ResourceExhaustedError(
+      absl::StrCat("Could not allocate a tensor of type ",
+                   DataTypeString(dtype), " and shape ", shape.DebugString()));
+}
+
+absl::StatusOr<Tensor> AllocateRows(Allocator* allocator, DataType dtype,
+                                    int64_t rows,
+                                    const TensorShape& row_shape) {
+  TensorShape shape({rows});
+  for (int d = 0; d < row_shape.dims(); ++d) {
+    if (!shape.AddDimWithStatus(row_shape.dim_size(d)).ok()) {
+      return absl::InvalidArgumentError(absl::StrCat("A tensor cannot hold ",
+                                                     rows, " rows of shape ",
+                                                     row_shape.DebugString()));
+    }
+  }
+  return AllocateTensor(allocator, dtype, shape);
+}
+
+void CopyScalars(const Tensor& from, int64_t from_index, int64_t count,
+                 Tensor* to, int64_t to_index) {
+  if (count == 0) return;
+  WithUnit(from, [&](auto* unit, int64_t width) {
+    using T = std::remove_pointer_t<decltype(unit)>;
+    std::copy_n(Data<T>(from) + from_index * width, count * width,
+                Data<T>(*to) + to_index * width);
+  });
+}
+
+void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
+              int64_t to_row) {
+  const int64_t size = RowScalars(from);
+  CopyScalars(from, from_row * size, count * size, to, to_row * size);
+}
+
+void MoveRows(Tensor* from, int64_t from_row, int64_t count, Tensor* to,
+              int64_t to_row) {
+  if (from->dtype() != DT_STRING) {
+    return CopyRows(*from, from_row, count, to, to_row);
+  }
+  const int64_t size = RowScalars(*from);
+  tstring* first = Data<tstring>(*from) + from_row * size;
+  std::move(first, first + count * size, Data<tstring>(*to) + to_row * size);
+}
+
+void FillRows(const Tensor* value, Tensor* batch, int64_t row) {
+  const int64_t begin = row * RowScalars(*batch);
+  const int64_t count = batch->NumElements() - begin;
+  if (count == 0) return;
+  if (value == nullptr) {
+    return WithUnit(*batch, [&](auto* unit, int64_t width) {
+      using T = std::remove_pointer_t<decltype(unit)>;
+      std::fill_n(Data<T>(*batch) + begin * width, count * width, T());
+    });
+  }
+  CopyScalars(*value, 0, 1, batch, begin);
+  for (int64_t done = 1; done < count; done *= 2) {
+    CopyScalars(*batch, begin, std::min(done, count - done), batch,
+                begin + done);
+  }
+}
+
+absl::StatusOr<Tensor> SliceRows(Allocator* allocator, const Tensor& batch,
+                                 int64_t begin, int64_t end) {
+  Tensor slice = batch.Slice(begin, end);
+  if (begin < end && slice.IsAligned()) return slice;
+  ABSL_ASSIGN_OR_RETURN(
+      Tensor copy, AllocateTensor(allocator, slice.dtype(), slice.shape()));
+  CopyScalars(slice, 0, slice.NumElements(), &copy, 0);
+  return copy;
+}
+
+absl::StatusOr<Tensor> CopyOfRow(Allocator* allocator, const Tensor& batch,
+                                 int64_t row) {
+  ABSL_ASSIGN_OR_RETURN(
+      Tensor copy, AllocateTensor(allocator, batch.dtype(), RowShape(batch)));
+  CopyScalars(batch, row * copy.NumElements(), copy.NumElements(), &copy, 0);
+  return copy;
+}
+
+absl::StatusOr<Tensor> GatherRows(Allocator* allocator, const Tensor& batch,
+                                  absl::Span<const int64_t> rows) {
+  ABSL_ASSIGN_OR_RETURN(
+      Tensor result,
+      AllocateRows(allocator, batch.dtype(), rows.size(), RowShape(batch)));
+  if (result.NumElements() == 0) return result;
+  WithUnit(batch, [&](auto* unit, int64_t width) {
+    using T = std::remove_pointer_t<decltype(unit)>;
+    const T* from = Data<T>(batch);
+    T* to = Data<T>(result);
+    const int64_t size = RowScalars(batch) * width;
+    if (size == 1) {
+      for (const int64_t row : rows) *to++ = from[row];
+    } else {
+      for (const int64_t row : rows) {
+        to = std::copy_n(from + row * size, size, to);
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+// Allocates tensors of any dtype and moves rows between them. No function needs
+// its arguments to be aligned, and every tensor that one returns is.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_TENSOR_ROWS_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_TENSOR_ROWS_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/framework/allocator.h"
+#include "tensorflow/core/framework/tensor.h"
+#include "tensorflow/core/framework/tensor_shape.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// The shape of one row of `batch`, which has at least one dimension.
+TensorShape RowShape(const Tensor& batch);
+
+// Whether the rows of two batches have the same dtype and shape.
+bool SameRows(const Tensor& a, const Tensor& b);
+
+// The bytes that `tensor` holds, with those of its strings and variants.
+int64_t HeldBytes(const Tensor& tensor);
+int64_t HeldBytes(absl::Span<const Tensor> tensors);
+
+// These allocate a tensor, or say why they cannot.
+absl::StatusOr<Tensor> AllocateTensor(Allocator* allocator, DataType dtype,
+                                      const TensorShape& shape);
+absl::StatusOr<Tensor> AllocateRows(Allocator* allocator, DataType dtype,
+                                    int64_t rows, const TensorShape& row_shape);
+
+// Copies `count` scalars. Positions are flat, and the dtypes are the same.
+void CopyScalars(const Tensor& from, int64_t from_index, int64_t count,
+                 Tensor* to, int64_t to_index);
+
+// Copies `count` rows between batches that have the SameRows.
+void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
+              int64_t to_row);
+
+// Like CopyRows, but takes the strings of `from` instead of copying them. No
+// one else may be able to read those rows.
+void MoveRows(Tensor* from, int64_t from_row, int64_t count, Tensor* to,
+              int64_t to_row);
+
+// Fills the rows from `row` on with the scalar `value`, or with zeros if that
+// is null.
+void FillRows(const Tensor* value, Tensor* batch, int64_t row);
+
+// Rows `begin` to `end`, which share the buffer of `batch` if they are aligned.
+absl::StatusOr<Tensor> SliceRows(Allocator* allocator, const Tensor& batch,
+                                 int64_t begin, int64_t end);
+
+// A copy of one row, without the leading dimension.
+absl::StatusOr<Tensor> CopyOfRow(Allocator* allocator, const Tensor& batch,
+                                 int64_t row);
+
+// A copy of the given rows.
+absl::StatusOr<Tensor> GatherRows(Allocator* allocator, const Tensor& batch,
+                                  absl::Span<const int64_t> rows);
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_TENSOR_ROWS_H_

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+
+package(default_visibility = ["//visibility:public"])
+
+vec_kernel_library(
+    name = "adjust_batch_dataset_op",
+    srcs = ["adjust_batch_dataset_op.cc"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/data:name_utils",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/numeric:int128",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+    ],
+    deps = [
+        ":component",
+        ":row_count",
+        "//tensorflow/core/kernels/vectorized/common:checkpoint",
+        "//tensorflow/core/kernels/vectorized/common:dataset_function",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/common:unary_dataset",
+    ],
+)
+
+vec_kernel_library(
+    name = "component",
+    srcs = ["component.cc"],
+    hdrs = ["component.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/kernels:ragged_tensor_variant",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = ["//tensorflow/core/kernels/vectorized/common:tensor_rows"],
+)
+
+vec_kernel_library(
+    name = "row_count",
+    srcs = ["row_count.cc"],
+    hdrs = ["row_count.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/status:status_macros",
+    ],
+    deps = ["//tensorflow/core/kernels/vectorized/common:dataset_graph"],
+)
+
+vec_kernel_library(
+    name = "row_filter_dataset_op",
+    srcs = ["row_filter_dataset_op.cc"],
+    tf_deps = [
+        "//tensorflow/core:core_cpu_internal",
+        "//tensorflow/core:framework",
+        "//tensorflow/core/data:name_utils",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/strings",
+    ],
+    deps = [
+        ":component",
+        "//tensorflow/core/kernels/vectorized/common:dataset_function",
+        "//tensorflow/core/kernels/vectorized/common:unary_dataset",
+    ],
+)
