@@ -1,0 +1,215 @@
+# SPDX-License-Identifier: Apache-2.0
+"""pfor converters for calls, conditionals and `Assert`."""
+
+from collections.abc import Sequence
+from typing import Any
+from typing import TypeAlias
+
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import indexed_slices
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import cond_v2
+from tensorflow.python.ops import control_flow_util_v2
+from tensorflow.python.ops import data_flow_ops
+from tensorflow.python.ops import gen_logging_ops
+from tensorflow.python.ops import math_ops
+from tensorflow.python.ops.parallel_for import divergence
+from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for import layouts
+from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for import row_values
+from tensorflow.python.ops.parallel_for import scope as scope_lib
+from tensorflow.python.ops.parallel_for import while_converter
+
+# pylint: disable=protected-access
+Converter = Any  # `conversion.Converter`, which imports this module.
+Operation: TypeAlias = ops.Operation
+Tensor: TypeAlias = tensor_lib.Tensor
+Value: TypeAlias = layouts.Value
+
+OP_TYPES = frozenset((
+    "Assert",
+    *graph_copy.CALLS,
+    *graph_copy.CASES,
+    *graph_copy.IFS,
+    *graph_copy.WHILES,
+))
+
+
+def convert(
+    converter: Converter, op: Operation, inputs: list[Value]
+) -> list[Value | None]:
+  """Returns a value for each output of `op` that is used, else None."""
+  used = [i for i, t in enumerate(op.outputs) if converter.is_used(t)]
+  if op.type == "Assert":
+    values = _assert(converter.scope, op, inputs)
+  elif op.type in graph_copy.CALLS:
+    values = _call(converter, op, inputs, used)
+  elif op.type in graph_copy.WHILES:
+    values = while_converter.convert(converter, op, inputs, used)
+  elif inputs[0].is_stacked:
+    values = _branch_by_row(converter, op, inputs, used)
+  else:
+    values = _branch_together(converter, op, inputs, used)
+  by_index = dict(zip(used, values))
+  return [by_index.get(i) for i in range(len(op.outputs))]
+
+
+def _assert(
+    scope: scope_lib.Scope, op: Operation, inputs: list[Value]
+) -> list[Value]:
+  """Fails if any row would, with the data of the first that does."""
+  condition, *data = inputs
+  if condition.is_stacked:
+    holds = math_ops.reduce_all(condition.t)
+    failed = array_ops.concat([math_ops.logical_not(condition.t), [True]], 0)
+    row = math_ops.argmax(failed, output_type=dtypes.int32)
+  else:
+    holds, row = condition.t, 0
+    if scope.may_be_empty:
+      holds = math_ops.logical_or(holds, math_ops.equal(scope.length, 0))
+  # A slice is valid even if no row fails. XLA needs its bounds to be constant.
+  rows = slice(None) if scope_lib.under_xla() else slice(row, row + 1)
+  gen_logging_ops._assert(
+      holds,
+      [value.t[rows] if value.is_stacked else value.t for value in data],
+      op.get_attr("summarize"),
+  )
+  return []
+
+
+def _call(
+    converter: Converter, op: Operation, inputs: list[Value], used: list[int]
+) -> list[Value]:
+  """Inlines the function."""
+  (graph,) = graph_copy.function_graphs(op)
+  results = [graph.outputs[i] for i in used]
+  pinned = _pinned(converter, op, graph, used)
+  return converter.call(converter.scope, graph, inputs, results, pinned)[0]
+
+
+def _pinned(
+    converter: Converter,
+    op: Operation,
+    graph: func_graph.FuncGraph,
+    used: list[int],
+) -> list[Tensor]:
+  is_pinned = converter.plan.is_pinned
+  return [graph.outputs[i] for i in used if is_pinned(op.outputs[i])]
+
+
+def _convert_branch(
+    converter: Converter,
+    scope: scope_lib.Scope,
+    op: Operation,
+    graph: func_graph.FuncGraph,
+    arguments: Sequence[Value | None],
+    used: list[int],
+) -> list[Value]:
+  """Returns the branch's used outputs, and a token that waits for its effects."""
+  results = [graph.outputs[i] for i in used]
+  pinned = _pinned(converter, op, graph, used)
+  values, effects = converter.call(scope, graph, arguments, results, pinned)
+  with ops.control_dependencies(effects):
+    return [*values, pfor.wrap(array_ops.identity(True), False)]
+
+
+def _branch_together(
+    converter: Converter, op: Operation, inputs: list[Value], used: list[int]
+) -> list[Value]:
+  """Converts a conditional in which all rows take the same branch."""
+  scope = converter.scope
+  selector, *arguments = inputs
+  graphs, results = [], []
+  for source in graph_copy.function_graphs(op):
+    graph = control_flow_util_v2.CondBranchFuncGraph(
+        control_flow_util_v2.unique_fn_name("pfor_", "branch"),
+        collections=ops.get_default_graph()._collections,
+    )
+
+    def trace(source: func_graph.FuncGraph = source) -> Tensor:
+      values = _convert_branch(converter, scope, op, source, arguments, used)
+      results.append(values[:-1])
+      return values[-1].t
+
+    graphs.append(
+        func_graph.func_graph_from_py_func(
+            graph.name, trace, [], {}, func_graph=graph
+        )
+    )
+  # The layouts of the outputs are known only now, with all branches traced.
+  joined = list(map(row_values.common_layout, zip(*results)))
+  for graph, values in zip(graphs, results):
+    with graph.as_default():
+      tensors = layouts.flatten(
+          row_values.conform(value, layout, scope.length)
+          for value, layout in zip(values, joined)
+      )
+      graph.outputs = [*map(array_ops.identity, tensors), *graph.outputs]
+      graph.structured_outputs = list(graph.outputs)
+  captures = [graph.external_captures for graph in graphs]
+  if op.type in graph_copy.IFS:
+    outputs = cond_v2._build_cond(selector.t, *graphs, *captures, False)
+  else:
+    outputs = cond_v2._build_case(selector.t, graphs, captures)
+  return layouts.unflatten(joined, outputs)
+
+
+def _branch_by_row(
+    converter: Converter, op: Operation, inputs: list[Value], used: list[int]
+) -> list[Value]:
+  """Converts a conditional by running each branch on the rows that take it."""
+  scope = converter.scope
+  selector, *arguments = inputs
+  graphs = graph_copy.function_graphs(op)
+  if op.type in graph_copy.IFS:
+    taken = math_ops.logical_not(divergence.truth(selector.t))
+    labels = math_ops.cast(taken, dtypes.int32)
+  else:
+    labels, last = selector.t, len(graphs) - 1
+    labels = array_ops.where_v2((labels < 0) | (labels > last), last, labels)
+  positions = data_flow_ops.dynamic_partition(
+      math_ops.range(scope.length), labels, len(graphs)
+  )
+  check = divergence.Check(scope, op, inputs, _is_gradient(graphs))
+
+  def convert_rows(graph: func_graph.FuncGraph, rows: Tensor) -> list[Value]:
+    outputs = {graph.outputs[i].ref() for i in used}
+    taken = [
+        check.take(value, rows, scope.length)
+        if t.consumers() or t.ref() in outputs
+        else None
+        for value, t in zip(arguments, graph.inputs)
+    ]
+
+    def run() -> list[Value]:
+      subset = scope.subset(rows)
+      values = _convert_branch(converter, subset, op, graph, taken, used)
+      return [row_values.opened(value, subset.length) for value in values]
+
+    if scope_lib.under_xla():  # It needs both sides to have the same shapes.
+      return run()
+    return row_values.when(array_ops.size(rows) > 0, run)
+
+  results = list(map(convert_rows, graphs, positions))
+  return [
+      row_values.stitch(
+          positions, values, check.for_output(op.outputs[i], converter.plan)
+      )
+      for i, values in zip(used, zip(*results))
+  ]
+
+
+def _is_gradient(graphs: list[func_graph.FuncGraph]) -> bool:
+  """Whether each output has the shape of the input it is the gradient for."""
+  return all(
+      isinstance(graph, cond_v2._CondGradFuncGraph)
+      and not any(
+          isinstance(output, indexed_slices.IndexedSlices)
+          for output in graph.structured_outputs
+      )
+      for graph in graphs
+  )

@@ -1,0 +1,473 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Converts a traced graph: vectorizes what it can, and loops over the rest.
+
+Ops are converted in rounds. Each round vectorizes every op whose inputs are
+ready, and collects those that cannot be into a stretch. The stretch grows until
+only values of one shape for all rows leave it, and becomes one loop.
+"""
+
+from collections.abc import Collection
+from collections.abc import Iterable
+from collections.abc import Sequence
+import contextlib
+from typing import Any
+from typing import TypeAlias
+
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import gen_optional_ops
+from tensorflow.python.ops import math_ops
+from tensorflow.python.ops.parallel_for import control_flow_converters
+from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for import layouts
+from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for import plan as plan_lib
+from tensorflow.python.ops.parallel_for import policy as policy_lib
+from tensorflow.python.ops.parallel_for import row_loop
+from tensorflow.python.ops.parallel_for import row_values
+from tensorflow.python.ops.parallel_for import scope as scope_lib
+from tensorflow.python.ops.parallel_for import shape_probe
+from tensorflow.python.ops.parallel_for import side_effects
+from tensorflow.python.ops.parallel_for import variant_converters
+
+# pylint: disable=protected-access
+Decline = pfor.ConversionNotImplementedError
+Operation: TypeAlias = ops.Operation
+Tensor: TypeAlias = tensor_lib.Tensor
+Value: TypeAlias = layouts.Value
+
+# Their batched forms fail unless all rows give results of one shape.
+_NEED_EQUAL_SHAPES = ("DecodeRaw", "ParseTensor", "ParseTensorV1000")
+
+_V1_CONTROL_FLOW = ("Enter", "Exit", "Merge", "Switch")
+
+
+class VaryingResultError(pfor.ConversionNotImplementedError):
+  """A result that is not pinned may have another shape in each row."""
+
+  def __init__(self, tensor: Tensor):
+    super().__init__(
+        f"it returns a result of {tensor.op.type}, whose shape may differ by "
+        "row."
+    )
+    self.tensor = tensor
+
+
+class _RedoError(Exception):
+  """The plan has changed, and the conversion must start over."""
+
+
+def uses_v1_control_flow(operations: Iterable[Operation]) -> bool:
+  return any(op.type in _V1_CONTROL_FLOW for op in operations)
+
+
+def convert_function(
+    graph: func_graph.FuncGraph,
+    blocks: Sequence[Tensor],
+    captured: Sequence[Tensor],
+    policy: policy_lib.Policy,
+) -> list[Tensor]:
+  """Emits ops that do for a block of rows what `graph` does for one.
+
+  The default graph must have automatic control dependencies, which make the
+  converted side effects run.
+
+  Args:
+    graph: A traced function.
+    blocks: For each of its first inputs, a tensor with one row or more.
+    captured: For each of its other inputs, the value for all rows.
+    policy: How to convert it.
+
+  Returns:
+    The stacked outputs.
+
+  Raises:
+    ValueError: If an op must run per row, and `policy` has no fallback.
+  """
+  length = array_ops.shape(blocks[0], out_type=dtypes.int32)[0]
+  scope = scope_lib.Scope(
+      policy,
+      array_ops.placeholder_with_default(0, []),
+      length,
+      math_ops.range(length),
+  )
+  arguments = [pfor.wrap(t, True) for t in blocks]
+  arguments += [pfor.wrap(t, False) for t in captured]
+  values, _ = call(scope, graph, arguments, graph.outputs, graph.outputs)
+  scope.report()
+  return [stacked_tensor(value, length) for value in values]
+
+
+def stacked_tensor(value: Value, length: int | Tensor) -> Tensor:
+  """Returns `value` as pfor returns it: with rows inside lists and optionals."""
+  value = row_values.broadcast(value, length)
+  if isinstance(value, layouts.OptionalRows):
+    components = variant_converters.components(value, length)
+    return gen_optional_ops.optional_from_value(
+        [stacked_tensor(component, length) for component in components]
+    )
+  if isinstance(value, layouts.ListRows):
+    element = layouts.TensorLayout(dtypes.variant, layouts.TensorShape([]), False)
+    return row_values.map_list(
+        lambda item: pfor.wrap(stacked_tensor(item, length), False),
+        [value],
+        element,
+        length,
+    ).lists[0]
+  return value.t
+
+
+def call(
+    scope: scope_lib.Scope,
+    graph: func_graph.FuncGraph,
+    arguments: Sequence[Value | None],
+    results: Sequence[Tensor],
+    pinned: Iterable[Tensor] = (),
+) -> tuple[list[Value], list[Operation]]:
+  """Converts a function's body into the default graph.
+
+  Args:
+    scope: The rows.
+    graph: The function.
+    arguments: A value for each input that is needed.
+    results: The outputs that are needed.
+    pinned: Those for which it is an error if rows differ in shape.
+
+  Returns:
+    The values of `results`, and the ops that carry out side effects.
+  """
+  inputs = {t.op for t in graph.inputs}
+  body = [op for op in retired_ops.live_operations(graph) if op not in inputs]
+  if uses_v1_control_flow(body):
+    raise Decline("its function has TensorFlow 1's control flow.")
+  effects = list(filter(side_effects.has_effect, graph.control_outputs))
+  plan = plan_lib.Plan(body, results, effects, pinned)
+  converter = convert(scope, plan, list(zip(graph.inputs, arguments)))
+  return list(map(converter.value, results)), converter.completions(effects)
+
+
+def convert(
+    scope: scope_lib.Scope,
+    plan: plan_lib.Plan,
+    inputs: Sequence[tuple[Tensor, Value | None]],
+    sparse_results: Collection[Any] = (),
+) -> "Converter":
+  """Converts the ops of `plan`, given the values of tensors that they read."""
+  while True:
+    with contextlib.suppress(_RedoError), scope.attempt():
+      converter = Converter(scope, plan, inputs, sparse_results)
+      converter.run()
+      return converter
+
+
+class Converter(pfor.PFor):
+  """Converts the ops of one graph. Converters know it as `pfor_input.pfor`."""
+
+  call = staticmethod(call)
+
+  def __init__(
+      self,
+      scope: scope_lib.Scope,
+      plan: plan_lib.Plan,
+      inputs: Sequence[tuple[Tensor, Value | None]],
+      sparse_results: Collection[Any],
+  ):
+    super().__init__(
+        scope.loop_var,
+        scope.length,
+        plan.order,
+        scope.policy.fallback,
+        scope.indices,
+        scope.partitioned,
+        scope.config,
+    )
+    self.scope = scope
+    self.plan = plan
+    self.policy = scope.policy
+    self._sparse_results = sparse_results
+    self._graph = ops.get_default_graph()
+    # For each op that was replaced, the range of ops emitted in its place.
+    self._emitted: dict[Operation, slice] = {}
+    self._causes: set[Operation] = set()
+    for t, value in inputs:
+      self._conversion_map[t] = value
+
+  def is_used(self, t: Tensor) -> bool:
+    return self.plan.is_used(t)
+
+  def value(self, t: Tensor) -> Value:
+    """Returns what `t` was converted to. Outside the body, that is itself."""
+    if t in self._conversion_map:
+      return self._conversion_map[t]
+    return pfor.wrap(t, False)
+
+  @property
+  def replaced(self) -> Collection[Operation]:
+    return self._emitted.keys()
+
+  def completions(self, operations: Iterable[Operation]) -> list[Operation]:
+    """Returns ops that finish only when what `operations` became has run."""
+    found = []
+    for op in operations:
+      if op not in self._emitted:
+        found.append(op)
+        continue
+      values = [self._conversion_map.get(t) for t in op.outputs]
+      found += [t.op for t in layouts.flatten(filter(None, values))]
+      found += [
+          new
+          for new in self._graph.get_operations()[self._emitted[op]]
+          if (new._is_stateful or not new.outputs)
+          and not retired_ops.is_retired(new)
+      ]
+    return list(dict.fromkeys(found))
+
+  def run(self) -> None:
+    waiting = self.plan.order
+    while waiting:
+      stretch: plan_lib.Stretch = {}
+      blocked: dict[Operation, None] = {}
+      for op in waiting:
+        needs = [s for s in self.plan.sources(op) if s in blocked]
+        if not needs:
+          reason = self._try_converting(op)
+        elif all(s in stretch for s in needs) and (
+            op in self.plan.per_row or any(t.op in stretch for t in op.inputs)
+        ):
+          reason = self._known_obstacle(op)
+        else:
+          reason = None
+        if reason:
+          stretch[op] = reason
+          self._causes.add(op)
+        if needs or reason:
+          blocked[op] = None
+      if stretch:
+        stretch = self.plan.close(stretch, list(blocked), self._varying)
+        self._run_per_row(stretch)
+      waiting = [op for op in blocked if op not in stretch]
+
+  def _known_obstacle(self, op: Operation) -> str | None:
+    """Returns why `op` cannot be vectorized, whatever its inputs are."""
+    if op in self.plan.per_row:
+      return self.plan.per_row[op]
+    if op.type == "Identity" or self._is_reduction(op):
+      return None
+    if not (
+        op.type in control_flow_converters.OP_TYPES
+        or op.type in variant_converters.OP_TYPES
+        or pfor._pfor_converter_registry.get(op.type)
+    ):
+      return "there is no registered converter for this op."
+    if not self.policy.may_convert(op):
+      return "its converter is not allowed here."
+    return None
+
+  def _is_reduction(self, op: Operation) -> bool:
+    return self.pfor_config is not None and op in self.pfor_config._reduce_map
+
+  def _try_converting(self, op: Operation) -> str | None:
+    """Converts `op`, or returns why it must run per row."""
+    inputs = list(map(self.value, op.inputs))
+    shared = (
+        all(map(layouts.is_shared, inputs))
+        and not side_effects.runs_for_each_row(op)
+        and op not in self.plan.per_row
+        and not self._is_reduction(op)
+    )
+    if (
+        shared
+        and op.graph is self._graph
+        and all(value.t is t for value, t in zip(inputs, op.inputs))
+        and not any(c in self._emitted for c in op.control_inputs)
+    ):
+      for t in op.outputs:
+        self._conversion_map[t] = pfor.wrap(t, False)
+      return None
+    reason = None if shared else self._known_obstacle(op)
+    if reason is None:
+      try:
+        with self.scope.attempt(), self._replacing([op]):
+          self._record(op, self._convert(op, inputs, shared))
+      except Decline as error:
+        reason = str(error)
+      except (NotImplementedError, ValueError) as error:
+        if not self.policy.fallback:
+          raise
+        reason = f"its converter failed: {error}"
+    if reason is None and not shared:
+      self.scope.outcomes.append(policy_lib.Outcome(op))
+    if reason and not self.policy.fallback:
+      raise ValueError(
+          f"No pfor vectorization defined for {op.type} ({op.name}): {reason} "
+          "Consider enabling the fallback_to_while_loop option to pfor, which "
+          "may run slower."
+      )
+    return reason
+
+  @contextlib.contextmanager
+  def _replacing(self, operations: Collection[Operation]) -> Any:
+    """Emits ops that stand for `operations`, after what those waited for."""
+    controls = self.completions(
+        c for op in operations for c in op.control_inputs if c not in operations
+    )
+    first = next(iter(operations))
+    start = self._graph.num_operations()
+    with (
+        ops.control_dependencies(controls),
+        ops.name_scope(f"{first.name}/pfor/"),
+        self._graph._original_op(first),
+    ):
+      yield
+    for op in operations:
+      self._emitted[op] = slice(start, self._graph.num_operations())
+
+  def _convert(
+      self, op: Operation, inputs: list[Value], shared: bool
+  ) -> Sequence[Value | None]:
+    """Returns a value for each output of `op` that is used."""
+    if self._is_reduction(op):
+      return self._convert_reduction(op.outputs[0])
+    # A copy of a call would be hidden from gradient tapes.
+    if shared and op.type not in graph_copy.CALLS:
+      copy = graph_copy.copy_op(op, [value.t for value in inputs])
+      return [pfor.wrap(t, False) for t in copy.outputs]
+    if op.type in control_flow_converters.OP_TYPES:
+      return control_flow_converters.convert(self, op, inputs)
+    outputs = variant_converters.convert(self.scope, op, inputs)
+    if outputs is not None:
+      return outputs
+    if op.type in _NEED_EQUAL_SHAPES:
+      self._check_equal_shapes(op.outputs[0])
+    converter = pfor._pfor_converter_registry.get(op.type)
+    if converter is None:
+      raise Decline("there is no registered converter for these inputs.")
+    outputs = converter(pfor._PforInput(self, op, inputs))
+    if isinstance(outputs, pfor.WrappedTensor):
+      return [outputs]
+    return [] if isinstance(outputs, Operation) else outputs
+
+  def _check_equal_shapes(self, t: Tensor) -> None:
+    pinned = self.plan.is_pinned(t, or_size=True)
+    if not (pinned or self.scope.assumes_equal_shapes):
+      raise Decline(
+          "the shape of its result may differ by row. If it does not, follow "
+          "it with tf.ensure_shape."
+      )
+    if self.plan.readers(t) or t.shape[-1:].num_elements():
+      self.scope.require_rows()  # An empty batch has no row to take it from.
+
+  def _record(self, op: Operation, outputs: Sequence[Value | None]) -> None:
+    used = [
+        (t, value)
+        for t, value in zip(op.outputs, outputs, strict=True)
+        if value is not None
+    ]
+    for t, value in used:
+      if not isinstance(value, pfor.WrappedTensor):
+        continue
+      if value.is_sparse_stacked:
+        if self.plan.readers(t) or (
+            self.plan.is_result(t) and t.ref() not in self._sparse_results
+        ):
+          raise Decline("its sparse results differ in size by row.")
+      elif not value.is_stacked:
+        value.t.set_shape(t.shape)
+      elif not isinstance(layouts.layout_of(value), layouts.DenseListLayout):
+        length = self.scope.length
+        rows = layouts.TensorShape([length if isinstance(length, int) else None])
+        value.t.set_shape(rows.concatenate(t.shape))
+    for t, value in used:
+      self._conversion_map[t] = value
+
+  def _entering(self, stretch: Collection[Operation]) -> dict[Any, Value]:
+    """Returns the values that `stretch` reads from other ops, by reference."""
+    return {
+        t.ref(): self.value(t)
+        for op in stretch
+        for t in op.inputs
+        if t.op not in stretch
+    }
+
+  def _varying(self, stretch: plan_lib.Stretch) -> list[Tensor]:
+    """Returns the tensors that leave `stretch` and cannot simply be stacked."""
+    if self.pfor_config is not None and self.pfor_config._has_reductions():
+      return []  # A reduction needs all rows, so it cannot join a loop.
+    leaving = self.plan.leaving(stretch)
+    handles = (dtypes.resource, dtypes.variant)
+    varying = [t for t in leaving if t.dtype in handles]
+    unsure = [
+        t
+        for t in leaving
+        if t.dtype not in handles and not t.shape.is_fully_defined()
+    ]
+    if unsure:
+      inputs = {
+          t: value.t if layouts.is_shared(value) else None
+          for t, value in self._entering(stretch).items()
+      }
+      fixed = shape_probe.fixed_tensors(list(stretch), inputs)
+      varying += [t for t in unsure if t.ref() not in fixed]
+    return varying
+
+  def _run_per_row(self, stretch: plan_lib.Stretch) -> None:
+    for t in self._varying(stretch):
+      if not self.plan.is_pinned(t):  # Variants are, by their scalar shape.
+        raise VaryingResultError(t)
+    for reference, value in self._entering(stretch).items():
+      if not isinstance(layouts.layout_of(value), layouts.TensorLayout):
+        self._redo_per_row(reference.deref())
+    self.scope.outcomes.extend(
+        policy_lib.Outcome(op, reason, op in self._causes)
+        for op, reason in stretch.items()
+    )
+    # A While is differentiated as a whole, so that an op with no gradient must
+    # not share one with unrelated ops.
+    native = self.policy.native_loops
+    for part in [stretch] if native else self.plan.connected_parts(stretch):
+      with self._replacing(part):
+        self._emit_loop(part)
+
+  def _redo_per_row(self, t: Tensor) -> None:
+    """Starts over, not to vectorize a list or optional that a loop reads."""
+    if t.op not in self.plan:
+      raise Decline("it hands a list or optional to ops that run per row.")
+    for op in self.plan.variant_sources(t):
+      if op in self._emitted:
+        self.plan.per_row[op] = "its result is read by ops that run per row."
+    raise _RedoError
+
+  def _emit_loop(self, stretch: plan_lib.Stretch) -> None:
+    entering = self._entering(stretch)
+    blocks = {t: value.t for t, value in entering.items() if value.is_stacked}
+    leaving = self.plan.leaving(stretch)
+
+    def run_row(rows: list[Tensor]) -> tuple[list[Tensor], list[Operation]]:
+      tensors = {t: value.t for t, value in entering.items()}
+      for t, row in zip(blocks, rows):
+        tensors[t] = row
+      copies = graph_copy.replay(stretch, tensors)
+      effects = [op for op in copies if op._is_stateful]
+      return [tensors[t.ref()] for t in leaving], effects
+
+    specs = [tensor_lib.TensorSpec(t.shape, t.dtype) for t in leaving]
+    if not all(spec.shape.is_fully_defined() for spec in specs):
+      self.scope.require_rows()
+    if self.policy.native_loops:
+      outputs = row_loop.native_loop(
+          run_row,
+          list(blocks.values()) or [self.all_indices],
+          specs,
+          self.policy.max_output_bytes,
+      )
+    else:
+      outputs = row_loop.graph_loop(
+          run_row, list(blocks.values()), specs, self.scope.length
+      )
+    stacked = {t.ref(): pfor.wrap(output) for t, output in zip(leaving, outputs)}
+    for op in stretch:
+      self._record(op, [stacked.get(t.ref()) for t in op.outputs])

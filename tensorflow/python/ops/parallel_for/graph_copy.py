@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Reads traced graphs, and copies their ops into the default graph."""
+
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Sequence
+import contextlib
+from typing import Any
+from typing import TypeAlias
+
+from tensorflow.python.eager import execute
+from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import control_flow_util_v2
+from tensorflow.python.ops import handle_data_util
+
+# pylint: disable=protected-access
+Operation: TypeAlias = ops.Operation
+Tensor: TypeAlias = tensor_lib.Tensor
+
+CALLS = ("PartitionedCall", "StatefulPartitionedCall")
+IFS = ("If", "StatelessIf")
+CASES = ("Case", "StatelessCase")
+WHILES = ("While", "StatelessWhile")
+
+
+def function_arguments(op: Operation) -> Sequence[Tensor]:
+  """Returns the inputs that a call or control flow op hands its functions."""
+  return op.inputs[1:] if op.type in IFS + CASES else op.inputs[:]
+
+
+def function_graphs(op: Operation) -> list[func_graph.FuncGraph]:
+  """Returns a call's function, the branches, or a loop's condition and body."""
+  if op.type in CALLS:
+    functions = [op.get_attr("f")]
+  elif op.type in IFS:
+    functions = [op.get_attr("then_branch"), op.get_attr("else_branch")]
+  elif op.type in CASES:
+    functions = op.get_attr("branches")
+  elif op.type in WHILES:
+    functions = [op.get_attr("cond"), op.get_attr("body")]
+  else:
+    return []
+  return [_function_graph(op, function.name) for function in functions]
+
+
+def _function_graph(op: Operation, name: str) -> func_graph.FuncGraph:
+  arguments = function_arguments(op)
+  graph = getattr(_find_function(op, name), "graph", None)
+  if graph is not None and len(graph.inputs) == len(arguments):
+    return graph
+  # The function was imported, or a gradient has since added to its inputs.
+  shapes = [t.shape for t in arguments]
+  return control_flow_util_v2.get_func_graph(op, shapes, name)
+
+
+def _find_function(op: Operation, name: str) -> Any:
+  graph = op.graph
+  while graph is not None and not graph._is_function(name):
+    graph = getattr(graph, "outer_graph", None)
+  return None if graph is None else graph._get_function(name)
+
+
+def sources(op: Operation) -> list[Operation]:
+  """Returns the ops that must run before `op`."""
+  return [t.op for t in op.inputs] + op.control_inputs
+
+
+def in_dependency_order(
+    targets: Iterable[Operation],
+    sources_of: Callable[[Operation], Iterable[Operation]],
+) -> list[Operation]:
+  """Returns `targets` and all they depend on, each op after its sources."""
+  order: dict[Operation, None] = {}
+  stack = [(op, False) for op in reversed(list(targets))]
+  while stack:
+    op, expanded = stack.pop()
+    if expanded:
+      order[op] = None
+    elif op not in order:
+      stack.append((op, True))
+      stack += [(source, False) for source in reversed(list(sources_of(op)))]
+  return list(order)
+
+
+def copy_attrs(op: Operation) -> dict[str, Any]:
+  """Returns the attributes of `op` that also hold for a copy of it."""
+  return {
+      name: value
+      for name, value in op.node_def.attr.items()
+      if name not in ("_class", "_output_shapes")
+  }
+
+
+def copy_op(op: Operation, inputs: Sequence[Tensor]) -> Operation:
+  """Returns a copy of `op` that reads `inputs`, with what is known of it."""
+  graph = ops.get_default_graph()
+  attrs = copy_attrs(op)
+  for value in attrs.values():
+    for reference in [value.func, *value.list.func]:
+      if reference.name and (function := _find_function(op, reference.name)):
+        graph._add_function_recursive(function)
+  placed = graph.device(op.device) if op.device else contextlib.nullcontext()
+  with placed:
+    copy = graph.create_op(
+        op.type,
+        list(inputs),
+        [t.dtype for t in op.outputs],
+        attrs=attrs,
+        op_def=op.op_def,
+    )
+  copy._gradient_function = op._gradient_function
+  for original, t in zip(op.outputs, copy.outputs):
+    t.set_shape(original.shape)
+    handle_data_util.copy_handle_data(original, t)
+  flat_attrs = [x for name in attrs for x in (name, copy.get_attr(name))]
+  execute.record_gradient(op.type, copy.inputs, tuple(flat_attrs), copy.outputs)
+  return copy
+
+
+def replay(
+    operations: Iterable[Operation], tensors: dict[Any, Tensor]
+) -> list[Operation]:
+  """Copies ops that are in dependency order, and returns the copies.
+
+  Args:
+    operations: The ops. Control inputs that are not among them are dropped.
+    tensors: What to read in place of each input, by its `ref()`. The outputs
+      of the copies are added.
+  """
+  copies: dict[Operation, Operation] = {}
+  for op in operations:
+    controls = [copies[c] for c in op.control_inputs if c in copies]
+    with ops.control_dependencies(controls):
+      copies[op] = copy_op(op, [tensors[t.ref()] for t in op.inputs])
+    tensors.update(zip((t.ref() for t in op.outputs), copies[op].outputs))
+  return list(copies.values())

@@ -1,0 +1,174 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Finds the ops of a graph to convert, and which of them must share a loop."""
+
+import collections
+from collections.abc import Callable
+from collections.abc import Collection
+from collections.abc import Iterable
+from collections.abc import Sequence
+import itertools
+from typing import TypeAlias
+
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for import side_effects
+
+Operation: TypeAlias = ops.Operation
+Tensor: TypeAlias = tensor_lib.Tensor
+# Ops that run in one loop over the rows, each with the reason why.
+Stretch: TypeAlias = dict[Operation, str]
+
+
+class Plan:
+  """The ops that some results and side effects need.
+
+  Attributes:
+    order: The ops, each after those that it depends on.
+    per_row: Ops that must not be vectorized, each with the reason why.
+  """
+
+  def __init__(
+      self,
+      body: Sequence[Operation],
+      results: Sequence[Tensor],
+      effects: Sequence[Operation],
+      pinned: Iterable[Tensor],
+  ):
+    """Plans a conversion.
+
+    Args:
+      body: The ops that run for each row, in the order they were traced.
+      results: The tensors that are wanted.
+      effects: The ops that must run although no result depends on them.
+      pinned: Results for which it is an error if rows differ in shape.
+    """
+    self._body = dict.fromkeys(body)
+    self._results = {t.ref() for t in results}
+    self._pinned = {t.ref() for t in pinned}
+    self._previous: dict[Operation, Operation] = {}
+    wanted = {*effects, *(t.op for t in results)}
+    targets = [op for op in body if op in wanted]
+    self.order = graph_copy.in_dependency_order(targets, self.sources)
+    self.per_row: Stretch = {}
+    self._sharers: dict[Operation, list[Operation]] = {}
+    self._order_side_effects(effects)
+    if self._previous:
+      self.order = graph_copy.in_dependency_order(self.order, self.sources)
+    self._readers = collections.defaultdict(list)
+    for op in self.order:
+      for t in op.inputs:
+        self._readers[t.ref()].append(op)
+
+  def __contains__(self, op: Operation) -> bool:
+    return op in self._body
+
+  def _order_side_effects(self, effects: Sequence[Operation]) -> None:
+    """Keeps effects in program order, and each row's use of a variable whole."""
+    written = {op: side_effects.written_resources(op) for op in self.order}
+    for resource in set().union(*written.values()):
+      users = [op for op in written if resource in side_effects.resources(op)]
+      if len(users) == 1 and users[0].type in graph_copy.CALLS:
+        continue  # The plan for its function sees to it.
+      for op in users:
+        self.per_row[op] = "it uses a resource that each row changes."
+        self._sharers.setdefault(op, []).extend(users)
+    ordered = {*effects, *self.per_row}
+    chain = [op for op in self._body if op in ordered]
+    self._previous = {b: a for a, b in itertools.pairwise(chain)}
+
+  def sources(self, op: Operation) -> list[Operation]:
+    """Returns the ops of the body that must be converted before `op`."""
+    previous = [self._previous[op]] if op in self._previous else []
+    return [s for s in graph_copy.sources(op) + previous if s in self]
+
+  def readers(self, t: Tensor) -> list[Operation]:
+    return self._readers.get(t.ref(), [])
+
+  def is_result(self, t: Tensor) -> bool:
+    return t.ref() in self._results
+
+  def is_used(self, t: Tensor) -> bool:
+    return self.is_result(t) or bool(self.readers(t))
+
+  def is_pinned(self, t: Tensor, or_size: bool = False) -> bool:
+    """Whether it is an error if rows differ in the shape (or size) of `t`."""
+    if t.ref() in self._pinned or t.shape.is_fully_defined():
+      return True
+    keeping = ["Cast", "EnsureShape", "Identity", "StopGradient"]
+    if or_size or t.shape.rank == 1:
+      keeping.append("Reshape")
+    return any(
+        self.is_pinned(op.outputs[0], or_size)
+        for op in self.readers(t)
+        if op.type in keeping and op.inputs[0] is t
+    )
+
+  def leaving(self, stretch: Collection[Operation]) -> list[Tensor]:
+    """Returns the outputs of `stretch` that are needed outside it."""
+    return [
+        t
+        for op in stretch
+        for t in op.outputs
+        if self.is_result(t) or any(r not in stretch for r in self.readers(t))
+    ]
+
+  def close(
+      self,
+      stretch: Stretch,
+      waiting: Sequence[Operation],
+      varying_of: Callable[[Stretch], list[Tensor]],
+  ) -> Stretch:
+    """Returns `stretch` grown until no other op needs a varying output of it.
+
+    Args:
+      stretch: Ops that run per row.
+      waiting: All the ops that are not converted yet, in order.
+      varying_of: Returns the tensors that leave a stretch, and whose shape may
+        differ between rows.
+    """
+    unconverted = set(waiting)
+    while True:
+      stretch = {op: stretch[op] for op in waiting if op in stretch}
+      drawn_in = {
+          op: f"it reads {t.op.type}'s result, whose shape may differ by row."
+          for t in varying_of(stretch)
+          for op in self.readers(t)
+          if op not in stretch
+      }
+      for op in stretch:
+        for user in self._sharers.get(op, ()):
+          if user not in stretch:
+            drawn_in[user] = self.per_row[user]
+      if not drawn_in:
+        return stretch
+      for op in graph_copy.in_dependency_order(
+          drawn_in,
+          lambda op: [s for s in self.sources(op) if s in unconverted],
+      ):
+        between = "it lies between ops that share a loop."
+        stretch.setdefault(op, drawn_in.get(op, between))
+
+  def connected_parts(self, stretch: Stretch) -> list[Stretch]:
+    """Splits `stretch` into parts that do not depend on each other."""
+    part_of: dict[Operation, set[Operation]] = {}
+    for op in stretch:
+      parts = [part_of[s] for s in self.sources(op) if s in stretch]
+      part = max(parts, key=len, default=set())
+      for member in {op}.union(*(p for p in parts if p is not part)):
+        part.add(member)
+        part_of[member] = part
+    split: dict[int, Stretch] = {}
+    for op, reason in stretch.items():
+      split.setdefault(id(part_of[op]), {})[op] = reason
+    return list(split.values())
+
+  def variant_sources(self, t: Tensor) -> list[Operation]:
+    """Returns the op that makes `t`, and those that make its variant inputs."""
+    return graph_copy.in_dependency_order(
+        [t.op],
+        lambda op: [
+            x.op for x in op.inputs if x.dtype == dtypes.variant and x.op in self
+        ],
+    )

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Emits a loop that calls a function on each row and stacks its results."""
+
+from collections.abc import Callable
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from tensorflow.python.framework import constant_op
+from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import control_flow_util_v2
+from tensorflow.python.ops import gen_map_rows_ops
+from tensorflow.python.ops import list_ops
+from tensorflow.python.ops import while_v2
+
+Tensor: TypeAlias = tensor_lib.Tensor
+# Takes one row of each block. Returns its results, and ops that must also run.
+RowFunction = Callable[[list[Tensor]], tuple[list[Tensor], list[ops.Operation]]]
+
+
+def graph_loop(
+    function: RowFunction,
+    blocks: Sequence[Tensor],
+    specs: Sequence[tensor_lib.TensorSpec],
+    length: int | Tensor,
+) -> list[Tensor]:
+  """Returns the results of a `While` over the rows.
+
+  Args:
+    function: The work for one row.
+    blocks: Tensors with `length` rows.
+    specs: One row's results. They must be fully defined if `length` can be 0.
+    length: The number of rows.
+  """
+
+  def body(i: Tensor, *lists: Tensor) -> list[Tensor]:
+    results, effects = function([block[i] for block in blocks])
+    with ops.control_dependencies(effects):
+      following = i + 1
+    return [following] + [
+        list_ops.tensor_list_set_item(handle, i, t)
+        for handle, t in zip(lists, results)
+    ]
+
+  lists = [
+      list_ops.tensor_list_reserve(spec.shape, length, spec.dtype)
+      for spec in specs
+  ]
+  _, *lists = while_v2.while_loop(
+      lambda i, *_: i < length, body, [constant_op.constant(0), *lists]
+  )
+  count = length if isinstance(length, int) else -1
+  return [
+      list_ops.tensor_list_stack(handle, spec.dtype, count, spec.shape)
+      for handle, spec in zip(lists, specs)
+  ]
+
+
+def native_loop(
+    function: RowFunction,
+    blocks: Sequence[Tensor],
+    specs: Sequence[tensor_lib.TensorSpec],
+    max_output_bytes: int,
+) -> list[Tensor]:
+  """Like `graph_loop`, as one `MapRowsV1000` op. It needs at least one block."""
+
+  def body(*rows: Tensor) -> list[Tensor]:
+    results, effects = function(list(rows))
+    with ops.control_dependencies(effects):
+      # The op needs an output, and the effects something that waits for them.
+      return [array_ops.identity(t) for t in results or [True]]
+
+  graph = func_graph.func_graph_from_py_func(
+      control_flow_util_v2.unique_fn_name("", "map_rows"),
+      body,
+      [],
+      {},
+      signature=[tensor_lib.TensorSpec(t.shape[1:], t.dtype) for t in blocks],
+  )
+  outputs = gen_map_rows_ops.map_rows_v1000(
+      blocks,
+      graph.external_captures,
+      f=control_flow_util_v2.create_new_tf_function(graph),
+      output_types=graph.output_types,
+      output_shapes=graph.output_shapes,
+      max_output_bytes=max_output_bytes,
+  )
+  return outputs[: len(specs)]

@@ -1,0 +1,392 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Changes the layout of values, and splits and merges their rows.
+
+A `length` is the number of rows that a value stands for.
+"""
+
+from collections.abc import Callable
+from collections.abc import Sequence
+import functools
+from typing import TypeAlias
+
+from tensorflow.python.framework import constant_op
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import cond_v2
+from tensorflow.python.ops import data_flow_ops
+from tensorflow.python.ops import gen_optional_ops
+from tensorflow.python.ops import list_ops
+from tensorflow.python.ops import math_ops
+from tensorflow.python.ops import while_v2
+from tensorflow.python.ops.parallel_for import layouts
+from tensorflow.python.ops.parallel_for import pfor
+
+# pylint: disable=protected-access
+Layout: TypeAlias = layouts.Layout
+Tensor: TypeAlias = tensor_lib.Tensor
+Value: TypeAlias = layouts.Value
+Length: TypeAlias = int | Tensor
+
+
+def no_rows(layout: Layout) -> Value:
+  """Returns a value for zero rows. What it has in shared tensors is void."""
+  tensors = []
+  if isinstance(layout, layouts.OptionalLayout):
+    if layout.components is None:
+      return layouts.ABSENT
+    present = array_ops.zeros([0], dtypes.bool) if layout.masked else None
+    return layouts.OptionalRows(present, tuple(map(no_rows, layout.components)))
+  if isinstance(layout, layouts.ListLayout):
+    specs = layouts.tensor_specs([layout.element])
+    tensors = [list_ops.empty_tensor_list(s.shape, s.dtype) for s in specs]
+  elif isinstance(layout, layouts.DenseListLayout):
+    tensors = [list_ops.empty_tensor_list(None, layout.dtype)]
+  else:
+    sizes = [] if layout.shape.rank is None else layout.shape.as_list()
+    shape = [0] * layout.stacked + [size or 0 for size in sizes]
+    if layout.dtype == dtypes.variant:
+      void = gen_optional_ops.optional_none()
+      tensors = [_tile_variant(void, shape) if shape else void]
+    else:
+      tensors = [array_ops.zeros(shape, layout.dtype)]
+  return layouts.unflatten([layout], tensors)[0]
+
+
+def _tile_variant(t: Tensor, shape: Sequence[Length]) -> Tensor:
+  return array_ops.gather(t[None], array_ops.zeros(shape, dtypes.int32))
+
+
+def when(condition: Tensor, compute: Callable[[], list[Value]]) -> list[Value]:
+  """Returns `compute()` if `condition` holds, and else values for no rows."""
+  found: list[Layout] = []
+
+  def then_branch() -> list[Tensor]:
+    values = compute()
+    found.extend(map(layouts.layout_of, values))
+    return layouts.flatten(values)
+
+  tensors = cond_v2.cond_v2(
+      condition, then_branch, lambda: layouts.flatten(map(no_rows, found))
+  )
+  return layouts.unflatten(found, tensors)
+
+
+def presence(value: layouts.OptionalRows, length: Length) -> Tensor:
+  """Returns a vector that tells which rows of `value` have a value."""
+  if value.present is not None:
+    return value.present
+  return array_ops.fill([length], value.components is not None)
+
+
+def count_present(value: layouts.OptionalRows, length: Length) -> Length:
+  if value.present is None:
+    return 0 if value.components is None else length
+  return math_ops.reduce_sum(math_ops.cast(value.present, dtypes.int32))
+
+
+def split(t: Tensor, mask: Tensor) -> list[Tensor]:
+  """Returns the rows of `t` where `mask` is false, and those where it is true."""
+  labels = math_ops.cast(mask, dtypes.int32)
+  return data_flow_ops.dynamic_partition(t, labels, 2)
+
+
+def opened(value: Value, length: Length) -> Value:
+  """Takes `value` apart if it is known to be a shared optional."""
+  if not layouts.is_shared(value) or value.t.dtype != dtypes.variant:
+    return value
+  op = value.t.op
+  while op.type == "Identity":
+    op = op.inputs[0].op
+  if op.type == "OptionalNone":
+    return layouts.ABSENT
+  if op.type == "OptionalFromValue":
+    components = tuple(pfor.wrap(t, False) for t in op.inputs)
+    return layouts.OptionalRows(None, components)
+  layout = layouts.as_optional(layouts.layout_of(value))
+  return value if layout is None else _unpack(value.t, layout, length)
+
+
+def _unpack(t: Tensor, layout: layouts.OptionalLayout, length: Length) -> Value:
+  """Takes apart a shared optional, whose components fit those of `layout`."""
+  targets = layout.components or ()
+
+  def get() -> list[Value]:
+    specs = [row_spec(target) for target in targets]
+    tensors = gen_optional_ops.optional_get_value(
+        t, [spec.dtype for spec in specs], [spec.shape for spec in specs]
+    )
+    return [
+        conform(pfor.wrap(component, False), target, length)
+        for component, target in zip(tensors, targets)
+    ]
+
+  has_value = gen_optional_ops.optional_has_value(t)
+  return layouts.OptionalRows(
+      array_ops.fill([length], has_value), tuple(when(has_value, get))
+  )
+
+
+def row_spec(layout: Layout) -> tensor_lib.TensorSpec:
+  if isinstance(layout, layouts.TensorLayout):
+    return tensor_lib.TensorSpec(layout.shape, layout.dtype)
+  return tensor_lib.TensorSpec([], dtypes.variant)
+
+
+def conform(value: Value, layout: Layout, length: Length) -> Value:
+  """Returns `value` in `layout`, which is the join of its own and others."""
+  if isinstance(layout, layouts.OptionalLayout):
+    return _conform_optional(value, layout, length)
+  if isinstance(layout, layouts.ListLayout):
+    if layouts.layout_of(value) == layout:
+      return value
+    if layouts.is_shared(value) and value.t.op.type == "EmptyTensorList":
+      return no_rows(layout)
+    return map_list(lambda x: x, [value], layout.element, length)
+  if value.is_stacked:
+    return value
+  if isinstance(layout, layouts.DenseListLayout):
+    return pfor.wrap(_broadcast_list(value.t, layout, length), True)
+  if not layout.stacked:
+    return value
+  if value.t.dtype == dtypes.variant:
+    return pfor.wrap(_tile_variant(value.t, [length]), True)
+  t = pfor._stack(value.t, [length]).t
+  t.set_shape(layouts.tensor_specs([layout])[0].shape)
+  return pfor.wrap(t, True)
+
+
+def _conform_optional(
+    value: Value, layout: layouts.OptionalLayout, length: Length
+) -> Value:
+  if layout.components is None:
+    return layouts.ABSENT
+  value = opened(value, length)
+  if not isinstance(value, layouts.OptionalRows):
+    return _unpack(value.t, layout, length)
+  present = presence(value, length) if layout.masked else None
+  if value.components is None:
+    return layouts.OptionalRows(present, tuple(map(no_rows, layout.components)))
+  pairs = list(zip(value.components, layout.components))
+  count = count_present(value, length)
+
+  def convert() -> list[Value]:
+    return [conform(component, target, count) for component, target in pairs]
+
+  # A shared variant in an absent optional is void, and must not be read.
+  if value.present is not None and any(
+      layouts.layout_of(component) != target
+      and row_spec(target).dtype == dtypes.variant
+      for component, target in pairs
+  ):
+    return layouts.OptionalRows(present, tuple(when(count > 0, convert)))
+  return layouts.OptionalRows(present, tuple(convert()))
+
+
+def _broadcast_list(
+    t: Tensor, layout: layouts.DenseListLayout, length: Length
+) -> Tensor:
+  if t.op.type == "EmptyTensorList":
+    shape = layouts.TensorShape([None]).concatenate(layout.shape)
+    result = list_ops.empty_tensor_list(shape, layout.dtype, t.op.inputs[1])
+  else:
+    result = pfor._stack_tensor_list(t, layout.dtype, array_ops.reshape(length, [1]))
+  layouts.mark_as_list(result, layout)
+  return result
+
+
+def broadcast(value: Value, length: Length) -> Value:
+  """Returns `value` with nothing in it shared between rows."""
+  value = opened(value, length)
+  return conform(value, layouts.stacked(layouts.layout_of(value)), length)
+
+
+def common_layout(values: Sequence[Value]) -> Layout:
+  return functools.reduce(layouts.join, map(layouts.layout_of, values))
+
+
+def push(value: layouts.ListRows, item: Value, length: Length) -> Value:
+  """Appends `item`, which must fit the layout of the list's elements."""
+  tensors = layouts.flatten([conform(item, value.element, length)])
+  lists = map(list_ops.tensor_list_push_back, value.lists, tensors)
+  return layouts.ListRows(value.element, tuple(lists))
+
+
+def map_list(
+    function: Callable[..., Value],
+    values: Sequence[Value],
+    element: Layout,
+    length: Length,
+) -> Value:
+  """Applies `function` to the elements of lists of variants, by position."""
+  count = list_ops.tensor_list_length(layouts.flatten(values)[0])
+
+  def get(value: Value, i: Tensor) -> Value:
+    if not isinstance(value, layouts.ListRows):
+      t = list_ops.tensor_list_get_item(value.t, i, dtypes.variant, [])
+      return pfor.wrap(t, False)
+    tensors = [
+        list_ops.tensor_list_get_item(handle, i, spec.dtype)
+        for handle, spec in zip(
+            value.lists, layouts.tensor_specs([value.element])
+        )
+    ]
+    return layouts.unflatten([value.element], tensors)[0]
+
+  def body(i: Tensor, *lists: Tensor) -> list[Tensor]:
+    item = function(*[get(value, i) for value in values])
+    result = push(layouts.ListRows(element, lists), item, length)
+    return [i + 1, *layouts.flatten([result])]
+
+  empty = layouts.flatten([no_rows(layouts.ListLayout(element))])
+  _, *lists = while_v2.while_loop(
+      lambda i, *_: i < count, body, [constant_op.constant(0), *empty]
+  )
+  return layouts.ListRows(element, tuple(lists))
+
+
+def list_to_tensor(value: Value, length: Length) -> Tensor:
+  """Returns a dense list's elements as `[length, elements, ...]`."""
+  layout = layouts.layout_of(value)
+  shape = None
+  if layout.shape.is_fully_defined():
+    shape = array_ops.concat([[length], _sizes(layout.shape)], 0)
+  t = list_ops.tensor_list_stack(value.t, layout.dtype, element_shape=shape)
+  return pfor._transpose_first_two_dims(t)
+
+
+def _sizes(shape: layouts.TensorShape) -> Tensor:
+  return constant_op.constant(shape.as_list(), dtypes.int32)
+
+
+def _tensor_to_list(t: Tensor, layout: layouts.DenseListLayout) -> Value:
+  shape = layouts.TensorShape([None]).concatenate(layout.shape)
+  handle = list_ops.tensor_list_from_tensor(
+      pfor._transpose_first_two_dims(t), shape
+  )
+  return layouts.unflatten([layout], [handle])[0]
+
+
+def take(value: Value, indices: Tensor, length: Length) -> Value:
+  """Returns the rows of `value` that `indices` names."""
+  layout = layouts.layout_of(value)
+  if isinstance(value, layouts.OptionalRows):
+    if value.components is None:
+      return value
+    count, present = count_present(value, length), None
+    if value.present is not None:
+      present = array_ops.gather(value.present, indices)
+      indices = _positions(value.present, split(indices, present)[1])
+    components = tuple(take(c, indices, count) for c in value.components)
+    return layouts.OptionalRows(present, components)
+  if isinstance(value, layouts.ListRows):
+    return map_list(
+        lambda item: take(item, indices, length),
+        [value],
+        value.element,
+        array_ops.size(indices),
+    )
+  if isinstance(layout, layouts.DenseListLayout):
+    rows = _gather(list_to_tensor(value, length), indices)
+    return _tensor_to_list(rows, layout)
+  return pfor.wrap(_gather(value.t, indices)) if value.is_stacked else value
+
+
+def _gather(t: Tensor, indices: Tensor) -> Tensor:
+  if (t.dtype.is_floating or t.dtype.is_complex) and not t.shape[:1].num_elements():
+    # Makes the gradient dense. Loops mishandle slices of a changing tensor.
+    t = array_ops.reshape(t, array_ops.shape(t))
+  return array_ops.gather(t, indices)
+
+
+def _positions(present: Tensor, indices: Tensor) -> Tensor:
+  """Returns where present rows are in the components of their optional."""
+  counts = math_ops.cast(present, dtypes.int32)
+  return array_ops.gather(math_ops.cumsum(counts, exclusive=True), indices)
+
+
+def stitch(
+    indices: Sequence[Tensor],
+    values: Sequence[Value],
+    check: Callable[[Layout], None],
+) -> Value:
+  """Merges the rows of `values`.
+
+  Args:
+    indices: For each value, the places of its rows in the result, ascending.
+    values: The values to merge.
+    check: Is called with the layout of each tensor or list that gets rows from
+      several values, and declines if those may differ in shape or length.
+  """
+  lengths = [array_ops.size(i) for i in indices]
+  values = list(map(opened, values, lengths))
+  layout = layouts.stacked(common_layout(values))
+  if isinstance(layout, layouts.OptionalLayout):
+    return _stitch_optionals(indices, values, layout, check)
+  if isinstance(layout, layouts.ListLayout):
+    raise pfor.ConversionNotImplementedError(
+        "it returns a list whose length may differ between rows."
+    )
+  check(layout)
+  values = [conform(v, layout, n) for v, n in zip(values, lengths)]
+  if isinstance(layout, layouts.DenseListLayout):
+    tensors = list(map(list_to_tensor, values, lengths))
+    return _tensor_to_list(_stitch_tensors(indices, tensors), layout)
+  tensors = [value.t for value in values]
+  return layouts.unflatten([layout], [_stitch_tensors(indices, tensors)])[0]
+
+
+def _stitch_tensors(indices: Sequence[Tensor], tensors: list[Tensor]) -> Tensor:
+  """Like `dynamic_stitch`, but a tensor with no rows may have any shape."""
+  if not all(t.shape[1:].is_fully_defined() for t in tensors):
+    shapes = [array_ops.shape(t) for t in tensors]
+    # The first shape that has rows. Masking lets the ranks differ too.
+    row_shape = shapes[-1][1:]
+    for shape in reversed(shapes[:-1]):
+      row_shape = _select_vector(shape[0] > 0, shape[1:], row_shape)
+    empty = array_ops.concat([[0], row_shape], 0)
+    tensors = [
+        array_ops.reshape(t, _select_vector(shape[0] > 0, shape, empty))
+        for t, shape in zip(tensors, shapes)
+    ]
+  return data_flow_ops.dynamic_stitch(indices, tensors)
+
+
+def _select_vector(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+  """Returns `a` or `b`, which may differ in length, without control flow."""
+  if a.shape.is_fully_defined() and a.shape == b.shape:
+    return array_ops.where_v2(condition, a, b)
+  keep = math_ops.cast(condition, dtypes.int32)
+  return array_ops.concat(
+      [a[: array_ops.size(a) * keep], b[: array_ops.size(b) * (1 - keep)]], 0
+  )
+
+
+def _stitch_optionals(
+    indices: Sequence[Tensor],
+    values: Sequence[Value],
+    layout: layouts.OptionalLayout,
+    check: Callable[[Layout], None],
+) -> Value:
+  lengths = [array_ops.size(i) for i in indices]
+  # With one source the components keep their order, and may stay shared.
+  alone = sum(value is not layouts.ABSENT for value in values) == 1
+  optionals = [
+      v
+      if v is layouts.ABSENT or (alone and isinstance(v, layouts.OptionalRows))
+      else conform(v, layout, n)
+      for v, n in zip(values, lengths)
+  ]
+  masks = list(map(presence, optionals, lengths))
+  present = data_flow_ops.dynamic_stitch(indices, masks)
+  places, sources = [], []
+  for rows, mask, optional in zip(indices, masks, optionals):
+    if optional.components is not None:
+      places.append(_positions(present, split(rows, mask)[1]))
+      sources.append(optional.components)
+  if not sources:
+    return layouts.ABSENT
+  if alone:
+    return layouts.OptionalRows(present, sources[0])
+  components = tuple(stitch(places, parts, check) for parts in zip(*sources))
+  return layouts.OptionalRows(present if layout.masked else None, components)

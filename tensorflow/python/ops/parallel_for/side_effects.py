@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tells which ops must run even if unused, and which resources they change."""
+
+from typing import Any
+from typing import TypeAlias
+
+from tensorflow.python.framework import auto_control_deps
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import control_flow_util
+from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for import pfor
+
+# pylint: disable=protected-access
+Operation: TypeAlias = ops.Operation
+
+# Stateful ops for which one run serves all rows.
+_RUN_ONCE = frozenset((
+    "DisableCopyOnRead",
+    "HashTableV2",
+    "InitializeTableFromTextFileV2",
+    "InitializeTableV2",
+    "LookupTableImportV2",
+    "VarIsInitializedOp",
+))
+
+
+def runs_for_each_row(op: Operation) -> bool:
+  """Whether `op` needs converting even if all rows give it the same inputs."""
+  if op.type in _RUN_ONCE or _initializes_variable(op):
+    return False
+  return pfor._is_stateful_pfor_op(op)
+
+
+def _initializes_variable(op: Operation) -> bool:
+  """Whether `op` is what `tf.Variable` leaves in the trace that creates it."""
+  return (
+      op.type in graph_copy.IFS and op.inputs[0].op.type == "VarIsInitializedOp"
+  )
+
+
+def has_effect(op: Operation) -> bool:
+  """Whether `op` does something besides computing its outputs."""
+  if not (auto_control_deps.op_is_stateful(op) and runs_for_each_row(op)):
+    return False
+  if op.type == "Assert":  # XLA ignores it.
+    graph = ops.get_default_graph()
+    return not control_flow_util.GraphOrParentsInXlaContext(graph)
+  graphs = graph_copy.function_graphs(op)
+  return not graphs or any(
+      has_effect(inner) for graph in graphs for inner in graph.control_outputs
+  )
+
+
+def _handle(t: tensor_lib.Tensor) -> Any:
+  while t.op.type == "Identity":
+    t = t.op.inputs[0]
+  return t.ref()
+
+
+def resources(op: Operation) -> set[Any]:
+  """Returns references to the resources that `op` is given."""
+  return {_handle(t) for t in op.inputs if t.dtype == dtypes.resource}
+
+
+def written_resources(op: Operation) -> set[Any]:
+  """Returns those of `resources(op)` through which a row may affect the next."""
+  if not (resources(op) and runs_for_each_row(op)):
+    return set()
+  graphs = graph_copy.function_graphs(op)
+  if not graphs:
+    converts = pfor._pfor_converter_registry.get(op.type) is not None
+    return set() if converts else resources(op)
+  written = set()
+  for graph in graphs:
+    inner = set().union(*map(written_resources, graph.get_operations()))
+    for argument, t in zip(graph_copy.function_arguments(op), graph.inputs):
+      if t.ref() in inner:
+        written.add(_handle(argument))
+  return written

@@ -1,0 +1,249 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The pfor converter for `While`."""
+
+from collections.abc import Sequence
+from typing import Any
+from typing import TypeAlias
+
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import math_ops
+from tensorflow.python.ops import while_v2
+from tensorflow.python.ops.parallel_for import divergence
+from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for import layouts
+from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for import row_values
+from tensorflow.python.ops.parallel_for import scope as scope_lib
+
+# pylint: disable=protected-access
+Converter = Any  # `conversion.Converter`, which imports this module.
+Layout: TypeAlias = layouts.Layout
+Tensor: TypeAlias = tensor_lib.Tensor
+Value: TypeAlias = layouts.Value
+
+
+class _WidenedError(Exception):
+  """The loop that is being built has turned out to be too narrow."""
+
+
+def convert(
+    converter: Converter, op: ops.Operation, inputs: list[Value], used: list[int]
+) -> list[Value]:
+  """Returns the values of the `used` outputs of `op`."""
+  loop = _Loop(converter, op, inputs, used)
+  while True:
+    try:
+      with converter.scope.attempt():
+        outputs = loop.by_row() if loop.diverges else loop.together()
+      return [outputs.get(i, inputs[i]) for i in used]
+    except _WidenedError:
+      continue
+
+
+class _Loop:
+  """Builds the converted loop.
+
+  The body may make a shared variable differ between rows, and with it the
+  condition. What has been built is then dropped, until the layouts hold.
+
+  Attributes:
+    diverges: Whether rows may leave the loop at different times.
+  """
+
+  def __init__(
+      self,
+      converter: Converter,
+      op: ops.Operation,
+      inputs: list[Value],
+      used: list[int],
+  ):
+    self._converter = converter
+    self._scope: scope_lib.Scope = converter.scope
+    self._op = op
+    self._inputs = inputs
+    self._cond, self._body = graph_copy.function_graphs(op)
+    # The other inputs pass through the body unchanged.
+    self._carried = [
+        i
+        for i, t in enumerate(self._body.inputs)
+        if _source(self._body.outputs[i]) is not t
+    ]
+    self._wanted = [i for i in self._carried if i in used]
+    self._layouts = [self._declared_layout(i) for i in self._carried]
+    self.diverges = False
+
+  def _declared_layout(self, i: int) -> Layout:
+    """Returns the layout of input `i`, loosened to its shape invariant."""
+    layout = layouts.layout_of(self._inputs[i])
+    if not isinstance(layout, layouts.TensorLayout):
+      return layout
+    t = self._body.inputs[i]
+    shape = layout.shape.most_specific_compatible_shape(t.shape)
+    return layouts.TensorLayout(t.dtype, shape, layout.stacked, layout.handle_data)
+
+  def _initial_values(self) -> list[Value]:
+    return [
+        row_values.conform(self._inputs[i], layout, self._scope.length)
+        for i, layout in zip(self._carried, self._layouts)
+    ]
+
+  def _call(
+      self,
+      scope: scope_lib.Scope,
+      graph: func_graph.FuncGraph,
+      inputs: Sequence[Value | None],
+      state: Sequence[Value],
+      results: Sequence[Tensor],
+  ) -> tuple[list[Value], list[ops.Operation]]:
+    arguments = list(inputs)
+    for i, value in zip(self._carried, state):
+      arguments[i] = value
+    return self._converter.call(scope, graph, arguments, results)
+
+  def _test(
+      self, scope: scope_lib.Scope, inputs: Sequence[Value | None], state: Sequence[Value]
+  ) -> Value:
+    (value,), effects = self._call(
+        scope, self._cond, inputs, state, self._cond.outputs
+    )
+    with ops.control_dependencies(effects):
+      return value._replace(t=array_ops.identity(value.t))
+
+  def _step(
+      self, scope: scope_lib.Scope, inputs: Sequence[Value | None], state: Sequence[Value]
+  ) -> tuple[list[Value], list[ops.Operation]]:
+    """Converts the body, and returns the next state and its side effects."""
+    results = [self._body.outputs[i] for i in self._carried]
+    values, effects = self._call(scope, self._body, inputs, state, results)
+    joined = [
+        layouts.join(layout, layouts.layout_of(value))
+        for layout, value in zip(self._layouts, values)
+    ]
+    if joined != self._layouts:
+      self._layouts = joined
+      raise _WidenedError
+    state = [
+        row_values.conform(value, layout, scope.length)
+        for value, layout in zip(values, joined)
+    ]
+    return state, effects
+
+  def _while(
+      self, test: Any, step: Any, values: list[Value], types: list[Layout]
+  ) -> list[Value]:
+    """Emits a `While` whose functions take, and return, values of `types`."""
+    specs = layouts.tensor_specs(types)
+
+    def body(*tensors: Tensor) -> list[Tensor]:
+      values, effects = step(layouts.unflatten(types, tensors))
+      with ops.control_dependencies(effects):
+        tensors = tuple(map(array_ops.identity, layouts.flatten(values)))
+      return layouts.flatten(layouts.unflatten(types, tensors))
+
+    outputs = while_v2.while_loop(
+        lambda *tensors: test(layouts.unflatten(types, tensors)),
+        body,
+        layouts.flatten(values),
+        shape_invariants=[spec.shape for spec in specs],
+        parallel_iterations=self._op.get_attr("parallel_iterations"),
+    )
+    return layouts.unflatten(types, outputs)
+
+  def together(self) -> dict[int, Value]:
+    """Converts a loop that all rows leave at once."""
+
+    def test(state: list[Value]) -> Tensor:
+      predicate = self._test(self._scope, self._inputs, state)
+      if predicate.is_stacked:
+        self.diverges = True
+        raise _WidenedError
+      return predicate.t
+
+    def step(state: list[Value]) -> tuple[list[Value], list[ops.Operation]]:
+      return self._step(self._scope, self._inputs, state)
+
+    state = self._while(test, step, self._initial_values(), self._layouts)
+    return dict(zip(self._carried, state))
+
+  def by_row(self) -> dict[int, Value]:
+    """Converts a loop that each row leaves in its own time.
+
+    The converted loop carries the positions and state of the rows that are
+    still in it, and the positions and outputs of those that have left.
+    """
+    scope = self._scope
+    scope.require_rows()
+    is_gradient = isinstance(self._body, while_v2._WhileBodyGradFuncGraph)
+    check = divergence.Check(scope, self._op, self._inputs, is_gradient)
+    count = len(self._carried)
+    wanted = [self._carried.index(i) for i in self._wanted]
+    output_types = [layouts.stacked(self._layouts[k]) for k in wanted]
+
+    def inputs_of(graph: func_graph.FuncGraph, rows: Tensor) -> list[Value | None]:
+      return [
+          check.take(value, rows, scope.length)
+          if i not in self._carried and t.consumers()
+          else None
+          for i, (value, t) in enumerate(zip(self._inputs, graph.inputs))
+      ]
+
+    def sort_out(rows: Tensor, state: list[Value]) -> tuple[list[Value], list[Value]]:
+      """Tests the condition, and returns the rows that stay and that leave."""
+      subset = scope.subset(rows)
+      predicate = self._test(subset, inputs_of(self._cond, rows), state)
+      stays = divergence.truth(row_values.broadcast(predicate, subset.length).t)
+      done, going = row_values.split(math_ops.range(subset.length), stays)
+      values = [pfor.wrap(rows), *state]
+      staying = [check.take(value, going, subset.length) for value in values]
+      leaving = [check.take(values[0], done, subset.length)] + [
+          row_values.conform(
+              check.take(state[k], done, subset.length), layout, array_ops.size(done)
+          )
+          for k, layout in zip(wanted, output_types)
+      ]
+      return staying, leaving
+
+    def step(values: list[Value]) -> tuple[list[Value], list[ops.Operation]]:
+      rows, state = values[0].t, values[1 : 1 + count]
+      left = values[1 + count :]
+      state, effects = self._step(
+          scope.subset(rows), inputs_of(self._body, rows), state
+      )
+      with ops.control_dependencies(effects):
+        staying, leaving = sort_out(rows, state)
+      before, added = array_ops.size(left[0].t), array_ops.size(leaving[0].t)
+      places = [math_ops.range(before), math_ops.range(before, before + added)]
+      checks = [lambda layout: None] + [
+          check.for_output(self._op.outputs[i], self._converter.plan)
+          for i in self._wanted
+      ]
+      merged = [
+          row_values.stitch(places, pair, check_output)
+          for pair, check_output in zip(zip(left, leaving), checks)
+      ]
+      return staying + merged, []
+
+    positions = layouts.TensorLayout(dtypes.int32, layouts.TensorShape([]), True)
+    staying, leaving = sort_out(math_ops.range(scope.length), self._initial_values())
+    values = self._while(
+        lambda values: array_ops.size(values[0].t) > 0,
+        step,
+        staying + leaving,
+        [positions, *self._layouts, positions, *output_types],
+    )
+    order, *outputs = values[1 + count :]
+    rows = array_ops.invert_permutation(order.t)
+    return {
+        i: row_values.take(value, rows, scope.length)
+        for i, value in zip(self._wanted, outputs)
+    }
+
+
+def _source(t: Tensor) -> Tensor:
+  while t.op.type == "Identity":
+    t = t.op.inputs[0]
+  return t
