@@ -2,6 +2,7 @@
 
 cc_binary(
     name = "libtensorflow_vectorized.so",
+    srcs = ["old_runtime.cc"],
     linkopts = [
         "-Wl,-Bsymbolic-functions",
         "-Wl,-rpath,$$ORIGIN",
