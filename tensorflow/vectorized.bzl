@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The macros of our BUILD files, for a build against the official wheel.
 
-In a checkout of upstream, tensorflow/tools/vec_build/source_base.bzl takes this
+In a checkout of upstream, tools/vec_build/upstream/source_base.bzl takes this
 file's place.
 """
 

@@ -12,6 +12,7 @@ from vec_build import lint
 from vec_build import native
 from vec_build import suite
 from vec_build import system
+from vec_build import upgrade
 from vec_build import wheel
 from vec_build.base_wheel import BaseWheel
 from vec_build.project import Project
@@ -52,7 +53,7 @@ def _install(base: BaseWheel) -> None:
 
 def _setup(base: BaseWheel) -> None:
   """Makes .venv from the base wheel and our Python, and compiles nothing."""
-  if not environment.has_tensorflow(base.project):
+  if not environment.has_tensorflow(base):
     environment.install(base, base.archive())
   environment.sync(base)
 
@@ -90,10 +91,15 @@ def _export(base: BaseWheel) -> None:
   print("\n".join(environment.open_work_tree(base).export_series()))
 
 
+def _upgrade(base: BaseWheel, version: str, dry_run: bool) -> None:
+  """Moves to another release, and names each patch that no longer applies."""
+  upgrade.run(base, version, dry_run)
+
+
 def _lint(base: BaseWheel, paths: Sequence[Path], fix: bool) -> None:
   """Lints the given files and directories, or all."""
   files = _files(base.project, paths)
-  if not environment.has_tensorflow(base.project):
+  if not environment.has_tensorflow(base):
     _setup(base)
   if failed := lint.run(base.project, files, fix):
     raise system.BuildError(f"See the findings of {', '.join(failed)} above.")
@@ -142,6 +148,9 @@ def _parser() -> argparse.ArgumentParser:
       help="keep the commit where both it and its file have changed",
   )
   add(_export)
+  mover = add(_upgrade)
+  mover.add_argument("version")
+  mover.add_argument("--dry_run", action="store_true", help="change nothing")
   linter = add(_lint)
   linter.add_argument("--fix", action="store_true", help="mend what tools can")
   for command in (linter, add(_test)):

@@ -2,6 +2,7 @@
 """The options of configure.py."""
 
 import argparse
+from pathlib import Path
 
 from vec_build import native
 from vec_build import system
@@ -10,6 +11,8 @@ from vec_build.project import BASES
 from vec_build.project import Project
 from vec_build.project import Settings
 from vec_build.project import TOOLCHAINS
+from vec_build.upstream import export
+from vec_build.upstream import features
 
 _SETTINGS = {
     "base": f"the official wheel to start from: {' or '.join(BASES)}",
@@ -30,13 +33,35 @@ def _parser() -> argparse.ArgumentParser:
   parser.add_argument(
       "--reset", action="store_true", help="start from the default settings"
   )
+  parser.add_argument(
+      "--tensorflow_source",
+      type=Path,
+      metavar="PATH",
+      help="build nothing, but commit the project to this checkout of upstream",
+  )
+  parser.add_argument(
+      "--feature",
+      action="append",
+      default=[],
+      choices=[feature.name for feature in features.FEATURES],
+      help="commit only this feature, after those it needs; can be repeated",
+  )
   return parser
 
 
 def main() -> None:
-  args = _parser().parse_args()
+  parser = _parser()
+  args = parser.parse_args()
   project = Project()
   given = {k: v for k in _SETTINGS if (v := getattr(args, k)) is not None}
+  if args.tensorflow_source:
+    if given or args.reset:
+      parser.error("--tensorflow_source takes no setting of the wheel's build")
+    root = args.tensorflow_source.expanduser().absolute()
+    print(export.run(project, root, args.feature), end="")
+    return
+  if args.feature:
+    parser.error("--feature needs --tensorflow_source")
   settings = Settings() if args.reset else project.load_settings()
   base = BaseWheel.select(project, settings.updated(given))
   base.archive()

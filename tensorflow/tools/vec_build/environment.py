@@ -44,8 +44,10 @@ def _stamp(project: Project) -> Path:
   return project.venv / "installed_wheel"
 
 
-def has_tensorflow(project: Project) -> bool:
-  return (_site_packages(project) / "tensorflow/__init__.py").exists()
+def has_tensorflow(base: BaseWheel) -> bool:
+  """Returns whether .venv has the base wheel, or one that was made from it."""
+  pattern = f"{base.distribution}-{base.project.version}[.+]*dist-info"
+  return any(_site_packages(base.project).glob(pattern))
 
 
 def install(base: BaseWheel, wheel: Path) -> None:
@@ -53,7 +55,7 @@ def install(base: BaseWheel, wheel: Path) -> None:
   project = base.project
   site, stamp = _site_packages(project), _stamp(project)
   digest = base_wheel.sha256(wheel).encode()
-  installed = has_tensorflow(project) and stamp.exists() and stamp.read_bytes()
+  installed = has_tensorflow(base) and stamp.exists() and stamp.read_bytes()
   if installed == digest:
     return
   system.progress(f"Installing {wheel.name} in {project.venv}")
@@ -72,15 +74,16 @@ def install(base: BaseWheel, wheel: Path) -> None:
 def open_work_tree(base: BaseWheel) -> work_tree.WorkTree:
   project = base.project
   if not project.work_tree.exists():
-    work_tree.create(project.work_tree, base.unpacked())
+    work_tree.create(project.work_tree, base.unpacked(), project.version)
+  work_tree.check_version(project.work_tree, project.version)
   return work_tree.WorkTree(project.work_tree, project.patches)
 
 
 def sync(base: BaseWheel) -> None:
   """Makes .venv's TensorFlow match the sources, the work tree and the tests."""
   project = base.project
-  if not has_tensorflow(project):
-    raise system.BuildError("There is no .venv yet: run `ci/dev.py setup`.")
+  if not has_tensorflow(base):
+    raise system.BuildError("Run `ci/dev.py setup` first, to make .venv.")
   stock = base.unpacked()
   open_work_tree(base).import_series()
   files, edited = (

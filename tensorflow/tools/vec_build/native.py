@@ -102,7 +102,7 @@ def saved(project: Project) -> dict[str, bytes]:
 def is_stale(project: Project) -> bool:
   """Returns whether a C++ source has changed since the last `save`."""
   library = project.native / overlay.LIBRARY
+  sources = [project.pin_file, *(project.root / "tensorflow/core").rglob("*")]
   return not library.exists() or any(
-      source.stat().st_mtime > library.stat().st_mtime
-      for source in (project.root / "tensorflow/core").rglob("*")
+      source.stat().st_mtime > library.stat().st_mtime for source in sources
   )

@@ -32,12 +32,16 @@ _ll.load_library(
 """.encode()
 
 
+def is_shipped(path: str) -> bool:
+  return not _DEVELOPMENT_ONLY.fullmatch(path)
+
+
 def _sources(project: Project, development: bool) -> dict[str, bytes]:
   return {
       path: (project.root / path).read_bytes()
       for path in work_tree.python_files(project.root)
       if not path.startswith("tensorflow/tools/")
-      and bool(_DEVELOPMENT_ONLY.fullmatch(path)) == development
+      and is_shipped(path) != development
   }
 
 

@@ -28,6 +28,8 @@ def _numbers(version: str) -> list[int]:
 def of(library: bytes, base_tag: str) -> str:
   """Returns the tag of a wheel tagged `base_tag`, with `library` added."""
   _, _, base_glibc, machine = base_tag.split("_", 3)
+  if b"\0GLIBC_ABI_" in library:  # A feature that only new loaders have.
+    return f"linux_{machine}"
   needed = re.findall(
       rb"(?<=\0)(GLIBC|GLIBCXX|CXXABI|GCC)_(\d+(?:\.\d+)+)(?=\0)", library
   )

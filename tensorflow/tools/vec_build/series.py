@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 import re
 import tempfile
+import textwrap
 
 from vec_build import system
 
@@ -47,18 +48,28 @@ def touched(patch: str) -> list[str]:
   return re.findall(r"(?m)^diff --git a/(\S+) ", patch)
 
 
-def apply_one(tree: Path, name: str, patch: str) -> None:
+def _apply_one(tree: Path, name: str, patch: str) -> None:
   """Applies a patch, all of whose context must match, to files in `tree`."""
   try:
     system.git(tree, "apply", "--whitespace=nowarn", stdin=patch)
   except system.BuildError as error:
-    raise system.BuildError(f"Patch {name} does not apply: {error}") from None
+    why = textwrap.indent(str(error), "  ")
+    raise system.BuildError(f"Patch {name} does not apply:\n{why}") from None
 
 
 def apply(
-    patches: Mapping[str, str], original: Callable[[str], bytes]
+    patches: Mapping[str, str],
+    original: Callable[[str], bytes],
+    earlier: Mapping[str, bytes] | None = None,
 ) -> dict[str, bytes]:
-  """Returns the patched files, given a function that reads upstream's."""
+  """Returns the files that `patches` change.
+
+  Args:
+    patches: The text of each patch, by its name.
+    original: Reads one of upstream's files.
+    earlier: The files that earlier patches have changed.
+  """
+  earlier = earlier or {}
   with tempfile.TemporaryDirectory() as scratch:
     tree = Path(scratch)
     paths = set()
@@ -67,10 +78,10 @@ def apply(
         if path not in paths:
           paths.add(path)
           try:
-            system.write(tree / path, original(path))
+            system.write(tree / path, earlier.get(path) or original(path))
           except (KeyError, FileNotFoundError):
             raise system.BuildError(
                 f"Patch {name} does not apply: upstream has no {path}."
             ) from None
-      apply_one(tree, name, patch)
+      _apply_one(tree, name, patch)
     return {path: (tree / path).read_bytes() for path in sorted(paths)}

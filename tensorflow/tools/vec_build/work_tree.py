@@ -11,6 +11,7 @@ from pathlib import Path
 import re
 import shlex
 import shutil
+import tempfile
 
 from vec_build import series
 from vec_build import system
@@ -20,6 +21,8 @@ _GENERATED = re.compile(
     r"tensorflow/(__init__\.py|(_api|include)/.*|python/platform/build_info\.py"
     r"|(.*/)?(gen_\w+|\w+_pb2(_grpc)?)\.py)"
 )
+
+_VERSION_FILE = ".git/base_version"
 
 _FORMAT_PATCH = (
     "format-patch",
@@ -43,7 +46,7 @@ def python_files(directory: Path) -> list[str]:
   return sorted(paths)
 
 
-def create(tree: Path, base: Path) -> None:
+def create(tree: Path, base: Path, version: str) -> None:
   """Makes a repository of the sources in an unpacked wheel, tagged `base`."""
   with system.staged(tree) as draft:
     for path in python_files(base):
@@ -55,6 +58,16 @@ def create(tree: Path, base: Path) -> None:
     system.git(draft, "add", ".")
     system.git(draft, "commit", "--message=Upstream's Python files")
     system.git(draft, "tag", "base")
+    system.write(draft / _VERSION_FILE, version.encode())
+
+
+def check_version(tree: Path, version: str) -> None:
+  file = tree / _VERSION_FILE
+  if file.exists() and (found := file.read_text("utf-8")) != version:
+    raise system.BuildError(
+        f"{tree} holds TensorFlow {found}, but the project is based on"
+        f" {version}. Save any work of yours that is there, and delete it."
+    )
 
 
 class WorkTree:
@@ -112,6 +125,16 @@ class WorkTree:
     system.write(self._agreed_file, json.dumps(_essences(patches)).encode())
     return changes
 
+  def move_to(self, base: Path, version: str) -> None:
+    """Rebases the commits onto the sources in another release's wheel."""
+    old = system.git(self._tree, "rev-parse", "base").strip()
+    with tempfile.TemporaryDirectory() as scratch:
+      release = Path(scratch, "release")
+      create(release, base, version)
+      system.git(self._tree, "fetch", release, "+refs/tags/base:refs/tags/base")
+    system.write(self._tree / _VERSION_FILE, version.encode())
+    self._run_rebase("--onto=base", old)
+
   def _agreed(self) -> dict[str, str]:
     if not self._agreed_file.exists():
       return {}
@@ -148,12 +171,13 @@ class WorkTree:
     finish = shlex.join(["mv", str(pending), str(self._agreed_file)])
     todo = self._tree / ".git/import_todo"
     system.write(todo, "\n".join([*steps, f"exec {finish}\n"]).encode())
+    editor = shlex.join(["cp", str(todo)])
+    self._run_rebase("--interactive", "base", GIT_SEQUENCE_EDITOR=editor)
+
+  def _run_rebase(self, *args: str, **env: str) -> None:
+    options = ("--autostash", "--empty=drop")
     try:
-      system.git(
-          self._tree,
-          *"rebase --interactive --autostash --empty=drop base".split(),
-          GIT_SEQUENCE_EDITOR=shlex.join(["cp", str(todo)]),
-      )
+      system.git(self._tree, "rebase", *options, *args, **env)
     except system.BuildError as error:
       raise system.BuildError(
           f"{error}\n\nMend the conflict in {self._tree} and `git add` it. Run"

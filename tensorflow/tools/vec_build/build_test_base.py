@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: Apache-2.0
+"""A miniature of the project and its base wheel, which builds in no time."""
+
+import base64
+import difflib
+import hashlib
+import json
+import os
+from pathlib import Path
+import platform
+import shutil
+import sys
+from unittest import mock
+import zipfile
+
+from absl.testing import parameterized
+
+from vec_build import base_wheel
+from vec_build import project
+from vec_build import series
+from vec_build import system
+
+PYTHON = f"cp{sys.version_info.major}{sys.version_info.minor}"
+TAG = f"{PYTHON}-{PYTHON}-manylinux_2_27_{platform.machine()}"
+MODULE = "tensorflow/python/numbers.py"
+NUMBERS = "".join(f"n{i} = {i}\n" for i in range(30))
+
+_API = "import sys as _sys\n"
+_API_PACKAGES = [
+    "",
+    "/io",
+    *(f"/compat/v{i}{io}" for i in "12" for io in ("", "/io")),
+    *(f"/compat/v{i}/compat/v{j}" for i in "12" for j in "12"),
+]
+UPSTREAM = {
+    "tensorflow/__init__.py": (
+        f"{_API}import os as _os\n"
+        "# Load all plugin libraries from site-packages\n"
+    ),
+    "tensorflow/THIRD_PARTY_NOTICES.txt": "Notices.\n",
+    "tensorflow/python/__init__.py": "",
+    "tensorflow/python/framework/load_library.py": "load_library = print\n",
+    "tensorflow/python/platform/build_info.py": "build_info = {}",
+    MODULE: NUMBERS,
+    **{f"tensorflow/_api/v2{p}/__init__.py": _API for p in _API_PACKAGES},
+}
+
+_BAZEL = """#!/bin/sh
+test "$1" = --version && exec echo "bazel $(cat .bazelversion)"
+test -e compile_error && exit 1
+mkdir -p bazel-bin/tensorflow/tools/vec_build
+echo library > bazel-bin/tensorflow/tools/vec_build/libtensorflow_vectorized.so
+"""
+
+
+def record_row(path, content):
+  digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest())
+  return f"{path},sha256={digest.decode().rstrip('=')},{len(content)}"
+
+
+def make_wheel(directory, name="tensorflow_cpu", version="2.22.0", files=None):
+  info = f"{name}-{version}.dist-info"
+  files = {
+      f"{info}/METADATA": (
+          f"Metadata-Version: 2.4\nName: {name}\nVersion: {version}\n"
+          f"Classifier: Programming Language :: Python :: 3.{PYTHON[3:]}\n"
+          "\nVersion: of the description.\n"
+      ),
+      f"{info}/WHEEL": (
+          f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {TAG}\n"
+      ),
+      **(files or UPSTREAM),
+  }
+  rows = [record_row(path, text.encode()) for path, text in files.items()]
+  files[f"{info}/RECORD"] = "\n".join([*rows, f"{info}/RECORD,,\n"])
+  path = directory / f"{name}-{version}-{TAG}.whl"
+  with zipfile.ZipFile(path, "w") as archive:
+    for member, text in {"tensorflow/": "", **files}.items():
+      archive.writestr(zipfile.ZipInfo(member), text, zipfile.ZIP_DEFLATED)
+  return path
+
+
+def make_patch(subject, before, after, path=MODULE):
+  lines = (text.splitlines(keepends=True) for text in (before, after))
+  diff = "".join(difflib.unified_diff(*lines, f"a/{path}", f"b/{path}"))
+  return (
+      f"From: Tests <tests@invalid>\nSubject: {subject}\n\nWhy.\n\n"
+      f"diff --git a/{path} b/{path}\n{diff}"
+  )
+
+
+class BuildTestBase(parameterized.TestCase):
+  """Gives each test a project with one patch, and a stand-in for Bazel."""
+
+  def setUp(self):
+    super().setUp()
+    self.scratch = Path(self.create_tempdir()) / "a $pace's"
+    root = self.scratch / "project"
+    for name in ("tensorflow/tools", "ci"):
+      ignore = shutil.ignore_patterns("__pycache__")
+      shutil.copytree(project.ROOT / name, root / name, ignore=ignore)
+    for name in ".bazelversion .gitignore LICENSE configure.py".split():
+      shutil.copy(project.ROOT / name, root)
+    shutil.copy(project.ROOT / "pyproject.toml", root)
+    system.write(self.scratch / "bin/bazel", _BAZEL.encode())
+    (self.scratch / "bin/bazel").chmod(0o755)
+    variables = {
+        "PATH": f"{self.scratch / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "XDG_CACHE_HOME": str(self.scratch / "cache"),
+        "PIP_NO_INDEX": "1",
+        "PYTHONPATH": "",
+    }
+    self.enter_context(mock.patch.dict(os.environ, variables))
+    self.project = project.Project(root)
+    self.wheel = make_wheel(self.scratch)
+    self.cuda_wheel = make_wheel(self.scratch, "tensorflow")
+    pins = {w.name: base_wheel.sha256(w) for w in (self.wheel, self.cuda_wheel)}
+    pin = json.dumps({"version": "2.22.0", "sha256": pins})
+    system.write(self.project.pin_file, pin.encode())
+    system.write(self.project.patches / "series", b"")
+    self.add_patch("one", "n1 = 1\n", "n1 = 'one'\n")
+    self.write("tensorflow/python/ours/added.py", "ADDED = 1\n")
+
+  def write(self, path, text):
+    system.write(self.project.root / path, text.encode())
+
+  def add_patch(self, name, old, new, before=NUMBERS):
+    patch = make_patch(name, before, before.replace(old, new))
+    patches = {**series.read(self.project.patches), f"{name}.patch": patch}
+    series.write(self.project.patches, patches)
+
+  def base(self, **values):
+    values = {"base_wheel": str(self.wheel), **values}
+    settings = project.Settings().updated(values)
+    return base_wheel.BaseWheel.select(self.project, settings)
+
+  def fails(self, pattern):
+    return self.assertRaisesRegex(system.BuildError, pattern)

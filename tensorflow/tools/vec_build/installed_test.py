@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tests the TensorFlow that is installed in .venv as a package."""
+
+from importlib import metadata
+from pathlib import Path
+import sys
+import sysconfig
+
+import tensorflow as tf
+
+from vec_build import overlay
+from vec_build import platform_tag
+from vec_build import system
+from vec_build import work_tree
+from vec_build.base_wheel import BaseWheel
+from vec_build.project import Project
+from vec_build.upstream import imports
+
+SITE = Path(sysconfig.get_path("platlib"))
+BASE = BaseWheel.select(Project(), Project().load_settings())
+
+
+class InstalledTest(tf.test.TestCase):
+
+  def testPipCheck(self):
+    output = system.run(sys.executable, "-m", "pip", "check")
+    self.assertIn("No broken requirements", output)
+
+  def testVersions(self):
+    self.assertEqual(tf.__version__, BASE.project.version)
+    info = tf.sysconfig.get_build_info()
+    self.assertEqual(info["vec_version"], BASE.our_version)
+
+  def testTagIsTrueOfTheLibrary(self):
+    fields = metadata.distribution(BASE.distribution).read_text("WHEEL")
+    library = (SITE / overlay.LIBRARY).read_bytes()
+    self.assertIn(b"\0GLIBC_2.", library)
+    base = BASE.name.removesuffix(".whl").rpartition("-")[2]
+    self.assertIn(f"-{platform_tag.of(library, base)}\n", fields)
+
+  def testShippedFilesImportNoTestHelper(self):
+    """The helpers are in .venv, where they would hide such a fault."""
+    ours = set(work_tree.python_files(BASE.project.root))
+    helpers = {path for path in ours if not overlay.is_shipped(path)}
+    for path in ours - helpers:
+      if not path.startswith("tensorflow/tools/"):
+        source = (BASE.project.root / path).read_bytes()
+        for module in imports.modules(source, lazy=True):
+          self.assertNotIn(imports.path_of(module, ours), helpers, path)
+
+
+if __name__ == "__main__":
+  tf.test.main()

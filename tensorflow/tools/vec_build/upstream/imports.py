@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Finds the files that Python source imports, in TensorFlow's import style."""
+
+from collections.abc import Container
+import re
+
+# Upstream's build makes these files, so its tree does not have them.
+GENERATED = re.compile(r"tensorflow/.*/(gen_\w+|\w+_pb2)\.py")
+
+_IMPORT = r"(?:from ([\w.]+) import (?:\(\s*)?(\w+)|import ([\w.]+))"
+
+
+def modules(source: bytes, lazy: bool = False) -> set[str]:
+  """Returns the dotted names imported, with those in functions if `lazy`."""
+  pattern = f"(?m)^{' *' if lazy else ''}{_IMPORT}"
+  found = re.findall(pattern, source.decode())
+  return {whole or f"{package}.{name}" for package, name, whole in found}
+
+
+def path_of(module: str, paths: Container[str]) -> str | None:
+  """Returns the file among `paths` that gives a module or a name in one."""
+  stem = module.replace(".", "/")
+  parent = stem.rpartition("/")[0]
+  for path in (f"{stem}.py", f"{stem}/__init__.py", f"{parent}.py"):
+    if path in paths or GENERATED.fullmatch(path):
+      return path
+  return None
