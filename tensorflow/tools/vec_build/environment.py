@@ -31,6 +31,8 @@ def variables(project: Project) -> dict[str, str]:
       "PYTHONPATH": os.pathsep.join(filter(None, paths)),
       # Or a script's neighbour, such as math.py, would hide a standard module.
       "PYTHONSAFEPATH": "1",
+      # Without bytecode, each import of stock TensorFlow takes twice as long.
+      "PYTHONDONTWRITEBYTECODE": "",
   }
 
 
@@ -66,7 +68,7 @@ def install(base: BaseWheel, wheel: Path) -> None:
   system.run(*pip, "uninstall", "--yes", *BASES)
   # What `sync` added is unknown to pip.
   shutil.rmtree(site / "tensorflow", ignore_errors=True)
-  system.run(*pip, "install", "--no-compile", wheel)
+  system.run(*pip, "install", wheel)
   _link_stock(base)
   system.write(stamp, digest)
 
