@@ -4,6 +4,7 @@
 from collections.abc import Mapping, Sequence
 import contextlib
 import dataclasses
+import functools
 import pathlib
 import statistics
 
@@ -29,6 +30,8 @@ class Figure:
   baseline_seconds: float
   data_bytes: int | None
   machine: str
+  # Of the program and of its baseline.
+  peak_bytes: Sequence[int] | None = None
 
   @property
   def ratio(self) -> float:
@@ -49,6 +52,7 @@ def measure(
     pythons: Mapping[str, worker.Python],
     data: pathlib.Path,
     machine: str,
+    memory: bool = False,
 ) -> dict[str, Figure]:
   """Measures `rows`, with a new process for each environment that they use.
 
@@ -57,6 +61,7 @@ def measure(
     pythons: The interpreter of each environment.
     data: The data directory.
     machine: A description of this machine.
+    memory: Whether to measure memory too, with a process for each program.
 
   Returns:
     The figure of each workload, by name.
@@ -69,14 +74,18 @@ def measure(
   )
   keep_floats = any(row.tolerance for row in rows)
   with contextlib.ExitStack() as stack:
+
+    @functools.cache
+    def start(environment: str, _: int) -> worker.Worker:
+      process = worker.Worker(pythons[environment])
+      return stack.enter_context(contextlib.closing(process))
+
     workers = {
-        name: stack.enter_context(
-            contextlib.closing(worker.Worker(pythons[name]))
-        )
-        for name in {program.environment for program in programs}
+        p: start(p.environment, i if memory else 0)
+        for i, p in enumerate(programs)
     }
     results = {
-        p: workers[p.environment].call("prepare", i, p, data, keep_floats)
+        p: workers[p].call("prepare", i, p, data, keep_floats)
         for i, p in enumerate(programs)
     }
     for row in rows:
@@ -91,13 +100,15 @@ def measure(
     for _ in range(_MOST_SAMPLES):
       for i, p in enumerate(programs):
         if _wants_more(samples[p]):
-          samples[p].append(workers[p.environment].call("sample", i))
+          samples[p].append(workers[p].call("sample", i))
+    peaks = {p: workers[p].call("peak_bytes") for p in programs}
   return {
       row.name: Figure(
           statistics.median(samples[row.program]),
           statistics.median(samples[row.baseline]),
           _size(data / row.data) if row.data else None,
           machine,
+          (peaks[row.program], peaks[row.baseline]) if memory else None,
       )
       for row in rows
   }

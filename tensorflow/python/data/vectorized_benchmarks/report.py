@@ -31,6 +31,14 @@ def _duration(seconds: float) -> str:
   return f"{seconds * 1e6:.3g} µs"
 
 
+def _costs(figure: measure.Figure) -> list[str]:
+  """Returns what the program and its baseline take, in time and memory."""
+  costs = [_duration(figure.seconds), _duration(figure.baseline_seconds)]
+  if not figure.peak_bytes:
+    return costs
+  return [f"{c}, {b / 1e6:.0f} MB" for c, b in zip(costs, figure.peak_bytes)]
+
+
 def _mean(table: workload.Table, figures: Figures) -> float | None:
   """Returns the geometric mean, if it has a floor and all rows have figures."""
   if table.mean_floor and all(row.name in figures for row in table.workloads):
@@ -55,10 +63,7 @@ def verdicts(table: workload.Table, figures: Figures) -> list[Verdict]:
   result = []
   for row in table.workloads:
     if figure := figures.get(row.name):
-      durations = (
-          f"{_duration(figure.seconds)} against"
-          f" {_duration(figure.baseline_seconds):>7}"
-      )
+      durations = "{} against {:>7}".format(*_costs(figure))
       result.append(_verdict(row.name, durations, figure.ratio, row.floor))
   if mean := _mean(table, figures):
     result.append(_verdict("geometric mean", "", mean, table.mean_floor))
@@ -85,8 +90,7 @@ def _section(
         f"`{row.name}`",
         row.title + size,
         row.against,
-        _duration(figure.seconds),
-        _duration(figure.baseline_seconds),
+        *_costs(figure),
         *_ratio_cells(figure.ratio, row.floor),
     ])
   if mean := _mean(table, figures):

@@ -24,11 +24,17 @@ def _iterate(dataset: Any) -> None:
     pass
 
 
+def _status_bytes(name: str) -> int:
+  status = pathlib.Path("/proc/self/status").read_text("utf-8")
+  return int(status.split(f"{name}:")[1].split()[0]) * 1024
+
+
 class _Programs:
   """The worker's side: the programs that it has prepared, by number."""
 
   def __init__(self) -> None:
     self._runs: dict[int, Callable[[], Any]] = {}
+    self._bytes_at_start = 0
 
   def prepare(
       self,
@@ -38,6 +44,7 @@ class _Programs:
       keep_floats: bool,
   ) -> list[fingerprint.Component]:
     """Prepares `program`, and runs it once to warm it up and get its result."""
+    self._bytes_at_start = self._bytes_at_start or _status_bytes("VmRSS")
     prepared = program.prepare(data)
     if callable(prepared):
       self._runs[number], elements = prepared, [prepared()]
@@ -56,6 +63,10 @@ class _Programs:
       runs += 1
       elapsed = time.perf_counter() - start
     return elapsed / runs
+
+  def peak_bytes(self) -> int:
+    """Returns the most memory used so far, beyond that after the imports."""
+    return _status_bytes("VmHWM") - self._bytes_at_start
 
 
 class Python(NamedTuple):

@@ -81,6 +81,7 @@ class Table:
     workloads: Its rows. A program that several of them use is timed once.
     write_data: Fills the data directory before any program is prepared.
     mean_floor: The least acceptable geometric mean of the ratios, if any.
+    memory: Whether to give each program a process, and report its memory too.
   """
 
   name: str
@@ -88,3 +89,4 @@ class Table:
   workloads: Sequence[Workload]
   write_data: Callable[[pathlib.Path], None] | None = None
   mean_floor: float | None = None
+  memory: bool = False

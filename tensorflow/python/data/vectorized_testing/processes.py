@@ -2,12 +2,14 @@
 """Real processes, on this TensorFlow or on stock, that tests call into."""
 
 from collections.abc import Callable, Mapping
+import contextlib
 import faulthandler
 import importlib
 import multiprocessing
 from multiprocessing import connection
 import os
 import pathlib
+import socket
 import subprocess
 import sys
 import traceback
@@ -72,6 +74,16 @@ class Process:
 
   def __exit__(self, *_: Any) -> None:
     self.kill()
+
+
+def free_ports(count: int) -> list[int]:
+  """Returns ports of the loopback interface that nothing listens on."""
+  with contextlib.ExitStack() as stack:
+    servers = [
+        stack.enter_context(socket.create_server(("localhost", 0)))
+        for _ in range(count)
+    ]
+    return [server.getsockname()[1] for server in servers]
 
 
 def fork() -> Process:

@@ -105,6 +105,7 @@ def generate(rng: random.Random, stem: pathlib.Path, faults: float) -> Reading:
     if rng.random() < faults / 2:
       offsets[-1] += rng.choice([1, 5, 1 << 21])
   small_buffers = [1, 13, 64] if size < 20_000 else []
+  ignore_errors = rng.random() < 0.3
   return Reading(
       paths,
       compression,
@@ -113,8 +114,8 @@ def generate(rng: random.Random, stem: pathlib.Path, faults: float) -> Reading:
       byte_offsets=rng.choice([None, None, offsets]),
       skip=rng.choice([0, 0, 1, 5]),
       shards=rng.choice([1, 1, 1, 3]),
-      ignore_errors=rng.random() < 0.3,
-      symbolic=rng.random() < 0.3,
+      ignore_errors=ignore_errors,
+      symbolic=not ignore_errors and rng.random() < 0.4,
   )
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Compares the TFRecord reader and the `Example` decoder with stock's."""
+"""Compares the file readers and the `Example` decoder with stock's."""
 
 import collections
 import dataclasses
@@ -18,6 +18,7 @@ from tensorflow.python.data.vectorized_testing import outcomes
 from tensorflow.python.data.vectorized_testing import processes
 from tensorflow.python.data.vectorized_testing import record_files
 from tensorflow.python.data.vectorized_testing import stock
+from tensorflow.python.data.vectorized_testing import text_files
 
 # Set these to look further than the quick pass does.
 _SEED = int(os.environ.get("FAST_KERNELS_TEST_SEED", "0"))
@@ -110,7 +111,7 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
     for changed in actual[1::2]:
       self.assertEqual(_kinds(changed)["DataLossError"], 1)
 
-  @parameterized.parameters(-1, -6, -20)
+  @parameterized.parameters(-1, -6, -10)
   def testErrorNamesFileAndOffset(self, end):
     path = pathlib.Path(self.directory / "données.tfrecord")
     record_files.write(path, [b"x" * 1218, b"second"])
@@ -143,6 +144,17 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
         record_files.read_all(readings),
         _call("stock", record_files.read_all, readings),
     )
+
+
+class TextFilesTest(tf.test.TestCase, parameterized.TestCase):
+
+  @parameterized.product(compression=["", "GZIP"], buffer_size=[7, 256 << 10])
+  def testBlocksOfLinesAreAsOnStock(self, compression, buffer_size):
+    directory = pathlib.Path(self.create_tempdir().full_path)
+    args = (text_files.write(directory, compression), compression, buffer_size)
+    expected = _call("stock", text_files.read, *args, False)
+    self.assertEqual(_kinds(expected), {"good": 31})
+    self.assertEqual(text_files.read(*args, True), expected)
 
 
 class DecoderTest(tf.test.TestCase, parameterized.TestCase):

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Trains a Keras model with the switch on, and evaluates one under XLA."""
+
+import contextlib
+import io
+import os
+import pathlib
+import re
+import runpy
+from unittest import mock
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tensorflow.python.ops import gen_vectorized_dataset_ops
+
+_EXAMPLES = pathlib.Path(__file__).parents[4] / "examples"
+
+
+def _switch(value):
+  return mock.patch.dict(os.environ, TF_DATA_VECTORIZE=value)
+
+
+def _trained_weights():
+  keras.utils.set_random_seed(1)
+  features = np.random.default_rng(0).random((300, 4), np.float32)
+  dataset = (
+      tf.data.Dataset.from_tensor_slices(features)
+      .shuffle(300)
+      .map(lambda x: (tf.math.log1p(x) * 2, tf.sigmoid(tf.reduce_sum(x))))
+      .filter(lambda x, _: x[0] > 0.2)
+      .batch(16)
+  )
+  model = keras.Sequential(
+      [keras.layers.Dense(5, "tanh"), keras.layers.Dense(1)]
+  )
+  model.compile("adam", "mse")
+  model.fit(dataset, epochs=2, shuffle=False, verbose=0)
+  return [weights.tobytes() for weights in model.get_weights()]
+
+
+class KerasTest(tf.test.TestCase):
+
+  def testExactGivesTheSameWeights(self):
+    make_op = gen_vectorized_dataset_ops.optimize_dataset_v1000
+    with _switch("0"):
+      expected = _trained_weights()
+    with _switch("exact"), mock.patch.object(
+        gen_vectorized_dataset_ops, make_op.__name__, wraps=make_op
+    ) as vectorized:
+      self.assertEqual(_trained_weights(), expected)
+    vectorized.assert_called()
+
+  def testXlaExample(self):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+      runpy.run_path(str(_EXAMPLES / "evaluate_with_xla.py"), None, "__main__")
+    figures = re.findall(r": +([\d.]+)", output.getvalue())
+    padded, unpadded, compilations = map(float, figures)
+    self.assertAllClose(padded, unpadded, rtol=1e-5)
+    self.assertEqual(compilations, 1)
+
+
+if __name__ == "__main__":
+  tf.test.main()
