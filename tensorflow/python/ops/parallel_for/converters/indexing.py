@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Slices whose position differs between rows, as batched gathers."""
+
+from typing import TypeAlias
+
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.framework import tensor_util
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import math_ops
+from tensorflow.python.ops.parallel_for.converters import rows
+
+Tensor: TypeAlias = tensor_lib.Tensor
+
+
+def has_one_size(op: ops.Operation) -> bool:
+  """Whether a Slice has a known rank and no open end whose start may vary."""
+  if not op.outputs[0].shape.rank:
+    return False
+  size = tensor_util.constant_value(op.inputs[2], partial=True)
+  begin = tensor_util.constant_value(op.inputs[1], partial=True)
+  return size is None or all(
+      length != -1 or (begin is not None and begin[axis] is not None)
+      for axis, length in enumerate(size)
+  )
+
+
+def windows(
+    op: ops.Operation, t: Tensor, is_stacked: bool, begin: Tensor, size: Tensor
+) -> Tensor:
+  """Slices `t`, or each of its rows, from each row of `begin`.
+
+  Args:
+    op: A Slice that `has_one_size`.
+    t: What to slice.
+    is_stacked: Whether `t` is stacked.
+    begin: Stacked offsets.
+    size: The length of the window on each axis of a row.
+  """
+  shape = array_ops.shape(t, out_type=size.dtype)[int(is_stacked) :]
+  known = tensor_util.constant_value(op.inputs[2])
+  if known is None or -1 in known:
+    first = tensor_util.constant_value(op.inputs[1], partial=True)
+    # Rows that start later than others on an open axis fail the check below.
+    start = math_ops.minimum(math_ops.reduce_min(begin, 0), shape)
+    if first is not None:
+      start = [start[i] if at is None else at for i, at in enumerate(first)]
+    size = array_ops.where_v2(math_ops.equal(size, -1), shape - start, size)
+  t = rows.checked(
+      t,
+      (begin >= 0) & (size >= 0) & (begin <= shape - size),
+      "Slice is out of a row's bounds, or its size differs between rows.",
+  )
+  whole = op.inputs[0].shape.with_rank(op.outputs[0].shape.rank)
+  for axis, length in enumerate(op.outputs[0].shape.as_list()):
+    if length is None or length != whole[axis] or not is_stacked:
+      indices = begin[:, axis, None] + math_ops.range(size[axis])
+      t = _gather(t, is_stacked, indices, axis)
+      is_stacked = True
+  return t
+
+
+def indexed_axes(op: ops.Operation) -> dict[int, int] | None:
+  """Reads a StridedSlice like `x[i]` or `x[..., i, :]`, which only indexes.
+
+  Args:
+    op: A StridedSlice.
+
+  Returns:
+    For each axis that is indexed, the index's position in `begin`. None if the
+    op also takes ranges, or if that cannot be told.
+  """
+  strides = tensor_util.constant_value(op.inputs[3])
+  rank = op.inputs[0].shape.rank
+  if strides is None or rank is None or op.get_attr("new_axis_mask"):
+    return None
+  whole = op.get_attr("begin_mask") & op.get_attr("end_mask")
+  axes, skipped = {}, 0
+  for position, stride in enumerate(strides):
+    bit = 1 << position
+    if op.get_attr("ellipsis_mask") & bit:
+      skipped = rank - len(strides)
+    elif stride != 1:
+      return None
+    elif op.get_attr("shrink_axis_mask") & bit:
+      axes[position + skipped] = position
+    elif not whole & bit:
+      return None
+  return axes or None
+
+
+def index(
+    t: Tensor, is_stacked: bool, begin: Tensor, axes: dict[int, int]
+) -> Tensor:
+  """Indexes `t`, or each of its rows, by each row of `begin`.
+
+  Args:
+    t: A tensor of known rank.
+    is_stacked: Whether `t` is stacked.
+    begin: Stacked indices, possibly negative.
+    axes: What `indexed_axes` returned.
+  """
+  for axis, position in sorted(axes.items(), reverse=True):
+    indices = begin[:, position]
+    length = math_ops.cast(rows.dim(t, axis + is_stacked), indices.dtype)
+    indices = array_ops.where_v2(indices < 0, indices + length, indices)
+    t = _gather(t, is_stacked, indices, axis)
+    is_stacked = True
+  return t
+
+
+def _gather(t: Tensor, is_stacked: bool, indices: Tensor, axis: int) -> Tensor:
+  """Gathers along `axis` of `t`, or of each of its rows, by stacked indices."""
+  if is_stacked:
+    return array_ops.gather(t, indices, axis=axis + 1, batch_dims=1)
+  return rows.move_axis(array_ops.gather(t, indices, axis=axis), axis, 0)

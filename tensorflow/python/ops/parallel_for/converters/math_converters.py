@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: Apache-2.0
+"""pfor converters for arithmetic, counting and sorted segments."""
+
+from tensorflow.python.framework import constant_op
+from tensorflow.python.framework import tensor_util
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.converters import registry
+from tensorflow.python.ops.parallel_for.converters import rows
+from tensorflow.python.ops.parallel_for.converters import rules
+
+registry.register("BatchMatMulV3", "NextAfter")(rules.broadcasting)
+registry.register("CumulativeLogsumexp", "EuclideanNorm")(rules.along_axes)
+registry.register("NthElement", "PopulationCount")(rules.leading_axes)
+
+
+@registry.register(
+    "SegmentMax", "SegmentMean", "SegmentMin", "SegmentProd", "SegmentSum"
+)
+def _segment(pfor_input: rules.Input) -> rules.Outputs:
+  """Needs invariant ids, since the last one sets the length of the result."""
+  ids = pfor_input.unstacked_input(1)
+  data = rows.move_axis(pfor_input.stacked_input(0), 1, 0)
+  (output,) = rules.emit(pfor_input, [data, ids])
+  return rules.stacked([rows.move_axis(output, 1, 0)])
+
+
+@registry.register("DenseBincount")
+def _bincount(pfor_input: rules.Input) -> rules.Outputs:
+  """Uses the op's form for matrices, which counts each of their rows."""
+  size = _clamped_constant(pfor_input.op.inputs[1])
+  if size is None:
+    size = pfor_input.unstacked_input(1)
+  rank = pfor_input.op.inputs[0].shape.rank
+  if rank not in (1, 2):
+    raise pfor.ConversionNotImplementedError(
+        "DenseBincount needs an input known to be a vector or a matrix."
+    )
+  if pfor_input.op.inputs[2].shape.num_elements() == 0:
+    pfor_input.stack_inputs([0])
+    weights = array_ops.zeros([0], pfor_input.output(0).dtype)
+  else:
+    pfor_input.stack_inputs([0, 2])
+    weights = pfor_input.stacked_input(2)
+    weights = weights if rank == 1 else rows.merge(weights)
+  values = pfor_input.stacked_input(0)
+  if rank == 1:
+    return rules.stacked(rules.emit(pfor_input, [values, size, weights]))
+  (counts,) = rules.emit(pfor_input, [rows.merge(values), size, weights])
+  return rules.stacked([rows.split(counts, values)])
+
+
+def _clamped_constant(t: rules.Tensor) -> rules.Tensor | None:
+  """Folds `minimum(a, maximum(b, x))` if `a <= b`.
+
+  That is the size that `bincount` computes when `minlength == maxlength`.
+
+  Args:
+    t: A scalar in the loop body.
+
+  Returns:
+    `a`, or None if `t` is anything else.
+  """
+  if t.op.type != "Minimum" or t.op.inputs[1].op.type != "Maximum":
+    return None
+  high = tensor_util.constant_value(t.op.inputs[0])
+  low = tensor_util.constant_value(t.op.inputs[1].op.inputs[0])
+  if high is None or low is None or high > low:
+    return None
+  return constant_op.constant(high, t.dtype)

@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Shape and index arithmetic on stacked tensors, whose axis 0 holds the rows.
+
+Each function folds to constants where shapes are static. A request that is
+invalid for one row stays invalid for the batch: it never reaches axis 0 or a
+neighbouring row.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from tensorflow.python.framework import constant_op
+from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.framework import tensor_shape
+from tensorflow.python.framework import tensor_util
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import gen_logging_ops
+from tensorflow.python.ops import math_ops
+
+Tensor: TypeAlias = tensor_lib.Tensor
+
+
+def checked(t: Tensor, condition: Tensor, message: str) -> Tensor:
+  """Returns `t`, or fails at run time unless all of `condition` holds."""
+  check = gen_logging_ops._assert(math_ops.reduce_all(condition), [message])  # pylint: disable=protected-access
+  with ops.control_dependencies([check]):
+    return array_ops.identity(t)
+
+
+def dim(t: Tensor, axis: int) -> int | Tensor:
+  """Returns the length of `axis`, as a Python int if it is static."""
+  size = t.shape[axis] if t.shape.rank is not None else None
+  return array_ops.shape(t)[axis] if size is None else size
+
+
+def shift_axis(axis: Tensor, t: Tensor, new_axes: int = 0) -> Tensor:
+  """Returns the axes of `t` that are `axis` in one of its rows.
+
+  Args:
+    axis: One axis or several, possibly negative.
+    t: A stacked tensor.
+    new_axes: How many axes the op inserts, which `axis` may also refer to.
+  """
+  value = tensor_util.constant_value(axis)
+  if value is not None:
+    if t.shape.rank is not None:
+      value = np.where(value < 0, value + t.shape.rank - 1 + new_axes, value)
+    if np.all(value >= 0):
+      return constant_op.constant(value + 1, axis.dtype)
+  # A negative axis stays, unless it is too low for a row: it would be axis 0.
+  rank = math_ops.cast(array_ops.rank(t), axis.dtype) - 1 + new_axes
+  return (
+      axis
+      + math_ops.cast(axis >= 0, axis.dtype)
+      - math_ops.cast(axis < -rank, axis.dtype)
+  )
+
+
+def merge(t: Tensor) -> Tensor:
+  """Joins the rows along their first axis: `[n, k, ...]` to `[n * k, ...]`."""
+  if t.shape[2:].num_elements():
+    return array_ops.reshape(t, [-1] + t.shape[2:].as_list())
+  shape = array_ops.shape(t)
+  merged = math_ops.reduce_prod(shape[:2], keepdims=True)
+  return array_ops.reshape(t, array_ops.concat([merged, shape[2:]], 0))
+
+
+def split(t: Tensor, like: Tensor) -> Tensor:
+  """Undoes `merge(like)` on `t`, a result that was computed from it."""
+  row_shape = like.shape[1:2].concatenate(t.shape[1:])
+  if row_shape.num_elements():
+    return array_ops.reshape(t, [-1] + row_shape.as_list())
+  return array_ops.reshape(
+      t,
+      array_ops.concat([array_ops.shape(like)[:2], array_ops.shape(t)[1:]], 0),
+  )
+
+
+def unflatten(t: Tensor, count: int | Tensor, length: int | Tensor) -> Tensor:
+  """Reshapes `[count * length, ...]` to `[count, length, ...]`."""
+  if isinstance(length, int) and length and t.shape[1:].num_elements():
+    return array_ops.reshape(t, [-1, length] + t.shape[1:].as_list())
+  shape = array_ops.shape(t)
+  leading = [math_ops.cast(size, shape.dtype) for size in (count, length)]
+  return array_ops.reshape(t, array_ops.concat([leading, shape[1:]], 0))
+
+
+def row_numbers(t: Tensor) -> Tensor:
+  """Returns each row's number, shaped to broadcast against `t`."""
+  numbers = math_ops.range(math_ops.cast(dim(t, 0), t.dtype), dtype=t.dtype)
+  if t.shape.rank is not None:
+    return array_ops.reshape(numbers, [-1] + [1] * (t.shape.rank - 1))
+  shape = array_ops.shape(t)
+  return array_ops.reshape(
+      numbers, array_ops.concat([shape[:1], array_ops.ones_like(shape[1:])], 0)
+  )
+
+
+def merged_indices(indices: Tensor, limit: int | Tensor) -> Tensor:
+  """Returns int64 indices into rows of length `limit` that were `merge`d.
+
+  An index that is out of range for its row is out of range on the same side
+  for the whole, so that the kernel rejects or drops it as it would in the row.
+
+  Args:
+    indices: Stacked indices, each relative to its own row.
+    limit: The length of one row.
+  """
+  indices = math_ops.cast(indices, dtypes.int64)
+  limit = math_ops.cast(limit, dtypes.int64)
+  total = limit * math_ops.cast(dim(indices, 0), dtypes.int64)
+  inside = indices + row_numbers(indices) * limit
+  return array_ops.where_v2(
+      indices < 0, indices, array_ops.where_v2(indices < limit, inside, total)
+  )
+
+
+def nd_indices(indices: Tensor) -> Tensor:
+  """Prefixes stacked `[n, ..., depth]` coordinates with their row's number."""
+  if indices.dtype != dtypes.int64:
+    indices = math_ops.cast(indices, dtypes.int32)  # int16 has too few rows.
+  shape = array_ops.concat([array_ops.shape(indices)[:-1], [1]], 0)
+  numbers = array_ops.broadcast_to(row_numbers(indices), shape)
+  return array_ops.concat([numbers, indices], -1)
+
+
+def squeeze(t: Tensor) -> Tensor:
+  """Removes every axis of length 1 from each row."""
+  if t.shape[1:].is_fully_defined():
+    axes = [i for i, size in enumerate(t.shape.as_list()) if i and size == 1]
+    return array_ops.squeeze(t, axes) if axes else array_ops.identity(t)
+  shape = array_ops.shape(t)
+  kept = array_ops.boolean_mask(shape[1:], math_ops.not_equal(shape[1:], 1))
+  return array_ops.reshape(t, array_ops.concat([shape[:1], kept], 0))
+
+
+def move_axis(t: Tensor, source: int, destination: int) -> Tensor:
+  """Moves one axis of `t`, as `numpy.moveaxis` does for axes from 0 up."""
+  if source == destination:
+    return t
+  count = max(source, destination) + 1
+  order = [axis for axis in range(count) if axis != source]
+  order.insert(destination, source)
+  if t.shape.rank is not None:
+    return array_ops.transpose(t, order + list(range(count, t.shape.rank)))
+  rest = math_ops.range(count, array_ops.rank(t))
+  return array_ops.transpose(t, array_ops.concat([order, rest], 0))
+
+
+def always_broadcast(
+    a: tensor_shape.TensorShape, b: tensor_shape.TensorShape
+) -> bool:
+  """Whether all shapes compatible with `a` and `b` broadcast together."""
+  if a.rank is None or b.rank is None:
+    return 0 in (a.rank, b.rank)
+  return all(
+      1 in (i, j) or (i is not None and i == j)
+      for i, j in zip(a.as_list()[::-1], b.as_list()[::-1])
+  )

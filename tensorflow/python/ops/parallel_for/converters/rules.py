@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Conversion rules that whole families of ops share.
+
+All of them emit the original op with its original attributes, so none can be
+dropped. They decline an op whose other inputs differ between rows.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from tensorflow.core.framework import attr_value_pb2
+from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.converters import rows
+
+# pylint: disable=protected-access
+Input: TypeAlias = pfor._PforInput
+Outputs: TypeAlias = list[pfor.WrappedTensor]
+Tensor: TypeAlias = tensor_lib.Tensor
+
+
+def emit(pfor_input: Input, inputs: Sequence[Tensor]) -> list[Tensor]:
+  """Returns the outputs of a copy of the op that reads `inputs`."""
+  op = pfor_input.op
+  attrs = graph_copy.copy_attrs(op)
+  for i, (t, original) in enumerate(zip(inputs, op.inputs)):
+    if t.dtype != original.dtype:  # Indices that were widened.
+      attrs[op.op_def.input_arg[i].type_attr] = attr_value_pb2.AttrValue(
+          type=t.dtype.as_datatype_enum
+      )
+  return pfor._create_op(
+      op.type, inputs, [t.dtype for t in op.outputs], attrs
+  ).outputs
+
+
+def stacked(tensors: Iterable[Tensor]) -> Outputs:
+  return [pfor.wrap(t, True) for t in tensors]
+
+
+def invariant_inputs(pfor_input: Input, start: int) -> list[Tensor]:
+  """Returns the inputs from `start` on, or declines if one is stacked."""
+  return [
+      pfor_input.unstacked_input(i) for i in range(start, pfor_input.num_inputs)
+  ]
+
+
+def leading_axes(pfor_input: Input) -> Outputs:
+  """For an op that treats extra leading axes of input 0 as a batch."""
+  rest = invariant_inputs(pfor_input, 1)
+  return stacked(emit(pfor_input, [pfor_input.stacked_input(0), *rest]))
+
+
+def broadcasting(pfor_input: Input) -> Outputs:
+  """For an op whose inputs broadcast against each other."""
+  pfor_input.expanddim_inputs_for_broadcast()
+  return stacked(emit(pfor_input, [t.t for t in pfor_input.inputs]))
+
+
+def batch_axis(pfor_input: Input, count: int = 1) -> Outputs:
+  """For an op that maps over axis 0 of its first `count` inputs."""
+  rest = invariant_inputs(pfor_input, count)
+  pfor_input.stack_inputs(range(count))
+  batches = [pfor_input.stacked_input(i) for i in range(count)]
+  outputs = emit(pfor_input, [*map(rows.merge, batches), *rest])
+  return stacked(rows.split(t, batches[0]) for t in outputs)
+
+
+def along_axes(pfor_input: Input) -> Outputs:
+  """For an op that works along the axes of input 0 which input 1 names."""
+  axes = pfor_input.unstacked_input(1)
+  t = pfor_input.stacked_input(0)
+  return stacked(emit(pfor_input, [t, rows.shift_axis(axes, t)]))

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: Apache-2.0
+"""pfor converters for string ops."""
+
+from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import math_ops
+from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.converters import by_row
+from tensorflow.python.ops.parallel_for.converters import registry
+from tensorflow.python.ops.parallel_for.converters import rows
+from tensorflow.python.ops.parallel_for.converters import rules
+
+registry.register(
+    "AsString",
+    "DecodeBase64",
+    "EncodeBase64",
+    "RegexFullMatch",
+    "RegexReplace",
+    "StaticRegexFullMatch",
+    "StaticRegexReplace",
+    "StringLength",
+    "StringLower",
+    "StringStrip",
+    "StringToHashBucket",
+    "StringToHashBucketFast",
+    "StringToHashBucketStrong",
+    "StringToNumber",
+    "StringUpper",
+    "UnicodeScript",
+    "UnicodeTranscode",
+)(rules.leading_axes)
+registry.register("ReduceJoin")(rules.along_axes)
+
+
+@registry.register("Fingerprint")
+def _fingerprint(pfor_input: rules.Input) -> rules.Outputs:
+  method = pfor_input.unstacked_input(1)
+  data = pfor_input.stacked_input(0)
+  (output,) = rules.emit(pfor_input, [rows.merge(data), method])
+  return rules.stacked([rows.split(output, data)])
+
+
+@registry.register("StringFormat")
+def _format(pfor_input: rules.Input) -> rules.Outputs:
+  """Formats each row, but for `tf.print`, which shows the whole batch once."""
+  readers = {op.type for op in pfor_input.output(0).consumers()}
+  if readers == {"PrintV2"}:
+    (text,) = rules.emit(pfor_input, [t.t for t in pfor_input.inputs])
+    return [pfor.wrap(text, False)]
+  return by_row.convert(pfor_input)
+
+
+@registry.register("StringJoin")
+def _join(pfor_input: rules.Input) -> rules.Outputs:
+  """Joins inputs that are scalars or else all have one shape."""
+  ranks = [t.shape.rank for t in pfor_input.op.inputs]
+  wide = [i for i, rank in enumerate(ranks) if rank != 0]
+  if len(wide) > 1 and None in ranks:
+    raise pfor.ConversionNotImplementedError(
+        "StringJoin has inputs that may or may not be scalars."
+    )
+  pfor_input.stack_inputs(wide)
+  pfor_input.expanddim_inputs_for_broadcast()
+  inputs = [t.t for t in pfor_input.inputs]
+  for i, rank in enumerate(ranks):
+    if wide and rank == 0 and pfor_input.input(i).is_stacked:
+      shape = array_ops.shape(inputs[wide[0]])
+      inputs[i] = array_ops.broadcast_to(inputs[i], shape)
+  return rules.stacked(rules.emit(pfor_input, inputs))
+
+
+@registry.register("Substr")
+def _substr(pfor_input: rules.Input) -> rules.Outputs:
+  """Broadcasts here, since the kernel does so only up to rank 2."""
+  bounds = pfor_input.inputs[1:]
+  if all(not t.is_stacked and t.t.shape.rank == 0 for t in bounds):
+    return rules.leading_axes(pfor_input)
+  pos_shape, len_shape = (
+      array_ops.shape(t.t)[int(t.is_stacked) :] for t in bounds
+  )
+  pfor_input.expanddim_inputs_for_broadcast()
+  inputs = [t.t for t in pfor_input.inputs]
+  shape = array_ops.shape(inputs[0])
+  for t in inputs[1:]:
+    shape = array_ops.broadcast_dynamic_shape(shape, array_ops.shape(t))
+  if not all(t.shape.is_fully_defined() for t in pfor_input.op.inputs[1:]):
+    same_rank = math_ops.equal(
+        array_ops.size(pos_shape), array_ops.size(len_shape)
+    )
+    shape = rows.checked(
+        shape,
+        same_rank & math_ops.reduce_all(math_ops.equal(pos_shape, len_shape)),
+        "Substr needs `pos` and `len` of one shape.",
+    )
+  inputs = [array_ops.broadcast_to(t, shape) for t in inputs]
+  return rules.stacked(rules.emit(pfor_input, inputs))
