@@ -52,4 +52,6 @@ def bazel_options(project: Project, settings: Settings) -> list[str]:
   options = [f"--repo_env=CC={compiler}"]
   if system.run(compiler, "-dumpversion").strip() == _TESTED_GCC:
     options.append("--copt=-Werror")
+    # This one comes from inlined code of dataset.h, system header or not.
+    options.append("--per_file_copt=kernels/@-Wno-maybe-uninitialized")
   return options
