@@ -19,6 +19,7 @@ from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import gen_array_ops
 from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import control_flow_converters
@@ -59,6 +60,17 @@ class VaryingResultError(pfor.ConversionNotImplementedError):
 
 class _RedoError(Exception):
   """The plan has changed, and the conversion must start over."""
+
+
+def _with_checked_shape(value: Value, shape: layouts.TensorShape) -> Value:
+  """Checks a row shape that may have come from `set_shape`.
+
+  Were it wrong, converters that rely on it could move values between rows.
+  """
+  if not value.is_stacked or value.t.shape[1:].is_subtype_of(shape):
+    return value
+  rows = layouts.TensorShape([None]).concatenate(shape)
+  return pfor.wrap(gen_array_ops.ensure_shape(value.t, rows))
 
 
 def uses_v1_control_flow(operations: Iterable[Operation]) -> bool:
@@ -348,7 +360,9 @@ class Converter(pfor.PFor):
       raise Decline("there is no registered converter for these inputs.")
     outputs = converter(pfor._PforInput(self, op, inputs))
     if isinstance(outputs, pfor.WrappedTensor):
-      return [outputs]
+      outputs = [outputs]
+    if op.type in (*_NEED_EQUAL_SHAPES, "Reshape"):
+      return [_with_checked_shape(outputs[0], op.outputs[0].shape)]
     return [] if isinstance(outputs, Operation) else outputs
 
   def _check_equal_shapes(self, t: Tensor) -> None:

@@ -1,0 +1,269 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tests for vectorizing conditionals, loops, calls and asserts."""
+
+from absl.testing import parameterized
+import numpy as np
+import tensorflow as tf
+
+from tensorflow.python.ops.parallel_for import loop_test_base
+
+FLOATS = [-2.0, 0.5, 3.0, -0.25]
+MATRIX = [[1.0, 2.0, 3.0], [-4.0, 0.5, 1.0], [0.25, 0.5, 0.0]]
+COUNTS = [2, 0, 5, 1]
+
+
+def cube_or_sine(x):
+  return tf.cond(tf.reduce_sum(x) > 0, lambda: x * x * x, lambda: tf.sin(x))
+
+
+def repeat(count, step, state):
+  """Returns `state` after `count` turns of `step(i, state)`."""
+  return tf.while_loop(
+      lambda i, _: i < count, lambda i, s: (i + 1, step(i, s)), (0, state)
+  )[1]
+
+
+def written(count, size, **options):
+  array = tf.TensorArray(tf.int32, size, element_shape=[], **options)
+  return repeat(count, lambda i, a: a.write(i, i * count + 1), array)
+
+
+def collatz_steps(n):
+  step = lambda n: tf.cond(n % 2 == 0, lambda: n // 2, lambda: 3 * n + 1)
+  return tf.while_loop(
+      lambda n, _: n > 1, lambda n, steps: (step(n), steps + 1), (n, 0)
+  )[1]
+
+
+def positive(x):
+  tf.debugging.assert_positive(x)
+  return x
+
+
+VECTORIZED = {
+    "cond": (cube_or_sine, FLOATS),
+    "cond_on_vectors": (cube_or_sine, MATRIX),
+    "cond_of_constants": (
+        lambda x: tf.cond(x > 0, lambda: ("a", True), lambda: ("b", False)),
+        FLOATS,
+    ),
+    "cond_with_vector_predicate": (
+        lambda x: tf.cond(x[:1] > 0, lambda: x, lambda: -x),
+        MATRIX,
+    ),
+    "nested_cond": (
+        lambda x: tf.cond(x > 1, lambda: x, lambda: cube_or_sine(x)),
+        FLOATS,
+    ),
+    "shared_predicate": (
+        lambda x: tf.cond(tf.ones([]) > 0, lambda: 1.0, lambda: x),
+        FLOATS,
+    ),
+    "shared_result_is_a_shape": (
+        lambda x: tf.reshape(
+            x,
+            tf.cond(
+                tf.ones([]) > 0,
+                lambda: tf.stack([1, tf.size(x + 1)]),
+                lambda: tf.constant([3, 1]),
+            ),
+        ),
+        MATRIX,
+    ),
+    "untaken_branch_would_fail": (
+        lambda n: tf.cond(
+            n > 99, lambda: positive(tf.zeros([], tf.int32)) // 0, lambda: n
+        ),
+        COUNTS,
+    ),
+    "branch_guards_its_rows": (
+        lambda n: tf.cond(n > 0, lambda: 10 // positive(n), lambda: -1),
+        COUNTS,
+    ),
+    "case_out_of_range": (
+        lambda i: tf.switch_case(i, [lambda: i, lambda: 7, lambda: 10 * i]),
+        [0, 1, 2, 5, -1],
+    ),
+    "case_with_two_outputs": (
+        lambda i: tf.switch_case(i, [lambda: (i, 1.0), lambda: (-i, 7.0)]),
+        COUNTS,
+    ),
+    "shared_case": (
+        lambda x: tf.switch_case(tf.ones([], tf.int32), [lambda: 0.0, lambda: x]),
+        FLOATS,
+    ),
+    "call": (tf.function(lambda x: (cube_or_sine(x), 1)), MATRIX),
+    "while": (lambda x: repeat(3, lambda _, y: y * x + 1, 0.0), FLOATS),
+    "while_by_row": (lambda n: repeat(n, lambda i, s: s + i * n, 1), COUNTS),
+    "while_diverges_later": (
+        lambda n: tf.while_loop(
+            lambda a, b: a < 9, lambda a, b: (a + b, b + n + 1), (0, 0)
+        ),
+        COUNTS,
+    ),
+    "nested_while": (
+        lambda n: repeat(n, lambda i, s: repeat(i + n, tf.add, s), 0),
+        COUNTS,
+    ),
+    "cond_in_while": (collatz_steps, [1, 6, 7, 2]),
+    "while_in_cond": (
+        lambda n: tf.cond(n > 0, lambda: collatz_steps(n), lambda: -1),
+        COUNTS,
+    ),
+    "maximum_iterations": (
+        lambda n: tf.while_loop(
+            lambda i: i < n, lambda i: (i + 1,), (0,), maximum_iterations=3
+        ),
+        COUNTS,
+    ),
+    "array_in_while_by_row": (lambda n: written(n, 5).stack(), COUNTS),
+    "array_read_by_row": (lambda n: written(n + 1, 6).read(n), COUNTS),
+    "array_read_in_cond": (
+        lambda n: (lambda a: tf.cond(n > 1, lambda: a.read(1), lambda: 0))(
+            written(n, 5)
+        ),
+        COUNTS,
+    ),
+    "growing_array": (
+        lambda x: repeat(
+            3,
+            lambda i, a: a.write(i, x),
+            tf.TensorArray(tf.float32, 0, dynamic_size=True, element_shape=[]),
+        ).stack(),
+        FLOATS,
+    ),
+    "map_fn": (lambda x: tf.map_fn(cube_or_sine, x), MATRIX),
+    "scan": (lambda x: tf.scan(tf.multiply, x), MATRIX),
+}
+
+
+class ControlFlowTest(loop_test_base.LoopTestCase):
+
+  @parameterized.named_parameters((k, *v) for k, v in VECTORIZED.items())
+  def testMatchesLoop(self, fn, elems):
+    self.assertMatchesLoop(fn, elems)
+
+  @parameterized.parameters(slice(0, None), slice(1, 1))
+  def testStaticAndUnknownShapes(self, known_dims):
+    fn = lambda x: repeat(
+        tf.cast(x[0], tf.int32), lambda _, y: cube_or_sine(y), x
+    )
+    function = self.assertMatchesLoop(
+        fn, MATRIX, fallback=True, known_dims=known_dims
+    )
+    self.assertEqual(loop_test_base.count_loops(function), 1)
+
+  def testNestedMaps(self):
+    fn = lambda x: tf.vectorized_map(cube_or_sine, x)
+    self.assertMatchesLoop(fn, MATRIX, fallback=True)
+
+  def testRandomValuesDifferInBranches(self):
+    draw = lambda: tf.random.uniform([], dtype=tf.float64)
+    fn = lambda n: tf.cond(n > 1, draw, lambda: repeat(2, lambda *_: draw(), draw()))
+    values = tf.vectorized_map(fn, tf.constant(COUNTS), False)
+    self.assertLen(set(values.numpy()), len(COUNTS))
+
+  @parameterized.parameters("cond", "while", "case_out_of_range", "scan")
+  def testXla(self, name):
+    fn, elems = VECTORIZED[name]
+    elems = tf.constant(elems)
+    compiled = tf.function(
+        lambda x: tf.vectorized_map(lambda y: fn(positive(y * y + 1) * 0 + y), x),
+        jit_compile=True,
+        autograph=False,
+    )
+    self.assertSame(compiled(elems), loop_test_base.plain_loop(fn, elems))
+
+  @parameterized.parameters("cond", "while", "map_fn")
+  def testGradientOfResult(self, name):
+    self._checkGradient(*VECTORIZED[name])
+
+  def testGradientOfWhileByRow(self):
+    self._checkGradient(
+        lambda x: tf.while_loop(
+            lambda y: tf.abs(y) < 9, lambda y: (y * y + x * x + 1,), (x,)
+        )[0],
+        FLOATS,
+    )
+
+  def _checkGradient(self, fn, elems):
+    x = tf.constant(elems)
+    with tf.GradientTape(persistent=True) as tape:
+      tape.watch(x)
+      actual = tf.vectorized_map(fn, x, False) ** 2
+      expected = loop_test_base.plain_loop(fn, x) ** 2
+    self.assertAllClose(
+        tf.convert_to_tensor(tape.gradient(actual, x)),
+        tf.convert_to_tensor(tape.gradient(expected, x)),
+        rtol=1e-5,
+    )
+
+  def testSession(self):
+    fn = lambda n: tf.cond(n > 0, lambda: collatz_steps(n), lambda: -1)
+    expected = loop_test_base.plain_loop(fn, tf.constant(COUNTS)).numpy()
+    with tf.Graph().as_default(), self.session() as session:
+      counts = tf.compat.v1.placeholder(tf.int32, [None])
+      steps = tf.vectorized_map(fn, counts)
+      self.assertAllEqual(session.run(steps, {counts: COUNTS}), expected)
+
+  def testLoadedFunction(self):
+    module = tf.Module()
+    module.steps = tf.function(
+        collatz_steps, [tf.TensorSpec([], tf.int32)], autograph=False
+    )
+    tf.saved_model.save(module, self.get_temp_dir())
+    loaded = tf.saved_model.load(self.get_temp_dir())
+    self.assertMatchesLoop(loaded.steps, [1, 6, 7])
+
+
+def _asserted(x):
+  tf.Assert(x > 0, ["Not positive:", x])
+  return x
+
+
+ASSERTING = {
+    "assert": _asserted,
+    "raw": lambda x: (tf.raw_ops.Assert(condition=x > 0, data=[x]), x)[1],
+    "debugging": positive,
+    "in_call": tf.function(_asserted),
+    "in_unused_call": lambda x: (tf.function(_asserted)(x), 0)[1],
+    "in_cond": lambda x: tf.cond(x != 2, lambda: _asserted(x), lambda: x),
+    "in_while": lambda x: repeat(x * x, lambda i, y: _asserted(x) * 0 + y, 0),
+    "in_fallback": lambda x: tf.reduce_sum(positive(tf.fill([x * x], x))),
+}
+
+
+class AssertTest(loop_test_base.LoopTestCase):
+
+  @parameterized.named_parameters(ASSERTING.items())
+  def testChecksEveryRow(self, fn):
+    function = self.assertMatchesLoop(fn, [1, 2, 3], fallback=True)
+    for bad in range(3):
+      with self.assertRaisesRegex(tf.errors.InvalidArgumentError, r"\[-7"):
+        function(tf.constant(np.where(np.arange(3) == bad, -7, 1), tf.int32))
+
+  def testSharedConditionNeedsARow(self):
+    fn = lambda x: (tf.raw_ops.Assert(condition=False, data=["No."]), x)[1]
+    function = loop_test_base.trace(fn, tf.zeros([1]))
+    self.assertEmpty(function(tf.zeros([0])))
+    with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "No."):
+      function(tf.zeros([1]))
+
+  def testControlDependencyInSession(self):
+    def fn(x):
+      with tf.control_dependencies([tf.debugging.assert_positive(x)]):
+        return tf.identity(x)
+
+    with tf.Graph().as_default(), self.session() as session:
+      self.assertAllEqual(session.run(tf.vectorized_map(fn, tf.ones(2))), [1, 1])
+      with self.assertRaises(tf.errors.InvalidArgumentError):
+        session.run(tf.vectorized_map(fn, tf.constant([1, -1])))
+
+  def testCheckNumerics(self):
+    fn = lambda x: (tf.debugging.check_numerics(1 / x, "Inverse"), x)[1]
+    with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "Inverse"):
+      tf.vectorized_map(fn, tf.constant([1.0, 0.0]))
+
+
+if __name__ == "__main__":
+  tf.test.main()
