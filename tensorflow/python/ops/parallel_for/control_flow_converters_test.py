@@ -29,7 +29,7 @@ def written(count, size, **options):
 
 
 def collatz_steps(n):
-  step = lambda n: tf.cond(n % 2 == 0, lambda: n // 2, lambda: 3 * n + 1)
+  step = lambda n: tf.cond(tf.equal(n % 2, 0), lambda: n // 2, lambda: 3 * n + 1)
   return tf.while_loop(
       lambda n, _: n > 1, lambda n, steps: (step(n), steps + 1), (n, 0)
   )[1]
@@ -72,7 +72,7 @@ VECTORIZED = {
     ),
     "untaken_branch_would_fail": (
         lambda n: tf.cond(
-            n > 99, lambda: positive(tf.zeros([], tf.int32)) // 0, lambda: n
+            n > 99, lambda: n + tf.strings.to_number('', tf.int32), lambda: n
         ),
         COUNTS,
     ),

@@ -24,6 +24,8 @@ IFS = ("If", "StatelessIf")
 CASES = ("Case", "StatelessCase")
 WHILES = ("While", "StatelessWhile")
 
+_MAX_SHAPE_SIZE = 32
+
 
 def function_arguments(op: Operation) -> Sequence[Tensor]:
   """Returns the inputs that a call or control flow op hands its functions."""
@@ -93,6 +95,18 @@ def copy_attrs(op: Operation) -> dict[str, Any]:
   }
 
 
+def _local_constant(t: Tensor) -> Tensor:
+  """Copies a shape or axis, which shape inference cannot read once captured."""
+  if (
+      t.graph is not ops.get_default_graph()
+      and t.op.type == "Const"
+      and t.dtype.is_integer
+      and t.shape.num_elements() <= _MAX_SHAPE_SIZE
+  ):
+    return copy_op(t.op, []).outputs[0]
+  return t
+
+
 def copy_op(op: Operation, inputs: Sequence[Tensor]) -> Operation:
   """Returns a copy of `op` that reads `inputs`, with what is known of it."""
   graph = ops.get_default_graph()
@@ -105,7 +119,7 @@ def copy_op(op: Operation, inputs: Sequence[Tensor]) -> Operation:
   with placed:
     copy = graph.create_op(
         op.type,
-        list(inputs),
+        list(map(_local_constant, inputs)),
         [t.dtype for t in op.outputs],
         attrs=attrs,
         op_def=op.op_def,

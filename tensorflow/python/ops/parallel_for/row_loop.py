@@ -11,8 +11,10 @@ from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import control_flow_util_v2
+from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import gen_map_rows_ops
 from tensorflow.python.ops import list_ops
+from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
 
 Tensor: TypeAlias = tensor_lib.Tensor
@@ -69,8 +71,8 @@ def native_loop(
   def body(*rows: Tensor) -> list[Tensor]:
     results, effects = function(list(rows))
     with ops.control_dependencies(effects):
-      # The op needs an output, and the effects something that waits for them.
-      return [array_ops.identity(t) for t in results or [True]]
+      finished = [array_ops.identity(True)] if effects or not results else []
+    return results + finished
 
   graph = func_graph.func_graph_from_py_func(
       control_flow_util_v2.unique_fn_name("", "map_rows"),
@@ -87,4 +89,7 @@ def native_loop(
       output_shapes=graph.output_shapes,
       max_output_bytes=max_output_bytes,
   )
-  return outputs[: len(specs)]
+  if len(outputs) > len(specs):
+    # The op is stateless, and would be pruned if no stateful op needed it.
+    gen_logging_ops._assert(math_ops.reduce_all(outputs.pop()), ["Unreachable."])  # pylint: disable=protected-access
+  return outputs
