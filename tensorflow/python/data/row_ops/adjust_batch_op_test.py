@@ -7,6 +7,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.experimental.ops import iterator_model_ops
 from tensorflow.python.data.kernel_tests import checkpoint_test_base
 from tensorflow.python.data.kernel_tests import test_base
 from tensorflow.python.data.ops import dataset_ops
@@ -182,6 +183,14 @@ class AdjustBatchTest(test_base.DatasetTestBase, parameterized.TestCase):
     self.assertIn(outcomes.Error(Invalid.__name__), expected)
     actual = outcomes.of_dataset(dataset.rebatch(3, batch_mode=mode))
     self.assertEqual(actual, expected)
+
+  def testReportsToTheAutotuner(self):
+    iterator = iter(Dataset.range(40).batch(4).rebatch(6, batch_mode="keep"))
+    next(iterator)
+    nodes = iterator_model_ops.get_model_proto(iterator).nodes.values()
+    (node,) = [node for node in nodes if node.name == "AdjustBatch"]
+    self.assertGreaterEqual(node.num_elements, 1)
+    self.assertLen(node.inputs, 1)
 
   def testAlignedSlicesAreNotCopied(self):
     batch = tf.random.stateless_uniform([64, 16], [1, 2])

@@ -7,6 +7,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.experimental.ops import iterator_model_ops
 from tensorflow.python.data.kernel_tests import checkpoint_test_base
 from tensorflow.python.data.kernel_tests import test_base
 from tensorflow.python.data.ops import dataset_ops
@@ -111,6 +112,14 @@ class FilterRowsTest(test_base.DatasetTestBase, parameterized.TestCase):
     batch = tf.range(1000)
     (kept,) = Dataset.from_tensors(batch).filter(lambda x: x >= 0)
     self.assertTrue(np.shares_memory(kept._numpy(), batch._numpy()))
+
+  def testReportsToTheAutotuner(self):
+    iterator = iter(Dataset.range(40).batch(4).filter(_odd).take(3))
+    next(iterator)
+    nodes = iterator_model_ops.get_model_proto(iterator).nodes.values()
+    (node,) = [node for node in nodes if node.name == "RowFilter"]
+    self.assertGreaterEqual(node.num_elements, 1)
+    self.assertLen(node.inputs, 1)
 
   def testOtherPredicatesBuildStockOp(self):
     with tf.Graph().as_default():

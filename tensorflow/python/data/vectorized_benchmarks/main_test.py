@@ -137,6 +137,18 @@ class CommandTest(tf.test.TestCase):
     self.assertIn("2× (missed)", self._page())
     self.assertEqual(self._main({"a": _figure(2), "b": _figure(2)}, "t"), 1)
 
+  def testMemory(self):
+    large, small = (
+        workload.Program(functools.partial(functools.partial, np.full, size))
+        for size in (10**7, 1)
+    )
+    row = workload.Workload("a", "a", "b", large, small, same=Same.NOTHING)
+    figures = measure.measure([row], PYTHONS, 1.0, "m", memory=True)
+    self.assertGreater(figures["a"].peak_bytes[0], 75e6)
+    self.assertLess(figures["a"].peak_bytes[1], 20e6)
+    self._main({"c": measure.Figure(1, 2, None, "m", (8e7, 1e6))}, "c")
+    self.assertIn("| 1 s, 80 MB | 2 s, 1 MB |", self._page())
+
   def testWorkersCompareResults(self):
     run = functools.partial(
         measure.measure, pythons=PYTHONS, data=self.docs / "x.y", machine="m"
