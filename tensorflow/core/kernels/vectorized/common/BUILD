@@ -5,6 +5,31 @@ load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_kernel_library")
 package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
+    name = "block",
+    srcs = ["block.cc"],
+    hdrs = ["block.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+    ],
+    deps = [":tensor_rows"],
+)
+
+vec_kernel_library(
+    name = "block_iterator",
+    srcs = ["block_iterator.cc"],
+    hdrs = ["block_iterator.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+    ],
+    deps = [":block"],
+)
+
+vec_kernel_library(
     name = "checkpoint",
     srcs = ["checkpoint.cc"],
     hdrs = ["checkpoint.h"],
@@ -98,7 +123,6 @@ vec_kernel_library(
     hdrs = ["unary_dataset.h"],
     tf_deps = [
         "//tensorflow/core:framework",
-        "//tensorflow/core/data:name_utils",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
     ],

@@ -45,15 +45,14 @@ absl::Status CheckRestored(absl::string_view prefix, absl::string_view key,
       "` to be at least 0 and less than ", limit, ", got ", value, "."));
 }
 
-absl::Status DeferredCheckpoint::Call(
+void DeferredCheckpoint::Call(
     data::IteratorContext* ctx,
-    absl::FunctionRef<absl::Status(data::IteratorContext*)> read) {
+    absl::FunctionRef<void(data::IteratorContext*)> read) {
   if (!ctx->symbolic_checkpoint()) return read(ctx);
   data::IteratorContext inner(*ctx);
-  const absl::Status status = read(&inner);
+  read(&inner);
   if (!held_) held_.emplace(ctx->id_registry());
   held_->Merge(inner.checkpoint());
-  return status;
 }
 
 void DeferredCheckpoint::Commit(data::IteratorContext* ctx) {

@@ -34,9 +34,8 @@ absl::Status CheckRestored(absl::string_view prefix, absl::string_view key,
 class DeferredCheckpoint {
  public:
   // Calls `read` with a context that keeps what the input reports.
-  absl::Status Call(
-      data::IteratorContext* ctx,
-      absl::FunctionRef<absl::Status(data::IteratorContext*)> read);
+  void Call(data::IteratorContext* ctx,
+            absl::FunctionRef<void(data::IteratorContext*)> read);
 
   // Reports it all to `ctx`.
   void Commit(data::IteratorContext* ctx);

@@ -35,12 +35,13 @@ absl::StatusOr<DatasetFunction> DatasetFunction::Capture(
   return function;
 }
 
-absl::StatusOr<std::unique_ptr<data::InstantiatedCapturedFunction>>
-DatasetFunction::Instantiate(
+absl::StatusOr<DatasetFunction::Instance> DatasetFunction::Instantiate(
     const data::InstantiateCapturedFunctionParams& params) const {
-  std::unique_ptr<data::InstantiatedCapturedFunction> instance;
-  if (!single_threaded_->Instantiate(params, &instance).ok()) {
-    ABSL_RETURN_IF_ERROR(general_->Instantiate(params, &instance));
+  Instance instance;
+  instance.single_threaded =
+      single_threaded_->Instantiate(params, &instance.function).ok();
+  if (!instance.single_threaded) {
+    ABSL_RETURN_IF_ERROR(general_->Instantiate(params, &instance.function));
   }
   return instance;
 }

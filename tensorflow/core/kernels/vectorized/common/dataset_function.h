@@ -24,6 +24,11 @@ class DatasetFunction {
     std::shared_ptr<data::FunctionMetadata> general;
   };
 
+  struct Instance {
+    std::unique_ptr<data::InstantiatedCapturedFunction> function;
+    bool single_threaded;
+  };
+
   static absl::StatusOr<Metadata> MakeMetadata(OpKernelConstruction* ctx,
                                                const NameAttrList& function);
 
@@ -31,8 +36,8 @@ class DatasetFunction {
       OpKernelContext* ctx, const Metadata& metadata,
       const std::vector<Tensor>& captured_inputs);
 
-  absl::StatusOr<std::unique_ptr<data::InstantiatedCapturedFunction>>
-  Instantiate(const data::InstantiateCapturedFunctionParams& params) const;
+  absl::StatusOr<Instance> Instantiate(
+      const data::InstantiateCapturedFunctionParams& params) const;
 
   const data::CapturedFunction& captured() const { return *general_; }
 

@@ -45,14 +45,12 @@ const NodeDef& DatasetGraph::Input(const NodeDef& node, int index) const {
   return def_.node(index_.at(ParseTensorName(node.input(index)).node()));
 }
 
-absl::StatusOr<Tensor> DatasetGraph::InputValue(const NodeDef& node,
-                                                int index) const {
-  const NodeDef& input = Input(node, index);
+absl::StatusOr<Tensor> DatasetGraph::Value(const NodeDef& node) const {
   for (const auto& [name, tensor] : feeds_) {
-    if (name == input.name()) return tensor;
+    if (name == node.name()) return tensor;
   }
   Tensor value;
-  ABSL_RETURN_IF_ERROR(GetNodeAttr(input, "value", &value));
+  ABSL_RETURN_IF_ERROR(GetNodeAttr(node, "value", &value));
   return value;
 }
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/graph.pb.h"
@@ -24,7 +26,6 @@ class DatasetGraph {
   static absl::StatusOr<DatasetGraph> Of(const data::DatasetBase* dataset);
 
   const GraphDef& def() const { return def_; }
-  GraphDef* mutable_def() { return &def_; }
   const std::vector<std::pair<std::string, Tensor>>& feeds() const {
     return feeds_;
   }
@@ -35,8 +36,19 @@ class DatasetGraph {
   // The node behind an input of `node`. A negative index counts from the last.
   const NodeDef& Input(const NodeDef& node, int index) const;
 
-  // The value of such an input, which must be a constant or a feed.
-  absl::StatusOr<Tensor> InputValue(const NodeDef& node, int index) const;
+  // The value of a constant or a feed.
+  absl::StatusOr<Tensor> Value(const NodeDef& node) const;
+
+  // The value of an input that is a scalar of type T.
+  template <typename T>
+  absl::StatusOr<T> Scalar(const NodeDef& node, int index) const {
+    ABSL_ASSIGN_OR_RETURN(const Tensor value, Value(Input(node, index)));
+    if (value.dtype() == DataTypeToEnum<T>::value && value.dims() == 0) {
+      return value.scalar<T>()();
+    }
+    return absl::InternalError(absl::StrCat("Input ", index, " of ", node.op(),
+                                            " is ", value.DebugString()));
+  }
 
  private:
   GraphDef def_;

@@ -30,9 +30,9 @@ struct Ranges {
 }  // namespace
 
 absl::Status ForRowRanges(
-    OpKernelContext* ctx, int64_t rows, int64_t nanoseconds,
-    absl::FunctionRef<absl::Status(int64_t, int64_t)> fn) {
-  const auto* workers = ctx->device()->tensorflow_cpu_worker_threads();
+    const DeviceBase::CpuWorkerThreads* workers, int64_t rows,
+    int64_t nanoseconds, absl::FunctionRef<absl::Status(int64_t, int64_t)> fn) {
+  if (workers == nullptr) return fn(0, rows);
   const int64_t threads =
       std::min<int64_t>({rows, nanoseconds / kMinNanosecondsPerThread,
                          workers->num_threads, GetPerThreadMaxParallelism()});

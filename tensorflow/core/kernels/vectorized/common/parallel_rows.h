@@ -8,16 +8,16 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/framework/device_base.h"
 
 namespace tensorflow {
 namespace vectorized {
 
 // Calls `fn(begin, end)` on ranges that cover `rows` rows, on several threads
 // if they take enough `nanoseconds` in all to pay for waking one. Returns the
-// error of the first range that has one.
-absl::Status ForRowRanges(OpKernelContext* ctx, int64_t rows,
-                          int64_t nanoseconds,
+// error of the first range that has one. `workers` may be null.
+absl::Status ForRowRanges(const DeviceBase::CpuWorkerThreads* workers,
+                          int64_t rows, int64_t nanoseconds,
                           absl::FunctionRef<absl::Status(int64_t, int64_t)> fn);
 
 }  // namespace vectorized

@@ -61,6 +61,22 @@ int64_t VariantBytes(const Variant& variant) {
   return 0;
 }
 
+int64_t ScalarBytes(const Tensor& tensor, int64_t index, int64_t count) {
+  if (tensor.dtype() == DT_STRING) {
+    int64_t bytes = count * sizeof(tstring);
+    const tstring* strings = Data<tstring>(tensor) + index;
+    for (int64_t i = 0; i < count; ++i) bytes += strings[i].size();
+    return bytes;
+  }
+  if (tensor.dtype() == DT_VARIANT) {
+    int64_t bytes = count * sizeof(Variant);
+    const Variant* variants = Data<Variant>(tensor) + index;
+    for (int64_t i = 0; i < count; ++i) bytes += VariantBytes(variants[i]);
+    return bytes;
+  }
+  return count * DataTypeSize(tensor.dtype());
+}
+
 }  // namespace
 
 TensorShape RowShape(const Tensor& batch) {
@@ -78,20 +94,12 @@ bool SameRows(const Tensor& a, const Tensor& b) {
 }
 
 int64_t HeldBytes(const Tensor& tensor) {
-  const int64_t count = tensor.NumElements();
-  if (tensor.dtype() == DT_STRING) {
-    int64_t bytes = count * sizeof(tstring);
-    const tstring* strings = Data<tstring>(tensor);
-    for (int64_t i = 0; i < count; ++i) bytes += strings[i].size();
-    return bytes;
-  }
-  if (tensor.dtype() == DT_VARIANT) {
-    int64_t bytes = count * sizeof(Variant);
-    const Variant* variants = Data<Variant>(tensor);
-    for (int64_t i = 0; i < count; ++i) bytes += VariantBytes(variants[i]);
-    return bytes;
-  }
-  return count * DataTypeSize(tensor.dtype());
+  return ScalarBytes(tensor, 0, tensor.NumElements());
+}
+
+int64_t HeldBytesOfRows(const Tensor& batch, int64_t row, int64_t count) {
+  const int64_t size = RowScalars(batch);
+  return ScalarBytes(batch, row * size, count * size);
 }
 
 int64_t HeldBytes(absl::Span<const Tensor> tensors) {
@@ -141,14 +149,12 @@ void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
   CopyScalars(from, from_row * size, count * size, to, to_row * size);
 }
 
-void MoveRows(Tensor* from, int64_t from_row, int64_t count, Tensor* to,
-              int64_t to_row) {
-  if (from->dtype() != DT_STRING) {
-    return CopyRows(*from, from_row, count, to, to_row);
+void MoveScalars(Tensor from, Tensor* to, int64_t to_index) {
+  if (from.dtype() != DT_STRING || !from.RefCountIsOne()) {
+    return CopyScalars(from, 0, from.NumElements(), to, to_index);
   }
-  const int64_t size = RowScalars(*from);
-  tstring* first = Data<tstring>(*from) + from_row * size;
-  std::move(first, first + count * size, Data<tstring>(*to) + to_row * size);
+  tstring* first = Data<tstring>(from);
+  std::move(first, first + from.NumElements(), Data<tstring>(*to) + to_index);
 }
 
 void FillRows(const Tensor* value, Tensor* batch, int64_t row) {

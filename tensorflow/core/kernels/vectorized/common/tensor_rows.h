@@ -26,6 +26,7 @@ bool SameRows(const Tensor& a, const Tensor& b);
 // The bytes that `tensor` holds, with those of its strings and variants.
 int64_t HeldBytes(const Tensor& tensor);
 int64_t HeldBytes(absl::Span<const Tensor> tensors);
+int64_t HeldBytesOfRows(const Tensor& batch, int64_t row, int64_t count);
 
 // These allocate a tensor, or say why they cannot.
 absl::StatusOr<Tensor> AllocateTensor(Allocator* allocator, DataType dtype,
@@ -41,10 +42,8 @@ void CopyScalars(const Tensor& from, int64_t from_index, int64_t count,
 void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
               int64_t to_row);
 
-// Like CopyRows, but takes the strings of `from` instead of copying them. No
-// one else may be able to read those rows.
-void MoveRows(Tensor* from, int64_t from_row, int64_t count, Tensor* to,
-              int64_t to_row);
+// Copies all of `from`, or takes its strings if no one else has them.
+void MoveScalars(Tensor from, Tensor* to, int64_t to_index);
 
 // Fills the rows from `row` on with the scalar `value`, or with zeros if that
 // is null.

@@ -10,7 +10,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
-#include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
 
 namespace tensorflow {

@@ -261,8 +261,9 @@ class AdjustBatchDataset::Iterator
       }
       std::vector<Tensor> element;
       bool ended = false;
-      absl::Status status = deferred_.Call(ctx, [&](IteratorContext* inner) {
-        return input_->GetNext(inner, &element, &ended);
+      absl::Status status;
+      deferred_.Call(ctx, [&](IteratorContext* inner) {
+        status = input_->GetNext(inner, &element, &ended);
       });
       if (status.ok() && !ended) status = Hold(ctx, element);
       if (current_ == nullptr) deferred_.Commit(ctx);

@@ -27,12 +27,9 @@ int64_t Times(int64_t a, int64_t b) {
 // The batch size if `batch` drops a short last batch, or else -1.
 absl::StatusOr<int64_t> FixedBatchSize(const DatasetBase* batch) {
   ABSL_ASSIGN_OR_RETURN(const DatasetGraph graph, DatasetGraph::Of(batch));
-  ABSL_ASSIGN_OR_RETURN(const Tensor size, graph.InputValue(graph.output(), 1));
-  ABSL_ASSIGN_OR_RETURN(const Tensor drop,
-                        graph.InputValue(graph.output(), -1));
-  return drop.dtype() == DT_BOOL && drop.scalar<bool>()()
-             ? size.scalar<int64_t>()()
-             : -1;
+  ABSL_ASSIGN_OR_RETURN(const bool drop,
+                        graph.Scalar<bool>(graph.output(), -1));
+  return drop ? graph.Scalar<int64_t>(graph.output(), 1) : -1;
 }
 
 }  // namespace

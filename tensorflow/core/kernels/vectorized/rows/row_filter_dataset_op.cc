@@ -183,8 +183,8 @@ class RowFilterDatasetOp::Dataset : public UnaryDataset {
     absl::StatusOr<Tensor> Mask(IteratorContext* ctx,
                                 const std::vector<Tensor>& element) {
       std::vector<Tensor> results;
-      const absl::Status status =
-          predicate_->RunWithBorrowedArgs(ctx, element, &results, model_node());
+      const absl::Status status = predicate_.function->RunWithBorrowedArgs(
+          ctx, element, &results, model_node());
       if (!status.ok()) return AddErrorContext(status);
       if (results.size() != 1 || results[0].dtype() != DT_BOOL ||
           results[0].dims() != 1) {
@@ -198,7 +198,7 @@ class RowFilterDatasetOp::Dataset : public UnaryDataset {
 
     std::unique_ptr<IteratorBase> input_;
     std::atomic<bool> input_ended_ = false;
-    std::unique_ptr<data::InstantiatedCapturedFunction> predicate_;
+    DatasetFunction::Instance predicate_;
   };
 
   const DatasetFunction predicate_;

@@ -112,7 +112,8 @@ class ParseTensorBase : public OpKernel {
 
   static int64_t Nanoseconds(const Tensor& serialized, const Tensor& result) {
     return serialized.NumElements() * kNanosecondsPerRow +
-           result.tensor_data().size() / kBytesPerNanosecond;
+           std::max(HeldBytes(serialized), HeldBytes(result)) /
+               kBytesPerNanosecond;
   }
 
   bool fast_path_;
@@ -193,7 +194,8 @@ class ParseDenseTensorOp : public ParseTensorBase {
     }
     const int64_t size = result->NumElements() / rows;
     ABSL_RETURN_IF_ERROR(ForRowRanges(
-        ctx, rows, Nanoseconds(serialized, *result),
+        ctx->device()->tensorflow_cpu_worker_threads(), rows,
+        Nanoseconds(serialized, *result),
         [&](int64_t begin, int64_t end) -> absl::Status {
           SerializedTensor element(fast_path_);
           for (int64_t row = begin; row < end; ++row) {
@@ -229,7 +231,8 @@ class ParseRaggedTensorOp : public ParseTensorBase {
         splits[rows] == 0 ? 0 : values.NumElements() / splits[rows];
     OP_REQUIRES_OK(
         ctx,
-        ForRowRanges(ctx, rows, Nanoseconds(serialized, values),
+        ForRowRanges(ctx->device()->tensorflow_cpu_worker_threads(), rows,
+                     Nanoseconds(serialized, values),
                      [&](int64_t begin, int64_t end) -> absl::Status {
                        SerializedTensor element(fast_path_);
                        for (int64_t row = begin; row < end; ++row) {

@@ -110,7 +110,7 @@ class SerializeSlicesOp : public OpKernel {
     OP_REQUIRES_OK(
         ctx,
         ForRowRanges(
-            ctx, rows,
+            ctx->device()->tensorflow_cpu_worker_threads(), rows,
             rows * kNanosecondsPerRow + HeldBytes(tensor) / kBytesPerNanosecond,
             [&](int64_t begin, int64_t end) -> absl::Status {
               for (int64_t row = begin; row < end; ++row) {

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/example/varints.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include <array>
+#include <cstring>
+#include <string_view>
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+constexpr uint64_t kHighBits = 0x8080808080808080;
+
+struct Cursor {
+  const uint8_t* in;
+  const uint8_t* in_end;
+  int64_t* out;
+  int64_t* out_end;
+
+  bool HasRoom(ptrdiff_t bytes, ptrdiff_t values) const {
+    return in_end - in >= bytes && out_end - out >= values;
+  }
+};
+
+inline uint64_t Load(const uint8_t* bytes) {
+  uint64_t word;
+  std::memcpy(&word, bytes, sizeof(word));
+  return word;
+}
+
+inline bool DecodeOne(Cursor& c) {
+  if (c.in_end - c.in >= 8) {
+    const uint64_t word = Load(c.in);
+    if (const uint64_t ends = ~word & kHighBits) {
+      *c.out++ = JoinVarintBytes(word & (ends ^ (ends - 1)));
+      c.in += __builtin_ctzll(ends) / 8 + 1;
+      return true;
+    }
+  }
+  uint64_t value = 0;
+  for (int shift = 0; shift < 64 && c.in < c.in_end; shift += 7) {
+    const uint64_t byte = *c.in++;
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      *c.out++ = value;
+      return shift < 63 || byte <= 1;
+    }
+  }
+  return false;
+}
+
+bool DecodeRest(Cursor c) {
+  while (c.out < c.out_end) {
+    if (!DecodeOne(c)) return false;
+  }
+  return c.in == c.in_end;
+}
+
+size_t CountRest(const uint8_t* in, const uint8_t* end) {
+  size_t count = 0;
+  for (; end - in >= 8; in += 8) {
+    count += ((~Load(in) & kHighBits) >> 7) * 0x0101010101010101 >> 56;
+  }
+  for (; in < end; ++in) count += *in < 0x80;
+  return count;
+}
+
+#if defined(__x86_64__)
+
+// Both vector paths look at a window that starts with a varint. If none in it
+// is longer than two bytes, they compute the value that would start at each
+// byte and keep those that do. Otherwise the window's mask gives the lengths.
+
+// Decodes the varints whose last bytes are the bits of `ends`. Reads up to
+// eight bytes past the window.
+TF_VECTORIZED_AVX2 inline bool DecodeByMask(Cursor& c, uint64_t ends) {
+  const uint8_t* window = c.in;
+  if (ends == 0) return false;
+  for (; ends != 0; ends = _blsr_u64(ends)) {
+    const uint8_t* next = window + _tzcnt_u64(ends) + 1;
+    if (next - c.in > 8) {
+      if (!DecodeOne(c)) return false;
+    } else {
+      *c.out++ = JoinVarintBytes(_bzhi_u64(Load(c.in), 8 * (next - c.in)));
+      c.in = next;
+    }
+  }
+  return true;
+}
+
+// For each set of eight 16-bit lanes, the shuffle that moves them to the front.
+alignas(16) constexpr auto kKeepLanes = [] {
+  std::array<std::array<uint8_t, 16>, 256> table{};
+  for (int lanes = 0; lanes < 256; ++lanes) {
+    for (int byte = 0, kept = 0; byte < 16; ++byte) {
+      if (lanes >> (byte / 2) & 1) table[lanes][kept++] = byte;
+    }
+  }
+  return table;
+}();
+
+TF_VECTORIZED_AVX2 inline __m256i Load256(const uint8_t* bytes) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
+}
+
+TF_VECTORIZED_AVX2 inline void StoreLanes(Cursor& c, __m128i values,
+                                          uint8_t lanes) {
+  values = _mm_shuffle_epi8(
+      values,
+      _mm_load_si128(reinterpret_cast<const __m128i*>(&kKeepLanes[lanes])));
+  auto* out = reinterpret_cast<__m256i*>(c.out);
+  _mm256_storeu_si256(out, _mm256_cvtepu16_epi64(values));
+  _mm256_storeu_si256(out + 1,
+                      _mm256_cvtepu16_epi64(_mm_srli_si128(values, 8)));
+  c.out += _mm_popcnt_u32(lanes);
+}
+
+TF_VECTORIZED_AVX2 bool DecodeAvx2(Cursor c) {
+  // The low byte of a pair counts once and the high one 128 times.
+  const __m256i weights = _mm256_set1_epi16(static_cast<int16_t>(0x8001));
+  while (c.HasRoom(32 + 8, 32)) {
+    const __m256i bytes = Load256(c.in), next = Load256(c.in + 1);
+    const uint32_t more = _mm256_movemask_epi8(bytes);
+    if ((more & _mm256_movemask_epi8(next)) != 0) {
+      if (!DecodeByMask(c, static_cast<uint32_t>(~more))) return false;
+      continue;
+    }
+    const __m256i low = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7f));
+    const __m256i high =
+        _mm256_blendv_epi8(_mm256_setzero_si256(), next, bytes);
+    const __m256i even =
+        _mm256_maddubs_epi16(weights, _mm256_unpacklo_epi8(low, high));
+    const __m256i odd =
+        _mm256_maddubs_epi16(weights, _mm256_unpackhi_epi8(low, high));
+    const uint32_t starts = ~(more << 1);
+    StoreLanes(c, _mm256_castsi256_si128(even), starts);
+    StoreLanes(c, _mm256_castsi256_si128(odd), starts >> 8);
+    StoreLanes(c, _mm256_extracti128_si256(even, 1), starts >> 16);
+    StoreLanes(c, _mm256_extracti128_si256(odd, 1), starts >> 24);
+    c.in += 32 + (more >> 31);
+  }
+  return DecodeRest(c);
+}
+
+TF_VECTORIZED_AVX512 bool DecodeAvx512(Cursor c) {
+  // Puts the first eight bytes of two vectors at the bottom of 64-bit lanes.
+  const __m512i first_pairs = _mm512_set_epi64(0x4707, 0x4606, 0x4505, 0x4404,
+                                               0x4303, 0x4202, 0x4101, 0x4000);
+  constexpr __mmask64 kPairBytes = 0x0303030303030303;
+  const __m512i weights = _mm512_set1_epi64(0x8001);
+  while (c.HasRoom(64 + 8, 64)) {
+    const __m512i bytes = _mm512_loadu_si512(c.in);
+    const __m512i next = _mm512_loadu_si512(c.in + 1);
+    const uint64_t more = _mm512_movepi8_mask(bytes);
+    if ((more & _mm512_movepi8_mask(next)) != 0) {
+      if (!DecodeByMask(c, ~more)) return false;
+      continue;
+    }
+    const uint64_t starts = ~(more << 1);
+    const __m512i low = _mm512_maskz_compress_epi8(
+        starts, _mm512_and_si512(bytes, _mm512_set1_epi8(0x7f)));
+    const __m512i high =
+        _mm512_maskz_compress_epi8(starts, _mm512_maskz_mov_epi8(more, next));
+    const int count = _mm_popcnt_u64(starts);
+    __m512i pairs = first_pairs;
+    // A fixed number of stores costs less than a mispredicted branch.
+    const int stored = count <= 48 ? 48 : 64;
+    for (int i = 0; i < stored; i += 8) {
+      _mm512_storeu_si512(
+          c.out + i,
+          _mm512_maddubs_epi16(weights, _mm512_maskz_permutex2var_epi8(
+                                            kPairBytes, low, pairs, high)));
+      pairs = _mm512_add_epi8(pairs, _mm512_set1_epi8(8));
+    }
+    c.out += count;
+    c.in += 64 + (more >> 63);
+  }
+  return DecodeAvx2(c);
+}
+
+TF_VECTORIZED_AVX2 size_t CountAvx2(const uint8_t* in, const uint8_t* end) {
+  size_t count = 0;
+  for (; end - in >= 32; in += 32) {
+    count += _mm_popcnt_u32(~_mm256_movemask_epi8(Load256(in)));
+  }
+  return count + CountRest(in, end);
+}
+
+#endif  // defined(__x86_64__)
+
+// Shorter lists do not fill a window.
+constexpr size_t kMinVectorBytes = 40;
+
+}  // namespace
+
+size_t CountVarints([[maybe_unused]] Isa isa, std::string_view bytes) {
+  const auto* in = reinterpret_cast<const uint8_t*>(bytes.data());
+#if defined(__x86_64__)
+  if (isa != Isa::kPortable && bytes.size() >= kMinVectorBytes) {
+    return CountAvx2(in, in + bytes.size());
+  }
+#endif
+  return CountRest(in, in + bytes.size());
+}
+
+bool DecodeVarints([[maybe_unused]] Isa isa, std::string_view bytes,
+                   size_t count, int64_t* out) {
+  const auto* in = reinterpret_cast<const uint8_t*>(bytes.data());
+  const Cursor cursor{in, in + bytes.size(), out, out + count};
+#if defined(__x86_64__)
+  if (isa != Isa::kPortable && bytes.size() >= kMinVectorBytes) {
+    return isa == Isa::kAvx512 ? DecodeAvx512(cursor) : DecodeAvx2(cursor);
+  }
+#endif
+  return DecodeRest(cursor);
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

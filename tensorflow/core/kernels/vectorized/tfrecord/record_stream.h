@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: Apache-2.0
+// Cuts the records out of a TFRecord file and checks them.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_TFRECORD_RECORD_STREAM_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_TFRECORD_RECORD_STREAM_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "tensorflow/core/kernels/vectorized/common/isa.h"
+#include "tensorflow/core/kernels/vectorized/tfrecord/byte_source.h"
+#include "tensorflow/core/kernels/vectorized/tfrecord/hardware_crc32c.h"
+#include "tensorflow/core/platform/tstring.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// A record is its length in 8 bytes, a CRC of those, the data, and a CRC of
+// that. Gives what stock's RecordReader gives: OutOfRange at the end, also if
+// that is inside a header, and DataLoss for damage. It cannot go on after
+// either.
+class RecordStream {
+ public:
+  struct Options {
+    Isa isa;
+    size_t buffer_bytes;
+    // Records of this size or more do not pass through the buffer.
+    size_t direct_bytes;
+    int64_t offset;  // Of the first record.
+  };
+
+  RecordStream(std::unique_ptr<ByteSource> source, const Options& options);
+
+  // The offset of the next record.
+  int64_t offset() const { return offset_; }
+
+  absl::Status Read(tstring* record);
+
+  // Checks that the data is there, but not its CRC.
+  absl::Status Skip();
+
+ private:
+  size_t buffered() const { return end_ - next_; }
+
+  bool Fill(size_t size);
+  bool Discard(uint64_t size);
+  bool Matches(const char* data, size_t size, const char* masked_crc) const;
+  absl::Status ReadLength(uint64_t* length);
+  bool ReadDirectly(uint64_t size, tstring* record);
+  absl::Status Corrupted(int64_t offset) const;
+  absl::Status Truncated() const;
+
+  const std::unique_ptr<ByteSource> source_;
+  const Crc32cFunction crc_;
+  const size_t capacity_;
+  const size_t direct_bytes_;
+  const std::unique_ptr<char[]> buffer_;
+  char* next_;
+  char* end_;
+  int64_t offset_;
+  int64_t start_;  // What is still to be skipped before the first record.
+  // Why the source gives no more. The buffer is used up first.
+  absl::Status source_status_;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_TFRECORD_RECORD_STREAM_H_

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: Apache-2.0
+// A faster kernel for the stock TFRecordDataset ops. Its graphs and its
+// checkpoints are stock's.
+
+#include "tensorflow/core/kernels/data/tf_record_dataset_op.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "tensorflow/core/data/name_utils.h"
+#include "tensorflow/core/data/utils.h"
+#include "tensorflow/core/framework/dataset.h"
+#include "tensorflow/core/framework/metrics.h"
+#include "tensorflow/core/kernels/vectorized/common/block_iterator.h"
+#include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
+#include "tensorflow/core/kernels/vectorized/common/settings.h"
+#include "tensorflow/core/kernels/vectorized/tfrecord/record_stream.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+using data::DatasetBase;
+using data::IteratorBase;
+using data::IteratorContext;
+using data::TFRecordDatasetOp;
+
+constexpr char kFileIndex[] = "current_file_index";
+constexpr char kOffset[] = "offset";
+
+// What stock makes of a `buffer_size` of -1.
+constexpr int64_t kDefaultBufferBytes = 256 << 10;
+constexpr int64_t kS3BufferBytes = 127 << 20;
+
+// From this size, a read of its own costs less than a copy out of the buffer.
+// That holds only for local files: elsewhere each read is a request.
+constexpr size_t kLocalDirectBytes = 32 << 10;
+
+struct Arguments {
+  int op_version;
+  std::vector<std::string> filenames;
+  std::string compression_type;
+  io::RecordReaderOptions options;
+  std::vector<int64_t> byte_offsets;
+};
+
+class FastTFRecordDataset : public DatasetBase {
+ public:
+  FastTFRecordDataset(OpKernelContext* ctx, Arguments args)
+      : DatasetBase(data::DatasetContext(ctx)), args_(std::move(args)) {}
+
+  const DataTypeVector& output_dtypes() const override { return types_; }
+  const std::vector<PartialTensorShape>& output_shapes() const override {
+    return shapes_;
+  }
+  std::string DebugString() const override {
+    data::name_utils::DatasetDebugStringParams params;
+    params.op_version = args_.op_version;
+    return data::name_utils::DatasetDebugString(TFRecordDatasetOp::kDatasetType,
+                                                params);
+  }
+  absl::Status InputDatasets(std::vector<const DatasetBase*>*) const override {
+    return absl::OkStatus();
+  }
+  absl::Status CheckExternalState() const override { return absl::OkStatus(); }
+
+ protected:
+  std::unique_ptr<IteratorBase> MakeIteratorInternal(
+      const std::string& prefix) const override;
+
+  absl::Status AsGraphDefInternal(data::SerializationContext*,
+                                  DatasetGraphDefBuilder* b,
+                                  Node** output) const override {
+    std::vector<Node*> inputs(3);
+    ABSL_RETURN_IF_ERROR(b->AddVector(args_.filenames, &inputs[0]));
+    ABSL_RETURN_IF_ERROR(
+        b->AddScalar(tstring(args_.compression_type), &inputs[1]));
+    ABSL_RETURN_IF_ERROR(b->AddScalar(args_.options.buffer_size, &inputs[2]));
+    if (args_.op_version > 1) {
+      ABSL_RETURN_IF_ERROR(
+          b->AddVector(args_.byte_offsets, &inputs.emplace_back()));
+    }
+    return b->AddDataset(this, inputs, output);
+  }
+
+ private:
+  class Iterator;
+
+  const Arguments args_;
+  const DataTypeVector types_ = {DT_STRING};
+  const std::vector<PartialTensorShape> shapes_ = {TensorShape()};
+};
+
+class FastTFRecordDataset::Iterator : public BlockIterator {
+ public:
+  Iterator(const BaseParams& params, const Arguments& args)
+      : BlockIterator(params), args_(args) {}
+
+ protected:
+  absl::Status GetNextInternal(IteratorContext* ctx,
+                               std::vector<Tensor>* out_tensors,
+                               bool* end_of_sequence) override {
+    Tensor record(ctx->allocator({}), DT_STRING, {});
+    tstring* data = static_cast<tstring*>(record.data());
+    absl::MutexLock lock(mu_);
+    const absl::Status status = ReadRecord(ctx, data);
+    *end_of_sequence = absl::IsOutOfRange(status);
+    if (!status.ok()) return *end_of_sequence ? absl::OkStatus() : status;
+    bytes_read_->IncrementBy(data->size());
+    out_tensors->push_back(std::move(record));
+    return status;
+  }
+
+  void ReadInternal(IteratorContext* ctx, Budget* budget,
+                    Blocks* out) override {
+    absl::MutexLock lock(mu_);
+    std::vector<tstring> records;
+    records.reserve(std::min<int64_t>(budget->rows, kRowsToReserve));
+    int64_t rows = 0, bytes = 0;
+    absl::Status status;
+    while (rows < budget->rows && bytes < budget->bytes) {
+      status = ReadRecord(ctx, &records.emplace_back());
+      if (!status.ok()) break;
+      bytes += records[rows++].size();
+    }
+    bytes_read_->IncrementBy(bytes);
+    if (rows > 0) {
+      Tensor column(ctx->allocator({}), DT_STRING, {rows});
+      std::move(records.begin(), records.begin() + rows,
+                static_cast<tstring*>(column.data()));
+      Spend(Block::Stacked({std::move(column)}, rows), budget, out);
+    }
+    // The end will still be there for the next read.
+    if (!status.ok() && (rows == 0 || !absl::IsOutOfRange(status))) {
+      Spend(Block::Error(status), budget, out);
+    }
+  }
+
+  absl::Status SkipInternal(IteratorContext* ctx, int num_to_skip,
+                            bool* end_of_sequence, int* num_skipped) override {
+    absl::MutexLock lock(mu_);
+    *end_of_sequence = false;
+    for (*num_skipped = 0; *num_skipped < num_to_skip; ++*num_skipped) {
+      const absl::Status status = ReadRecord(ctx, /*record=*/nullptr);
+      *end_of_sequence = absl::IsOutOfRange(status);
+      if (*end_of_sequence) break;
+      ABSL_RETURN_IF_ERROR(status);
+    }
+    return absl::OkStatus();
+  }
+
+  std::shared_ptr<data::model::Node> CreateNode(
+      IteratorContext*, data::model::Node::Args args) const override {
+    return data::model::MakeSourceNode(std::move(args));
+  }
+
+  absl::Status SaveInternal(data::SerializationContext*,
+                            data::IteratorStateWriter* writer) override {
+    absl::MutexLock lock(mu_);
+    ABSL_RETURN_IF_ERROR(
+        writer->WriteScalar(prefix(), kFileIndex, file_index_));
+    if (!stream_) return absl::OkStatus();
+    return writer->WriteScalar(prefix(), kOffset, stream_->offset());
+  }
+
+  absl::Status RestoreInternal(IteratorContext* ctx,
+                               data::IteratorStateReader* reader) override {
+    absl::MutexLock lock(mu_);
+    stream_.reset();
+    int64_t index, offset;
+    ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kFileIndex, &index));
+    ABSL_RETURN_IF_ERROR(
+        CheckRestored(prefix(), kFileIndex, index, num_files() + 1));
+    file_index_ = index;
+    if (index == num_files() || !reader->Contains(prefix(), kOffset)) {
+      return absl::OkStatus();
+    }
+    ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kOffset, &offset));
+    return Open(ctx, offset);
+  }
+
+ private:
+  static constexpr int64_t kRowsToReserve = 4096;
+
+  int64_t num_files() const { return args_.filenames.size(); }
+
+  // Skips the record if `record` is null. Returns OutOfRange after the last
+  // file. An error in a file ends that file, but one that cannot be opened is
+  // tried again.
+  absl::Status ReadRecord(IteratorContext* ctx, tstring* record)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    while (file_index_ < num_files()) {
+      if (!stream_) {
+        ABSL_RETURN_IF_ERROR(Open(ctx, args_.byte_offsets.empty()
+                                           ? 0
+                                           : args_.byte_offsets[file_index_]));
+      }
+      const absl::Status status =
+          record ? stream_->Read(record) : stream_->Skip();
+      if (status.ok()) return status;
+      const int64_t offset = stream_->offset();
+      const std::string& filename = args_.filenames[file_index_++];
+      stream_.reset();
+      if (!absl::IsOutOfRange(status)) {
+        return absl::Status(
+            status.code(), absl::StrCat(status.message(),
+                                        ", while reading the record at offset ",
+                                        offset, " of the file ", filename));
+      }
+    }
+    return absl::OutOfRangeError("");
+  }
+
+  absl::Status Open(IteratorContext* ctx, int64_t offset)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    const std::string filename =
+        data::TranslateFileName(args_.filenames[file_index_]);
+    std::unique_ptr<RandomAccessFile> file;
+    ABSL_RETURN_IF_ERROR(ctx->env()->NewRandomAccessFile(filename, &file));
+    // A compressed source does the buffering that was asked for itself.
+    const size_t buffer_bytes =
+        args_.options.compression_type == io::RecordReaderOptions::NONE
+            ? args_.options.buffer_size
+            : kDefaultBufferBytes;
+    const bool local = !absl::StrContains(filename, "://");
+    stream_.emplace(ByteSource::Create(std::move(file), args_.options),
+                    RecordStream::Options{
+                        GetSettings()->isa, buffer_bytes,
+                        local ? kLocalDirectBytes : buffer_bytes, offset});
+    return absl::OkStatus();
+  }
+
+  const Arguments& args_;
+  monitoring::CounterCell* const bytes_read_ =
+      metrics::GetTFDataBytesReadCounter(TFRecordDatasetOp::kDatasetType);
+
+  absl::Mutex mu_;
+  int64_t file_index_ ABSL_GUARDED_BY(mu_) = 0;
+  std::optional<RecordStream> stream_ ABSL_GUARDED_BY(mu_);
+};
+
+std::unique_ptr<IteratorBase> FastTFRecordDataset::MakeIteratorInternal(
+    const std::string& prefix) const {
+  data::name_utils::IteratorPrefixParams params;
+  params.op_version = args_.op_version;
+  return std::make_unique<Iterator>(
+      Iterator::BaseParams{
+          this, data::name_utils::IteratorPrefix(
+                    TFRecordDatasetOp::kDatasetType, prefix, params)},
+      args_);
+}
+
+class FastTFRecordDatasetOp : public TFRecordDatasetOp {
+ public:
+  explicit FastTFRecordDatasetOp(OpKernelConstruction* ctx)
+      : TFRecordDatasetOp(ctx) {
+    OP_REQUIRES_OK(ctx, GetSettings().status());
+  }
+
+ private:
+  void MakeDataset(OpKernelContext* ctx, DatasetBase** output) override {
+    // Stock's kernel checks the arguments and records its metrics.
+    DatasetBase* stock = nullptr;
+    TFRecordDatasetOp::MakeDataset(ctx, &stock);
+    if (!ctx->status().ok()) return;
+    stock->Unref();
+
+    Arguments args;
+    args.op_version = type_string() == "TFRecordDataset" ? 1 : 2;
+    const auto filenames = ctx->input(0).flat<tstring>();
+    args.filenames.assign(filenames.data(),
+                          filenames.data() + filenames.size());
+    args.compression_type = ctx->input(1).scalar<tstring>()();
+    args.options = io::RecordReaderOptions::CreateRecordReaderOptions(
+        args.compression_type);
+    args.options.buffer_size = ctx->input(2).scalar<int64_t>()();
+    if (args.options.buffer_size < 0) {
+      const bool s3 =
+          absl::c_all_of(args.filenames, [](const std::string& name) {
+            return absl::StartsWith(name, "s3://");
+          });
+      args.options.buffer_size = s3 ? kS3BufferBytes : kDefaultBufferBytes;
+    }
+    if (args.op_version > 1) {
+      const auto offsets = ctx->input(3).flat<int64_t>();
+      OP_REQUIRES(
+          ctx, offsets.size() == 0 || offsets.size() >= filenames.size(),
+          absl::InvalidArgumentError(absl::StrCat(
+              "`byte_offsets` must be of same size as `filenames`: expected ",
+              filenames.size(), ", got ", offsets.size())));
+      args.byte_offsets.assign(offsets.data(), offsets.data() + offsets.size());
+    }
+    *output = new FastTFRecordDataset(ctx, std::move(args));
+  }
+};
+
+REGISTER_KERNEL_BUILDER(
+    Name("TFRecordDataset").Device(DEVICE_CPU).Priority(FastKernelPriority()),
+    FastTFRecordDatasetOp);
+REGISTER_KERNEL_BUILDER(
+    Name("TFRecordDatasetV2").Device(DEVICE_CPU).Priority(FastKernelPriority()),
+    FastTFRecordDatasetOp);
+
+}  // namespace
+}  // namespace vectorized
+}  // namespace tensorflow
