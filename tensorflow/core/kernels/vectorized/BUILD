@@ -7,10 +7,17 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "kernels",
     deps = [
+        "//tensorflow/core/kernels/vectorized/blocks:block_batch_op",
+        "//tensorflow/core/kernels/vectorized/blocks:block_flat_map_op",
+        "//tensorflow/core/kernels/vectorized/blocks:block_run_op",
+        "//tensorflow/core/kernels/vectorized/blocks:block_source_ops",
+        "//tensorflow/core/kernels/vectorized/blocks:vectorized_dataset_op",
+        "//tensorflow/core/kernels/vectorized/example:parse_example_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_op",
         "//tensorflow/core/kernels/vectorized/rows:adjust_batch_dataset_op",
         "//tensorflow/core/kernels/vectorized/rows:row_filter_dataset_op",
         "//tensorflow/core/kernels/vectorized/tensor_proto:parse_tensor_op",
         "//tensorflow/core/kernels/vectorized/tensor_proto:serialize_tensor_op",
+        "//tensorflow/core/kernels/vectorized/tfrecord:tf_record_dataset_op",
     ],
 )
