@@ -1,0 +1,294 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Compares seeded random pipelines with themselves under `vectorize`.
+
+  ci/dev.py run -m tensorflow.python.data.vectorized_testing.random_pipelines \
+      --first 0 --count 20000
+"""
+
+import argparse
+from collections.abc import Callable, Sequence
+import functools
+import pathlib
+import random
+import sys
+import tempfile
+from typing import Any, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing import iterations
+from tensorflow.python.data.vectorized_testing import random_functions
+
+Dataset: TypeAlias = tf.data.Dataset
+Element = random_functions.Element
+Calls = list[tuple[random_functions.Step, int]]
+
+_SIZES = (0, 1, 2, 7, 20, 33, 64, 65, 100, 130, 300, 700)
+_BATCH_SIZES = (1, 2, 3, 7, 16, 32, 50, 256)
+_MAX_OUTCOMES = 150
+_TOLERANCE = 1e-4
+_RECORD_BYTES = 3
+
+_plain = tf.autograph.experimental.do_not_convert
+
+
+def _run_steps(calls: Calls, keys: Sequence[str], element: Any) -> Element:
+  if not isinstance(element, dict):  # It comes straight from a source.
+    if element.dtype == tf.string:
+      number = tf.strings.to_hash_bucket_fast(element, 997)
+      element = {"s": element, "n": number}
+    else:
+      element = {"n": element}
+  element = dict(element)
+  for step, k in calls:
+    element[str(step.writes)] = step(k, element)
+  return {key: element[key] for key in keys}
+
+
+def _map(function: Callable[..., Any], dataset: Dataset, **kwargs: Any) -> Any:
+  return dataset.map(_plain(lambda *element: function(*element)), **kwargs)
+
+
+@functools.cache
+def _write(directory: pathlib.Path, kind: str, size: int) -> str:
+  """Returns a file of `size` numbers, of which a few are no numbers."""
+  path = directory / f"{kind}_{size}"
+  records = [b"%03d" % n if n % 41 != 40 else b"bad" for n in range(size)]
+  if kind.endswith("records"):
+    with tf.io.TFRecordWriter(str(path)) as writer:
+      for record in records:
+        writer.write(record)
+    if kind == "cut_records":
+      path.write_bytes(path.read_bytes()[:-2])
+  else:
+    end = b"\n" if kind == "lines" else b""
+    path.write_bytes(b"".join(record + end for record in records))
+  return str(path)
+
+
+class Pipeline:
+  """A random pipeline. `build` makes a new copy of it, with new state."""
+
+  def __init__(self, seed: int, directory: pathlib.Path):
+    self._random = random.Random(seed)
+    self._file = functools.partial(_write, directory)
+    self._keys: list[str] = []
+    self._stages: list[Callable[[Any], Any]] = []
+    self._words: list[str] = []
+    # Whether a second iteration may differ from the first.
+    self.has_state = False
+    self.exact = self._chance(0.4)
+    self._add_source()
+    for _ in range(self._random.randint(0, 4)):
+      self._add_middle()
+    self._add_end()
+
+  def __str__(self) -> str:
+    return ".".join(self._words) + f", exact={self.exact}"
+
+  def build(self) -> Dataset:
+    dataset = None
+    for stage in self._stages:
+      dataset = stage(dataset)
+    return dataset
+
+  def _chance(self, probability: float) -> bool:
+    return self._random.random() < probability
+
+  def _add(self, words: str, stage: Callable[[Any], Any]) -> None:
+    self._words.append(words)
+    self._stages.append(stage)
+
+  def _call(self, method: str, *args: Any, **kwargs: Any) -> None:
+    shown = [*map(str, args), *(f"{k}={v}" for k, v in kwargs.items())]
+    self._add(
+        f"{method}({', '.join(shown)})",
+        lambda dataset: getattr(dataset, method)(*args, **kwargs),
+    )
+
+  def _add_source(self) -> None:
+    size = self._random.choice(_SIZES)
+    kind = self._random.choice(["range", "slices", "slices", "files", "files"])
+    if kind == "range":
+      bounds = self._random.choice([(size,), (5, 3 * size, 3), (size, 0, -1)])
+      self._add(f"range{bounds}", lambda _: Dataset.range(*bounds))
+      self._add_map(["n"])
+    elif kind == "slices":
+      n = np.arange(size) * 7 % 101
+      columns = {"n": n, "v": np.stack([n, n % 5, n * n], 1)}
+      columns["s"] = tf.constant(n.astype(str).tolist(), tf.string)
+      self._keys = list(columns)
+      self._add(
+          f"slices({size})", lambda _: Dataset.from_tensor_slices(columns)
+      )
+      if self._chance(0.4):
+        self._add_shuffle()
+    else:
+      self._add_files(size)
+      self._add_map(["n", "s"])
+
+  def _add_files(self, size: int) -> None:
+    kind = self._random.choice(["records", "lines", "fixed"])
+    files = [self._file(kind, n) for n in (size // 2, 0, size)]
+    files = files[self._random.randrange(3) :]
+    if self._chance(0.15):
+      bad = self._file("cut_records", 9) if kind == "records" else "missing"
+      files.insert(self._random.randint(0, len(files)), bad)
+    reader = {
+        "records": tf.data.TFRecordDataset,
+        "lines": tf.data.TextLineDataset,
+        "fixed": lambda f: tf.data.FixedLengthRecordDataset(f, _RECORD_BYTES),
+    }[kind]
+    names = [pathlib.Path(file).name for file in files]
+    self._add(f"read({names})", lambda _: reader(files))
+
+  def _draw(self, steps: Sequence[random_functions.Step]) -> Any:
+    usable = [step for step in steps if set(step.reads) <= set(self._keys)]
+    (step,) = self._random.choices(usable, [step.weight for step in usable])
+    return step, self._random.randint(2, 9)
+
+  def _add_map(self, keys: list[str] | None = None) -> None:
+    self._keys = keys or self._keys
+    calls = []
+    for _ in range(self._random.randint(1, 4)):
+      calls.append(self._draw(random_functions.MAP_STEPS))
+      self._keys = sorted({*self._keys, calls[-1][0].writes})
+    self._keys = [k for k in self._keys if k == "n" or self._chance(0.75)]
+    function = functools.partial(_run_steps, calls, self._keys)
+    parallel = self._random.choice([None, None, None, 2, tf.data.AUTOTUNE])
+    shown = " ".join(f"{step.name}:{k}" for step, k in calls)
+    self._add(
+        f"map({shown} -> {''.join(self._keys)}, {parallel})",
+        functools.partial(_map, function, num_parallel_calls=parallel),
+    )
+
+  def _add_filter(self) -> None:
+    step, k = self._draw(random_functions.PREDICATES)
+    predicate = _plain(lambda element: step(k, element))
+    self._add(f"filter({step.name}:{k})", lambda d: d.filter(predicate))
+
+  def _add_shuffle(self) -> None:
+    again = self._chance(0.5)
+    self.has_state |= again
+    size = self._random.choice([1, 5, 64, 1000])
+    self._call("shuffle", size, seed=3, reshuffle_each_iteration=again)
+
+  def _add_stateful_map(self) -> None:
+    self.has_state = True
+
+    def stage(dataset: Dataset) -> Dataset:
+      calls = tf.Variable(0, dtype=tf.int64)
+      return _map(lambda e: {**e, "n": e["n"] + calls.assign_add(1)}, dataset)
+
+    self._add("map(count calls)", stage)
+
+  def _add_zip(self) -> None:
+    def stage(dataset: Dataset) -> Dataset:
+      other = Dataset.range(500).filter(_plain(lambda n: n % 3 != 1))
+      zipped = Dataset.zip(dataset, other)
+      return _map(lambda e, n: {**e, "n": e["n"] + n}, zipped)
+
+    self._add("zip(range.filter).map(add)", stage)
+
+  def _add_concatenate(self, count: int) -> None:
+    self._add(
+        f"concatenate(itself.take({count}))",
+        lambda dataset: dataset.concatenate(dataset.take(count)),
+    )
+
+  def _add_middle(self) -> None:
+    number = self._random.choice([1, 3, 10, 70])
+    choices: list[tuple[float, Callable[[], None]]] = [
+        (8, self._add_map),
+        (6, self._add_filter),
+        (3, lambda: self._call("ignore_errors")),
+        (1, self._add_shuffle),
+        (0.5, self._add_stateful_map),
+        (0.5, self._add_zip),
+        (0.5, lambda: self._call("take", number)),
+        (0.5, lambda: self._call("skip", number)),
+        (0.5, lambda: self._call("shard", 3, 1)),
+        (0.5, lambda: self._call("repeat", 2)),
+        (0.5, lambda: self._call("prefetch", number)),
+    ]
+    if not self.has_state:  # Or the two halves would race for it.
+      choices.append((0.5, lambda: self._add_concatenate(number)))
+    weights, adders = zip(*choices)
+    self._random.choices(adders, weights)[0]()
+
+  def _add_end(self) -> None:
+    size, drop = self._random.choice(_BATCH_SIZES), self._chance(0.3)
+    if "u" in self._keys and "r" not in self._keys and self._chance(0.7):
+      self._call("padded_batch", size, drop_remainder=drop)
+    elif self._chance(0.8):
+      parallel = 2 if self._chance(0.1) else None
+      self._call("batch", size, drop, parallel)
+    for method, args in [
+        ("ignore_errors", ()),
+        ("cache", ()),
+        ("repeat", (2,)),
+        ("prefetch", (2,)),
+    ]:
+      if self._chance(0.1):
+        self.has_state |= method == "cache"
+        self._call(method, *args)
+    if self._chance(0.2):
+      options = tf.data.Options()
+      options.experimental_optimization.apply_default_optimizations = False
+      self._add("unoptimized", lambda dataset: dataset.with_options(options))
+
+
+def _resumed(dataset: Dataset, position: int) -> list[Any]:
+  """Returns the outcomes of two iterators, one resuming where one stopped."""
+  first, second = iter(dataset), iter(dataset)
+  before = iterations.record(first, position)
+  state = first._serialize_to_tensors()
+  second._restore_from_tensors(state)
+  return before + iterations.record(second, _MAX_OUTCOMES - len(before))
+
+
+def check(seed: int, directory: pathlib.Path) -> None:
+  """Raises `AssertionError` if `vectorize` changes the pipeline of `seed`."""
+  pipeline = Pipeline(seed, directory)
+  written = pipeline.build()
+  dataset = tf.data.experimental.vectorize(
+      pipeline.build() if pipeline.has_state else written, exact=pipeline.exact
+  )
+  tolerance = 0.0 if pipeline.exact else _TOLERANCE
+  try:
+    assert dataset.element_spec == written.element_spec
+    assert dataset.cardinality() == written.cardinality()
+    for _ in range(2 if pipeline.has_state else 1):
+      expected = iterations.record(written, _MAX_OUTCOMES)
+      actual = iterations.record(dataset, _MAX_OUTCOMES)
+      iterations.assert_same(expected, actual, tolerance)
+      if len(expected) == _MAX_OUTCOMES:  # Its state depends on prefetching.
+        break
+    if not pipeline.has_state and seed % 3 == 0:
+      position = random.Random(seed).randint(0, len(expected))
+      iterations.assert_same(expected, _resumed(dataset, position), tolerance)
+  except (AssertionError, tf.errors.OpError) as error:
+    raise AssertionError(f"Seed {seed}: {pipeline}\n{error}") from error
+
+
+def main() -> None:
+  parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+  parser.add_argument("--first", type=int, default=0, help="the first seed")
+  parser.add_argument("--count", type=int, default=1000, help="how many seeds")
+  arguments = parser.parse_args()
+  seeds = range(arguments.first, arguments.first + arguments.count)
+  failures = 0
+  with tempfile.TemporaryDirectory() as directory:
+    for seed in seeds:
+      try:
+        check(seed, pathlib.Path(directory))
+      except AssertionError as error:
+        failures += 1
+        print(error, flush=True)
+  print(f"Seeds {seeds.start} to {seeds.stop - 1}: {failures} differ.")
+  sys.exit(failures > 0)
+
+
+if __name__ == "__main__":
+  main()

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`TF_DATA_VECTORIZE`, which vectorizes every pipeline of the process."""
+
+import os
+from typing import Any
+
+from tensorflow.python.util import lazy_loader
+
+# It depends on `dataset_ops`, which depends on this module.
+vectorize_op = lazy_loader.LazyLoader(
+    "vectorize_op", globals(), "tensorflow.python.data.vectorizer.vectorize_op"
+)
+
+VARIABLE = "TF_DATA_VECTORIZE"
+_EXACT = {"": None, "0": None, "1": False, "exact": True}
+
+
+def exactness() -> bool | None:
+  """Returns the `exact` that the switch asks for, or `None` if it is off."""
+  value = os.environ.get(VARIABLE, "")
+  if value not in _EXACT:
+    raise ValueError(
+        f"Expected {VARIABLE} to be 1, exact, 0 or empty, got {value!r}."
+    )
+  return _EXACT[value]
+
+
+def apply(dataset: Any) -> Any:
+  """Returns the dataset to consume in place of `dataset`."""
+  exact = exactness()
+  if exact is None:
+    return dataset
+  return vectorize_op.vectorize_if_useful(dataset, exact)
