@@ -24,6 +24,7 @@ def _mirror_pad(pfor_input: rules.Input) -> rules.Outputs:
         f"{pfor_input.op_type} needs a rank known to be below "
         f"{_MAX_MIRROR_PAD_RANK}."
     )
+  rules.require_rows(pfor_input)  # The kernels refuse an empty axis.
   paddings = array_ops.concat([[[0, 0]], paddings], 0)
   return rules.stacked(rules.emit(pfor_input, [t, paddings]))
 

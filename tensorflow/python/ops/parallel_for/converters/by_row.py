@@ -40,7 +40,7 @@ def convert(pfor_input: rules.Input) -> rules.Outputs:
     with record.stop_recording():
       return _loop(row_loop.native_loop, pfor_input, inputs, limit)
 
-  if ops.get_gradient_function(pfor_input.op) is None:
+  if not _has_gradient(pfor_input.op):
     return rules.stacked(map(array_ops.stop_gradient, sample(inputs)))
 
   @custom_gradient.custom_gradient
@@ -58,6 +58,13 @@ def convert(pfor_input: rules.Input) -> rules.Outputs:
     return sample(inputs), gradient
 
   return rules.stacked(differentiable(*inputs))
+
+
+def _has_gradient(op: ops.Operation) -> bool:
+  try:
+    return ops.get_gradient_function(op) is not None
+  except LookupError:
+    return False
 
 
 def _policy(pfor_input: rules.Input) -> policy_lib.Policy:

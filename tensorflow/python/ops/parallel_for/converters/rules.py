@@ -45,6 +45,12 @@ def invariant_inputs(pfor_input: Input, start: int) -> list[Tensor]:
   ]
 
 
+def require_rows(pfor_input: Input) -> None:
+  """Has pfor skip the converted ops when the batch is empty."""
+  if hasattr(pfor_input.pfor, "scope"):  # Not under v1 control flow.
+    pfor_input.pfor.scope.require_rows()
+
+
 def leading_axes(pfor_input: Input) -> Outputs:
   """For an op that treats extra leading axes of input 0 as a batch."""
   rest = invariant_inputs(pfor_input, 1)

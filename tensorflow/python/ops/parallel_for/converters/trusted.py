@@ -14,7 +14,7 @@ def _names(text: str) -> frozenset[str]:
 
 
 # Bit for bit the same on a batch as on one row, for every dtype.
-_EXACT = _names("""
+EXACT = _names("""
     Assert Case If PartitionedCall StatefulPartitionedCall StatelessCase
     StatelessIf StatelessWhile While
 
@@ -51,13 +51,13 @@ _EXACT = _names("""
     StatelessRandomUniformV2 StatelessShuffle StatelessTruncatedNormalV2
 """)
 # IEEE 754 fixes their results for float32 and float64.
-_EXACT_FOR_REALS = _names("""
+EXACT_FOR_REALS = _names("""
     Abs Add AddV2 BiasAdd Ceil Div Floor FloorDiv FloorMod Mod Mul Neg RealDiv
     Rint Square SquaredDifference Sub TruncateMod
 """)
 # For floats, vector and scalar code differ in rounding, in the order of a sum
 # or in what they make of -0 and NaN.
-_EXACT_FOR_INTEGERS = _names("""
+EXACT_FOR_INTEGERS = _names("""
     AddN ArgMax ArgMin BatchMatMulV2 BatchMatMulV3 ClipByValue Cumprod Cumsum
     DenseBincount Einsum MatMul Max Maximum Mean Min Minimum Pow Prod Relu Relu6
     Round ScatterNd SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum
@@ -65,7 +65,7 @@ _EXACT_FOR_INTEGERS = _names("""
     TruncateDiv UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd
     UnsortedSegmentSum
 """)
-_INEXACT = _names("""
+INEXACT = _names("""
     Acos Acosh Angle ApproximateEqual Asin Asinh Atan Atan2 Atanh ComplexAbs Cos
     Cosh Digamma DivNoNan Elu Erf Erfc Erfinv Exp Expm1 Inv LeakyRelu Lgamma Log
     Log1p MulNoNan Ndtri Reciprocal Rsqrt Selu Sigmoid Sin Sinh Softplus
@@ -80,7 +80,7 @@ _INEXACT = _names("""
     DepthwiseConv2dNative HSVToRGB MaxPool RGBToHSV
 """)
 
-OP_TYPES = _EXACT | _EXACT_FOR_REALS | _EXACT_FOR_INTEGERS | _INEXACT | {"Cast"}
+OP_TYPES = EXACT | EXACT_FOR_REALS | EXACT_FOR_INTEGERS | INEXACT | {"Cast"}
 
 _REALS = (dtypes.float32, dtypes.float64)
 
@@ -98,14 +98,14 @@ def is_trusted(op: ops.Operation, exact: bool = False) -> bool:
   """
   if op.type not in OP_TYPES or _parses_variable_lengths(op):
     return False
-  if not exact or op.type in _EXACT:
+  if not exact or op.type in EXACT:
     return True
   source, result = op.inputs[0].dtype, op.outputs[0].dtype
   if op.type == "Cast":
     return _is_exact_cast(source, result)
-  if op.type in _EXACT_FOR_REALS and source in _REALS:
+  if op.type in EXACT_FOR_REALS and source in _REALS:
     return True
-  return op.type not in _INEXACT and all(
+  return op.type not in INEXACT and all(
       t.dtype.is_integer for t in (*op.inputs, *op.outputs)
   )
 
