@@ -3,5 +3,149 @@
 
 from vec_build.upstream.plan import Feature
 
-FEATURES = (Feature("vectorize", "All", files=["*"], patches=["*"]),)
-NOT_EXPORTED = ("python/data/vectorized_benchmarks/*",)
+_OPS = "core/ops/vectorized"
+_KERNELS = "core/kernels/vectorized"
+_PFOR = "python/ops/parallel_for"
+
+# These compare two wheels, or need our own build.
+NOT_EXPORTED = ("python/data/vectorized_benchmarks/*", f"{_KERNELS}/fuzzing/*")
+
+FEATURES = (
+    Feature(
+        "batched_tensors",
+        """
+        Parse and serialize batches of tensors
+
+        tf.io.parse_tensor takes one string at a time, so a pipeline pays for a
+        function call for each record. Let it take strings of any rank, and
+        read their wire format in place. element_shape gives the result a
+        static shape, and ragged=True lets the first dimension vary.
+        tf.io.serialize_tensor gains batch_dims, the inverse. Scalars behave as
+        before.
+        """,
+        files=(
+            f"{_OPS}/batched_tensor_ops.cc",
+            f"{_KERNELS}/tensor_proto/*",
+            "python/ops/batched_io/*",
+        ),
+        patches=("*serialize_tensor*",),
+        hidden_ops=("ParseTensor",),
+    ),
+    Feature(
+        "row_datasets",
+        """
+        Filter the rows of a batch, and pad in Dataset.rebatch
+
+        A predicate that returns a vector now selects rows of every component,
+        with one call for each batch. Such a predicate was an error before.
+
+        rebatch gains batch_mode, padding_values and with_mask, so that every
+        batch has one static size and no row is lost. Sizes that crashed or
+        hung its kernel are now errors.
+        """,
+        files=(
+            f"{_OPS}/row_dataset_ops.cc",
+            f"{_KERNELS}/rows/*",
+            "python/data/row_ops/*",
+        ),
+        patches=("*dataset-filter*", "*rebatch*"),
+    ),
+    Feature(
+        "fast_reading",
+        """
+        Read TFRecord files and parse Examples faster
+
+        Add kernels for TFRecordDataset and the ParseExample ops that take the
+        common case, with the processor's CRC and vector instructions chosen at
+        run time. They hand any other input to the existing code, so results
+        and error types stay the same. TF_DATA_FAST_KERNELS=0 turns them off.
+        """,
+        files=(
+            f"{_KERNELS}/example/*",
+            f"{_KERNELS}/tfrecord/*",
+            "python/data/vectorized_tests/fast_kernels_test.py",
+        ),
+    ),
+    Feature(
+        "vectorized_map",
+        """
+        Convert the body of tf.vectorized_map as a whole
+
+        Converting one op at a time fails when an intermediate value has
+        another shape in each row, and drops side effects that no output needs.
+        Put each stretch that has no converter in one loop, which a new kernel
+        runs, and convert side effects, branches, loops and optionals.
+        Optionals keep their handle data through control flow and its
+        gradients, which their conversion relies on.
+        """,
+        files=(
+            f"{_OPS}/map_rows_ops.cc",
+            f"{_KERNELS}/map_rows/*",
+            "python/framework/retired_ops*",
+            "python/ops/optional_*",
+            f"{_PFOR}/*",
+        ),
+        patches=(
+            "*optional*",
+            "*-of-a-cond-*",
+            "*retired-ops*",
+            "*loop-body*",
+            "*vectorized_map*",
+        ),
+    ),
+    Feature(
+        "converters",
+        """
+        Add converters to pfor, and mend those that gave wrong results
+
+        Input pipelines are mostly string, parsing, image, lookup and random
+        ops, which had to fall back to a loop. Their converters live in one
+        file for each family of ops. One table of cases compares every
+        converter with a stacked loop, and the faults that it found in existing
+        converters are fixed.
+        """,
+        files=(f"{_PFOR}/converters/*",),
+        patches=("*pfor*",),
+    ),
+    Feature(
+        "eager_next",
+        """
+        Make next() on an eager iterator cheaper
+
+        Once a pipeline's functions run on blocks, most of the time of a Python
+        loop over it goes to the Python around IteratorGetNext. Do that work
+        once for each iterator, and not for each element.
+        """,
+        files=("python/data/iteration/*",),
+        patches=("*eager-iterator*",),
+    ),
+    Feature(
+        "vectorize",
+        """
+        Add tf.data.experimental.vectorize
+
+        Run a pipeline's maps and filters on blocks of rows, on several
+        threads, from functions that were written for one element. A block that
+        fails is replayed row by row through the original functions, so
+        results, order and errors stay the same. TF_DATA_VECTORIZE=1 applies it
+        to every pipeline of a process.
+        """,
+        files=(
+            f"{_OPS}/vectorized_dataset_ops.cc",
+            f"{_KERNELS}/blocks/*",
+            "python/data/vectorizer/*",
+        ),
+        patches=("*vectorize*",),
+    ),
+    Feature(
+        "integration_tests",
+        """
+        Test vectorized input pipelines in whole jobs
+
+        Cover the features together: under tf.distribute and the tf.data
+        service, in training, and on stored datasets, checkpoints and models.
+        """,
+        files=("python/data/vectorized_tests/*",),
+        requires=("row_datasets", "fast_reading", "vectorize"),
+    ),
+)

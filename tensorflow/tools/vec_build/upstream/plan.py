@@ -24,7 +24,8 @@ class Feature:
     message: Its commit message.
     files: Patterns of its own files, from tensorflow/. A file that no feature
       names is a helper, and goes with the first feature that uses it.
-    patches: Patterns of its patches' names.
+    patches: Patterns of its patches' names. Here as in `files`, the longest
+      pattern that matches decides between features.
     requires: The features that it needs although it includes and imports none
       of their files.
     hidden_ops: Stock ops whose public Python function it replaces.
@@ -51,6 +52,23 @@ class Step:
 def matches(name: str, patterns: Sequence[str]) -> bool:
   name = name.removeprefix("tensorflow/")
   return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _owners(
+    items: Collection[str], patterns: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+  """Gives each item to the feature with the longest pattern that matches."""
+  by_length = sorted(
+      (len(pattern), pattern, feature)
+      for feature, own in patterns.items()
+      for pattern in own
+  )
+  return {
+      item: feature
+      for _, pattern, feature in by_length
+      for item in items
+      if matches(item, [pattern])
+  }
 
 
 def build_files(sources: Mapping[str, bytes]) -> list[BuildFile]:
@@ -95,14 +113,13 @@ def steps(
   """Returns a step for each feature, having placed every file and patch.
 
   Args:
-    features: The features, in order. Of two that name a file, the first has it.
+    features: The features, in order.
     sources: The project's files that go upstream.
     patches: The series.
   """
-  owners: dict[str, str] = {}
-  for feature in reversed(features):
-    for items, names in ((sources, feature.files), (patches, feature.patches)):
-      owners.update({i: feature.name for i in items if matches(i, names)})
+  code = [path for path in sources if not path.endswith("/BUILD")]
+  owners = _owners(code, {f.name: f.files for f in features})
+  owners |= _owners(patches, {f.name: f.patches for f in features})
   uses = _uses(sources)
   for name, patch in patches.items():
     added = "\n".join(re.findall(r"(?m)^\+(.*)", patch)).encode()
@@ -129,7 +146,7 @@ def steps(
     ordered = tuple(name for name in patches if name in own)
     result.append(Step(feature, files, ordered, frozenset(requires)))
   placed = {item for step in result for item in (*step.files, *step.patches)}
-  if left := [p for p in uses if p not in placed and not p.endswith("/BUILD")]:
+  if left := [item for item in (*code, *patches) if item not in placed]:
     raise system.BuildError(
         "These belong to no feature in vec_build/upstream/features.py:\n"
         + "\n".join(left)
