@@ -111,14 +111,14 @@ class ExportTest(parameterized.TestCase):
         self.assertIn(f"{BASE_API}/api_def_{op}.pbtxt", files)
     return deps
 
-  def assertRefused(self, pattern):
+  def assertRefused(self, pattern, *names):
     def state():
       status = self.git("status", "--short", "--ignored", "--untracked-files")
       return status, self.git("show-ref", "--head"), self.git("diff", "HEAD")
 
     before = state()
     with self.assertRaisesRegex(system.BuildError, pattern):
-      export.run(PROJECT, self.root)
+      export.run(PROJECT, self.root, names)
     self.assertEqual(state(), before)
 
   def testWholeSeriesHasWhatTheWheelHas(self):
@@ -179,15 +179,15 @@ class ExportTest(parameterized.TestCase):
     self.assertRefused(f"Patch {name} does not apply")
 
   def testFailureAfterSomeCommitsAreMade(self):
-    taken = _target("op_wrapper", "vectorized_dataset_ops_gen")
+    taken = _target("op_wrapper", "row_dataset_ops_gen")
     path = "tensorflow/python/ops/BUILD"
     self.commit({path: _fixtures()[path] + taken})
-    self.assertRefused("already has a target vectorized_dataset_ops_gen")
+    self.assertRefused("already has a target row_dataset_ops_gen")
 
   def testIgnoredFileIsNotOverwritten(self):
     self.commit({".gitignore": "vectorized.bzl\n"})
     (self.root / "tensorflow/vectorized.bzl").write_text("# Mine.\n")
-    self.assertRefused("(?s)overwritten.*vectorized.bzl")
+    self.assertRefused("(?s)overwritten.*vectorized.bzl", "row_datasets")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 """Finds the files that Python source imports, in TensorFlow's import style."""
 
 from collections.abc import Container
+import functools
 import re
 
 # Upstream's build makes these files, so its tree does not have them.
@@ -10,11 +11,12 @@ GENERATED = re.compile(r"tensorflow/.*/(gen_\w+|\w+_pb2)\.py")
 _IMPORT = r"(?:from ([\w.]+) import (?:\(\s*)?(\w+)|import ([\w.]+))"
 
 
-def modules(source: bytes, lazy: bool = False) -> set[str]:
+@functools.cache
+def modules(source: bytes, lazy: bool = False) -> frozenset[str]:
   """Returns the dotted names imported, with those in functions if `lazy`."""
   pattern = f"(?m)^{' *' if lazy else ''}{_IMPORT}"
   found = re.findall(pattern, source.decode())
-  return {whole or f"{package}.{name}" for package, name, whole in found}
+  return frozenset(whole or f"{parent}.{name}" for parent, name, whole in found)
 
 
 def path_of(module: str, paths: Container[str]) -> str | None:

@@ -9,6 +9,7 @@ adds and which removes each line, and a subset is read off from those notes.
 from collections.abc import Callable, Collection, Mapping
 import dataclasses
 import difflib
+import os
 
 from vec_build import series
 from vec_build import system
@@ -25,7 +26,13 @@ def _woven(lines: list[_Line], after: bytes, patch: str) -> list[_Line]:
   """Returns `lines` with the notes of the patch that makes them `after`."""
   live = [i for i, line in enumerate(lines) if not line.removed_by]
   new = after.splitlines(keepends=True)
-  matcher = difflib.SequenceMatcher(None, [lines[i].text for i in live], new)
+  old = [lines[i].text for i in live]
+  # Most of a file is before or after a patch, and difflib is slow.
+  head = len(os.path.commonprefix([old, new]))
+  old, new, live = old[head:], new[head:], live[head:]
+  tail = len(os.path.commonprefix([old[::-1], new[::-1]]))
+  old, new = old[: len(old) - tail], new[: len(new) - tail]
+  matcher = difflib.SequenceMatcher(None, old, new)
   lines = list(lines)
   for kind, start, end, new_start, new_end in reversed(matcher.get_opcodes()):
     if kind != "equal":

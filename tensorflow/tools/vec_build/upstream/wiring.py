@@ -2,7 +2,7 @@
 """Writes the BUILD files that make upstream's build take in our files."""
 
 import collections
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping, Set
 from pathlib import Path
 import posixpath
 
@@ -104,7 +104,8 @@ class _Wiring:
         rule = "vec_py_test"
         # For the modules that upstream's files import only when called.
         lists["deps"].append(_LABELS["tensorflow"])
-        lists["tags"] = ["manual"] if self._reaches(path, _STOCK) else []
+        if self._reaches(path, _STOCK, self._added):
+          lists["tags"] = ["manual"]
       elif overlay.is_shipped(path):
         self._add_deps(_ALL_PYTHON, [self._label(path)])
       self._build(package).add(rule, _target_name(path), lists)
@@ -116,12 +117,12 @@ class _Wiring:
     """Adds what the patches import to the deps of upstream's targets."""
     for path, source in self._patched.items():
       old = imports.modules(self._checkout.read(path))
-      # Bazel allows no cycle. Such a module comes through `_ALL_PYTHON`.
-      new = {
-          module
-          for module in imports.modules(source) - old
-          if not self._reaches(imports.path_of(module, self._paths), path)
-      }
+      new = set()
+      for module in imports.modules(source) - old:
+        file = imports.path_of(module, self._paths)
+        # Bazel allows no cycle. Such a module comes through `_ALL_PYTHON`.
+        if not self._reaches(file, path, self._paths):
+          new.add(module)
       own = self._label(path)
       if labels := set(self._labels(new)) - {own}:
         self._add_deps(own, labels)
@@ -140,7 +141,7 @@ class _Wiring:
     package, name = label.removeprefix("//").split(":")
     self._build(package).add_deps(name, deps)
 
-  def _labels(self, modules: set[str]) -> list[str]:
+  def _labels(self, modules: Set[str]) -> list[str]:
     paths = (imports.path_of(m, self._paths) for m in modules - _LABELS.keys())
     known = [_LABELS[module] for module in modules if module in _LABELS]
     return known + [self._label(path) for path in paths if path]
@@ -159,13 +160,18 @@ class _Wiring:
         name = owners[0]
     return f"//{package}:{name}"
 
-  def _reaches(self, start: str | None, goal: str) -> bool:
-    """Returns whether importing one file imports another."""
+  def _read(self, path: str) -> bytes:
+    for files in (self._added, self._patched):
+      if path in files:
+        return files[path]
+    return self._checkout.read(path)
+
+  def _reaches(self, start: str | None, goal: str, via: Container[str]) -> bool:
+    """Returns whether one file imports another, through the files in `via`."""
     seen, pending = {start}, [start]
     while pending and goal not in seen:
-      if (path := pending.pop()) and path in self._paths:
-        source = self._added.get(path) or self._patched.get(path)
-        modules = imports.modules(source or self._checkout.read(path))
+      if (path := pending.pop()) and path in via:
+        modules = imports.modules(self._read(path))
         found = {imports.path_of(m, self._paths) for m in modules} - seen
         seen |= found
         pending += found
