@@ -107,7 +107,8 @@ class ExportTest(parameterized.TestCase):
         self.assertNoCommonElements(used, missing, path)
       if path.endswith(".py"):
         ast.parse(content, path)
-      for op in re.findall(r'REGISTER_OP\("(\w+)"\)', content.decode()):
+      # An internal op, whose name starts with _, needs no api_def.
+      for op in re.findall(r'REGISTER_OP\("([A-Z]\w+)"\)', content.decode()):
         self.assertIn(f"{BASE_API}/api_def_{op}.pbtxt", files)
     return deps
 
