@@ -33,6 +33,8 @@ def runs_on_cpu(pfor_input: rules.Input) -> bool:
 
 def convert(pfor_input: rules.Input) -> rules.Outputs:
   """Runs a stateless op on each row. Its results must have one shape."""
+  if not all(t.shape.is_fully_defined() for t in pfor_input.outputs):
+    rules.require_rows(pfor_input)
   inputs = [t.t for t in pfor_input.inputs]
   limit = _policy(pfor_input).max_output_bytes
 
