@@ -55,6 +55,12 @@ def main() -> None:
       strings.map(parse).batch(1024),
       strings.batch(1024).map(parse),
   )
+  for title, as_written in (
+      ("filter(odd).batch(256)", numbers.filter(odd).batch(256)),
+      ("map(parse).batch(1024)", strings.map(parse).batch(1024)),
+  ):
+    vectorized = tf.data.experimental.vectorize(as_written)
+    compare(f"vectorize({title})", as_written, vectorized)
 
 
 if __name__ == "__main__":

@@ -49,6 +49,18 @@ def _serialize_and_parse() -> Dataset:
   return Dataset.range(5).batch(2).map(doubled)
 
 
+def _vectorized() -> Dataset:
+  rows = Dataset.range(12).filter(lambda x: x % 3 > 0).map(lambda x: x * x)
+  return tf.data.experimental.vectorize(rows.batch(3))
+
+
+def _vectorized_per_row() -> Dataset:
+  """Returns slices, with a map of which a part is not converted."""
+  rows = Dataset.from_tensor_slices(tf.range(7, dtype=tf.int64))
+  rows = rows.map(lambda x: tf.reduce_sum(tf.range(x)) * 2 + 1)
+  return tf.data.experimental.vectorize(rows).batch(3)
+
+
 # Each gives int64 vectors: these.
 PIPELINES: dict[str, tuple[Callable[[], Dataset], list[list[int]]]] = {
     "row_filter": (_row_filter, [[1, 2], [4, 5, 7], [8]]),
@@ -59,6 +71,12 @@ PIPELINES: dict[str, tuple[Callable[[], Dataset], list[list[int]]]] = {
     ),
     "ragged_and_sparse": (_ragged_and_sparse, [[2, 0], [10, 8], [22]]),
     "serialize_and_parse": (_serialize_and_parse, [[0, 2], [4, 6], [8]]),
+    "vectorized": (_vectorized, [[1, 4, 16], [25, 49, 64], [100, 121]]),
+    "symbolic_vectorized": (
+        lambda: _symbolic(_vectorized()),
+        [[1, 4, 16], [25, 49, 64], [100, 121]],
+    ),
+    "vectorized_per_row": (_vectorized_per_row, [[1, 1, 3], [7, 13, 21], [31]]),
 }
 
 

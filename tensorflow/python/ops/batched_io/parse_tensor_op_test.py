@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests for `tf.io.parse_tensor` on batches."""
 
+import functools
+import operator
 import random
 
 from absl.testing import parameterized
@@ -230,7 +232,7 @@ def _joined(rows, ragged):
         or row.shape[ragged:] != rows[0].shape[ragged:]
     ):
       return i
-  content = sum((row.content for row in rows[1:]), rows[0].content)
+  content = functools.reduce(operator.add, (row.content for row in rows))
   dtype, shape, _ = rows[0]
   if not ragged:
     return outcomes.Dense(dtype, (len(rows), *shape), content)

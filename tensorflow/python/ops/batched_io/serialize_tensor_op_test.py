@@ -12,6 +12,8 @@ from tensorflow.python.data.vectorized_testing import docstrings
 from tensorflow.python.data.vectorized_testing import outcomes
 from tensorflow.python.data.vectorized_testing import tensor_protos
 
+_STOCK_CANNOT_WRITE = ("float8", "int4", "uint4", "q")
+
 
 def _alone(array, dtype):
   """Returns what the stock op, whose kernel is stock's, writes for `array`."""
@@ -38,10 +40,11 @@ class SerializeTensorTest(tf.test.TestCase, parameterized.TestCase):
       rows = tensor.numpy().reshape([math.prod(batch), *element])
       serialized = tf.io.serialize_tensor(tensor, batch_dims=batch_dims)
       self.assertEqual(serialized.shape, batch)
-      self.assertEqual(
-          serialized.numpy().ravel().tolist(),
-          [_alone(rows[i, ...], dtype) for i in range(len(rows))],
-      )
+      if not dtype.startswith(_STOCK_CANNOT_WRITE):
+        self.assertEqual(
+            serialized.numpy().ravel().tolist(),
+            [_alone(rows[i, ...], dtype) for i in range(len(rows))],
+        )
       parsed = tf.io.parse_tensor(serialized, dtype, element_shape=element)
       self.assertEqual(outcomes.plain(parsed), outcomes.plain(tensor))
 
