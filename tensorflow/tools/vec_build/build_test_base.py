@@ -46,7 +46,7 @@ UPSTREAM = {
 }
 
 _BAZEL = """#!/bin/sh
-test "$1" = --version && exec echo "bazel $(cat .bazelversion)"
+test "$1" = --version && exec echo "bazel $(cat .bazelversion)- (@non-git)"
 test -e compile_error && exit 1
 mkdir -p bazel-bin/tensorflow/tools/vec_build
 echo library > bazel-bin/tensorflow/tools/vec_build/libtensorflow_vectorized.so

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import contextlib
 import os
 from pathlib import Path
+import re
 import shlex
 import shutil
 import sys
@@ -41,8 +42,8 @@ def bazel(base: BaseWheel, *args: str) -> None:
   env = dict(os.environ)
   program = None
   with contextlib.suppress(system.BuildError):
-    found = system.run("bazel", "--version", cwd=project.root).split()[-1]
-    if found.partition("-")[0] == version:
+    found = system.run("bazel", "--version", cwd=project.root)
+    if re.search(rf"(?m)^bazel {re.escape(version)}(?![\w.])", found):
       program = Path(shutil.which("bazel") or "bazel")
   if not program:
     specs = (f"bazel =={version}", "openjdk 21.*")
