@@ -106,14 +106,17 @@ def generate(rng: random.Random, stem: pathlib.Path, faults: float) -> Reading:
       offsets[-1] += rng.choice([1, 5, 1 << 21])
   small_buffers = [1, 13, 64] if size < 20_000 else []
   ignore_errors = rng.random() < 0.3
+  byte_offsets = rng.choice([None, None, offsets])
+  # From an offset beyond a file's end, stock skips an arbitrary number.
+  may_skip = not (faults and byte_offsets)
   return Reading(
       paths,
       compression,
       buffer_size=rng.choice([0, 4096, 256 << 10, 4 << 20, *small_buffers]),
       parallel_reads=rng.choice([None] * 20 + [1, 2]),
-      byte_offsets=rng.choice([None, None, offsets]),
-      skip=rng.choice([0, 0, 1, 5]),
-      shards=rng.choice([1, 1, 1, 3]),
+      byte_offsets=byte_offsets,
+      skip=rng.choice([0, 0, 1, 5]) if may_skip else 0,
+      shards=rng.choice([1, 1, 1, 3]) if may_skip else 1,
       ignore_errors=ignore_errors,
       symbolic=not ignore_errors and rng.random() < 0.4,
   )

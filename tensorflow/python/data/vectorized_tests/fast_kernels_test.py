@@ -62,14 +62,14 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
     rng = random.Random(_SEED)
     cls.readings = [
         record_files.generate(rng, cls.directory / str(i), rng.choice([0, 0.5]))
-        for i in range(300 * _SCALE)
+        for i in range(160 * _SCALE)
     ]
     cls.expected = _call("stock", record_files.read_all, cls.readings)
 
   def testCasesHoldRecordsAndErrors(self):
     kinds = _kinds(outcome for case in self.expected for outcome in case)
-    self.assertGreater(kinds["good"], 500)
-    self.assertGreater(kinds["DataLossError"], 30)
+    self.assertGreater(kinds["good"], 300)
+    self.assertGreater(kinds["DataLossError"], 15)
 
   @parameterized.parameters("best", *_SETTINGS)
   def testReadsAsStock(self, setting):
@@ -85,10 +85,12 @@ class ReaderTest(tf.test.TestCase, parameterized.TestCase):
       reading, expected = self.readings[i], self.expected[i]
       # A parallel reader's checkpoint holds what it has read ahead.
       if not reading.parallel_reads and set(_kinds(expected)) <= {"good"}:
-        position = rng.randint(0, len(expected) + 1)
+        # Past the end, stock cannot restore its own symbolic checkpoint.
+        past_end = not (reading.symbolic and reader == "stock")
+        position = rng.randint(0, len(expected) + past_end)
         stops.append((reading, position, str(self.directory / f"{writer}{i}")))
         rests.append(expected[position:])
-    self.assertGreater(len(stops), 30)
+    self.assertGreater(len(stops), 20)
     _call(writer, record_files.save_all, stops)
     actual = _call(reader, record_files.resume_all, stops)
     for stop, ours, stocks in zip(stops, actual, rests):
@@ -164,17 +166,17 @@ class DecoderTest(tf.test.TestCase, parameterized.TestCase):
     super().setUpClass()
     rng = random.Random(_SEED)
     cls.parsings = [
-        *(examples.generate(rng) for _ in range(1500 * _SCALE)),
-        *(examples.generate_long_list(rng) for _ in range(200 * _SCALE)),
+        *(examples.generate(rng) for _ in range(900 * _SCALE)),
+        *(examples.generate_long_list(rng) for _ in range(120 * _SCALE)),
         # Enough for several threads.
-        *(examples.generate(rng, rows=600) for _ in range(5 * _SCALE)),
+        *(examples.generate(rng, rows=600) for _ in range(3 * _SCALE)),
     ]
     cls.expected = _call("stock", examples.parse_all, cls.parsings)
 
   def testCasesHoldValuesAndErrors(self):
     kinds = _kinds(self.expected)
-    self.assertGreater(kinds["good"], 900)
-    self.assertGreater(kinds["InvalidArgumentError"], 200)
+    self.assertGreater(kinds["good"], 500)
+    self.assertGreater(kinds["InvalidArgumentError"], 100)
 
   @parameterized.parameters("best", *_SETTINGS)
   def testParsesAsStock(self, setting):

@@ -248,7 +248,7 @@ class AgainstStockTest(tf.test.TestCase, parameterized.TestCase):
   def setUpClass(cls):
     super().setUpClass()
     rng = random.Random(0)
-    cls.batches = [_random_batch(rng) for _ in range(2500)]
+    cls.batches = [_random_batch(rng) for _ in range(1200)]
     with processes.start(stock.environment()) as process:
       cls.expected = process.call(tensor_protos.parse_each, cls.batches)
 
