@@ -75,8 +75,8 @@ def _substr(pfor_input: rules.Input) -> rules.Outputs:
   if all(not t.is_stacked and t.t.shape.rank == 0 for t in bounds):
     return rules.leading_axes(pfor_input)
   text, pos = (t.shape for t in pfor_input.op.inputs[:2])
-  within_reach = all(s.rank is not None and s.rank <= 2 for s in (text, pos))
-  if not (within_reach or pos.rank == 0 or pos.is_fully_defined() and pos == text):
+  small = all(s.rank is not None and s.rank <= 2 for s in (text, pos))
+  if not (small or pos.rank == 0 or (pos.is_fully_defined() and pos == text)):
     raise pfor.ConversionNotImplementedError(
         "Substr may not be able to broadcast its inputs."
     )

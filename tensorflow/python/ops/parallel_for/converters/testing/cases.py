@@ -143,8 +143,6 @@ _UNSORTED_SEGMENTS = """UnsortedSegmentMax UnsortedSegmentMin
     UnsortedSegmentProd UnsortedSegmentSum"""
 _POOL = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 1, 1], "padding": "SAME"}
 _CONVOLUTION = {"strides": [1, 2, 2, 1], "padding": "SAME"}
-_EXPLICIT = [[0, 0], [1, 2], [0, 1], [0, 0]]
-_stateless = tf.random.experimental
 
 # fmt: off
 CASES = [
@@ -386,13 +384,20 @@ CASES = [
     *each("AdjustContrastv2", floats(2, 3), contrast_factor=2.0, fails=True),
     *each("SpaceToDepth", _IMAGES, block_size=2),
     *each("DepthToSpace", floats(2, 1, 2, 4), block_size=2),
+    *each("SpaceToBatchND", _IMAGES, block_shape=[2], paddings=[[1, 1]]),
+    *each("BatchToSpaceND", floats(4, 2, 3), block_shape=[2], crops=[[0, 1]]),
+    *each("AvgPoolGrad", floats(2, 2, 6, 3), orig_input_shape=[2, 4, 6, 3],
+          **_POOL),
+    Case("FusedBatchNormV3", lambda x: raw.FusedBatchNormV3(
+        x=x, scale=[2.0], offset=[1.0], mean=[0.5], variance=[3.0],
+        is_training=False).y, floats(2, 2, 2, 1)),
     *each("AvgPool MaxPool", _IMAGES, **_POOL),
     *each("Conv2D", _IMAGES, Shared(floats(2, 2, 3, 2)), **_CONVOLUTION),
     *each("DepthwiseConv2dNative", _IMAGES, filter=floats(2, 3, 2),
           **_CONVOLUTION),
     *each("Conv2DBackpropFilter", floats(2, 3, 3, 1), input=_IMAGES[0],
           filter_sizes=[3, 2, 3, 1], strides=[1, 2, 2, 1], padding="EXPLICIT",
-          explicit_paddings=sum(_EXPLICIT, [])),
+          explicit_paddings=[0, 0, 1, 2, 0, 1, 0, 0]),
 
     # Strings and tables.
     *each("StringStrip", words(2)),
@@ -520,7 +525,8 @@ CASES = [
         tf.random.stateless_parameterized_truncated_normal, [4]), _SEEDS,
          floats()),
     *each("StatelessMultinomial", floats(2, 4), _SEEDS, num_samples=5),
-    Case("StatelessShuffle", _stateless.stateless_shuffle, words(5), _SEEDS),
+    Case("StatelessShuffle", tf.random.experimental.stateless_shuffle, words(5),
+         _SEEDS),
     *each("StatelessSampleDistortedBoundingBox", _SEEDS, image_size=[9, 9, 3],
           bounding_boxes=[[[0.0, 0.0, 1.0, 1.0]]], min_object_covered=0.1),
 
