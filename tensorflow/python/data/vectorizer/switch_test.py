@@ -31,6 +31,7 @@ def _doubles(batch_size=100, source=Dataset):
   return source.range(_SIZE).map(lambda x: x * 2).batch(batch_size)
 
 
+@tf.autograph.to_graph
 def _looped(dataset):
   array = tf.TensorArray(tf.int64, 0, dynamic_size=True)
   for batch in dataset:
