@@ -18,7 +18,7 @@ vectorize = tf.data.experimental.vectorize
 
 
 def _odd_squares(dataset):
-  return dataset.filter(lambda x: x % 2 == 1).map(tf.square)
+  return dataset.filter(lambda x: tf.equal(x % 2, 1)).map(tf.square)
 
 
 def _batches(size=3000):

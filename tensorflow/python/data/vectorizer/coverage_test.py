@@ -173,9 +173,9 @@ class PipelineTest(base.VectorizeTestBase):
   def testVeryLongPipeline(self):
     dataset = Dataset.range(1)
     for _ in range(1100):
-      dataset = dataset.skip(0)
+      dataset = dataset.concatenate(Dataset.range(0))
     report = tf.data.experimental.explain_vectorization(dataset)
-    self.assertLen(report.stages, 1101)
+    self.assertLen(report.stages, 2201)
 
 
 class FunctionTest(base.VectorizeTestBase):
@@ -217,7 +217,7 @@ class FunctionTest(base.VectorizeTestBase):
 
   def testCond(self):
     def collatz(x):
-      return x // 2 if x % 2 == 0 else 3 * x + 1
+      return tf.cond(x % 2 == 0, lambda: x // 2, lambda: 3 * x + 1)
 
     self.assertMapsAlike(collatz, base.VECTORIZED)
 
@@ -231,6 +231,7 @@ class FunctionTest(base.VectorizeTestBase):
       text, number = tf.as_string([x]), tf.cast([x], tf.float32)
       return words(text), hashing(text), buckets(number), scale(number)
 
+    prepare(tf.constant(0, tf.int64))  # Builds the layers.
     self.assertMapsAlike(prepare, base.VECTORIZED, tolerance=1e-6)
 
   def testJpegsKeepTheirDecodingPerRow(self):

@@ -18,8 +18,7 @@ def _noisy(x):
 
 
 def _printing(x):
-  if x > 3:
-    tf.print(x)
+  tf.cond(x > 3, lambda: tf.print(x), tf.no_op)
   return x
 
 

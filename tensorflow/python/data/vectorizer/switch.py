@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """`TF_DATA_VECTORIZE`, which vectorizes every pipeline of the process."""
 
+from collections.abc import Iterator
+import contextlib
 import os
 from typing import Any
 
+from tensorflow.python.framework import errors
 from tensorflow.python.util import lazy_loader
 
 # It depends on `dataset_ops`, which depends on this module.
@@ -31,3 +34,17 @@ def apply(dataset: Any) -> Any:
   if exact is None:
     return dataset
   return vectorize_op.vectorize_if_useful(dataset, exact)
+
+
+@contextlib.contextmanager
+def restoring() -> Iterator[None]:
+  """Names the switch in the error of an iterator that misses its state."""
+  try:
+    yield
+  except errors.NotFoundError as error:
+    raise errors.NotFoundError(
+        error.node_def,
+        error.op,
+        f"{error.message}\nAn iterator that was saved under {VARIABLE} or"
+        " `tf.data.experimental.vectorize` must be restored under it too.",
+    ) from None
