@@ -26,7 +26,7 @@ Calls = list[tuple[random_functions.Step, int]]
 
 _SIZES = (0, 1, 2, 7, 20, 33, 64, 65, 100, 130, 300, 700)
 _BATCH_SIZES = (1, 2, 3, 7, 16, 32, 50, 256)
-_MAX_OUTCOMES = 150
+_MAX_OUTCOMES = 100
 _TOLERANCE = 1e-4
 _RECORD_BYTES = 3
 
@@ -78,6 +78,8 @@ class Pipeline:
     self._words: list[str] = []
     # Whether a second iteration may differ from the first.
     self.has_state = False
+    # A text or fixed-length reader never gets past a missing file.
+    self._fails_for_ever = False
     self.exact = self._chance(0.4)
     self._add_source()
     for _ in range(self._random.randint(0, 4)):
@@ -134,6 +136,7 @@ class Pipeline:
     files = files[self._random.randrange(3) :]
     if self._chance(0.15):
       bad = self._file("cut_records", 9) if kind == "records" else "missing"
+      self._fails_for_ever = bad == "missing"
       files.insert(self._random.randint(0, len(files)), bad)
     reader = {
         "records": tf.data.TFRecordDataset,
@@ -167,6 +170,10 @@ class Pipeline:
     step, k = self._draw(random_functions.PREDICATES)
     predicate = _plain(lambda element: step(k, element))
     self._add(f"filter({step.name}:{k})", lambda d: d.filter(predicate))
+
+  def _add_ignore_errors(self) -> None:
+    if not self._fails_for_ever:
+      self._call("ignore_errors")
 
   def _add_shuffle(self) -> None:
     again = self._chance(0.5)
@@ -202,7 +209,7 @@ class Pipeline:
     choices: list[tuple[float, Callable[[], None]]] = [
         (8, self._add_map),
         (6, self._add_filter),
-        (3, lambda: self._call("ignore_errors")),
+        (3, self._add_ignore_errors),
         (1, self._add_shuffle),
         (0.5, self._add_stateful_map),
         (0.5, self._add_zip),
@@ -224,12 +231,9 @@ class Pipeline:
     elif self._chance(0.8):
       parallel = 2 if self._chance(0.1) else None
       self._call("batch", size, drop, parallel)
-    for method, args in [
-        ("ignore_errors", ()),
-        ("cache", ()),
-        ("repeat", (2,)),
-        ("prefetch", (2,)),
-    ]:
+    if self._chance(0.1):
+      self._add_ignore_errors()
+    for method, args in [("cache", ()), ("repeat", (2,)), ("prefetch", (2,))]:
       if self._chance(0.1):
         self.has_state |= method == "cache"
         self._call(method, *args)

@@ -38,7 +38,7 @@ class ElementsTest(base.VectorizeTestBase):
     self.assertEquivalent(build)
 
   def testRandomAccess(self):
-    dataset = vectorize(Dataset.range(50).map(lambda x: x * x).batch(4))
+    dataset = vectorize(Dataset.range(50).batch(4).map(lambda x: x * x))
     self.assertLen(dataset, 13)
     self.assertAllEqual(tf.data.experimental.at(dataset, 12), [48**2, 49**2])
     with self.assertRaises(tf.errors.OutOfRangeError):

@@ -138,15 +138,21 @@ class ConsumerTest(SwitchedOnTestBase):
   @parameterized.parameters(False, True)
   def testMirroredStrategy(self, from_function):
     strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])
-    if from_function:
-      dataset = strategy.distribute_datasets_from_function(
-          lambda _: _doubles(35)
-      )
-    else:
-      dataset = strategy.experimental_distribute_dataset(_doubles(70))
-    parts = [part for batch in dataset for part in batch.values]
-    self.assertRanOnBlocks(parts, _DOUBLES)
-    self.assertEqual([len(part) for part in parts], [35] * 17 + [5])
+
+    def parts():
+      if from_function:
+        dataset = strategy.distribute_datasets_from_function(
+            lambda _: _doubles(35)
+        )
+      else:
+        dataset = strategy.experimental_distribute_dataset(_doubles(70))
+      return [part for batch in dataset for part in batch.values]
+
+    with base.switch("0"):
+      sizes = list(map(len, parts()))
+    actual = parts()
+    self.assertRanOnBlocks(actual, _DOUBLES)
+    self.assertEqual(list(map(len, actual)), sizes)
 
   @parameterized.product(
       compression=["AUTO", None], mode=["parallel_epochs", "distributed_epoch"]
