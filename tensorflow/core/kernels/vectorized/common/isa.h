@@ -7,17 +7,13 @@
 #if defined(__x86_64__)
 #define TF_VECTORIZED_AVX2 \
   __attribute__((target("avx2,bmi,bmi2,popcnt,sse4.2,pclmul")))
-#define TF_VECTORIZED_AVX512                               \
-  __attribute__((                                          \
-      target("avx2,bmi,bmi2,popcnt,sse4.2,pclmul,avx512f," \
-             "avx512bw,avx512vl,avx512vbmi,avx512vbmi2")))
 #endif
 
 namespace tensorflow {
 namespace vectorized {
 
 // Each includes the ones before it.
-enum class Isa { kPortable, kAvx2, kAvx512 };
+enum class Isa { kPortable, kAvx2 };
 
 // The best that this processor and its operating system support.
 inline Isa SupportedIsa() {
@@ -25,12 +21,7 @@ inline Isa SupportedIsa() {
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
       __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("pclmul")) {
-    return __builtin_cpu_supports("avx512bw") &&
-                   __builtin_cpu_supports("avx512vl") &&
-                   __builtin_cpu_supports("avx512vbmi") &&
-                   __builtin_cpu_supports("avx512vbmi2")
-               ? Isa::kAvx512
-               : Isa::kAvx2;
+    return Isa::kAvx2;
   }
 #endif
   return Isa::kPortable;

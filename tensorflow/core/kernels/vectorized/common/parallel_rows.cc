@@ -16,7 +16,7 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-constexpr int64_t kMinNanosecondsPerThread = 100'000;
+constexpr int64_t kMinNanosecondsPerThread = 50'000;
 constexpr int64_t kRangesPerThread = 4;
 
 struct Ranges {

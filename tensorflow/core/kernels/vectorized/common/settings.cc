@@ -32,9 +32,8 @@ absl::StatusOr<int> ReadChoice(const char* name,
 absl::StatusOr<Settings> ReadSettings() {
   ABSL_ASSIGN_OR_RETURN(const int fast,
                         ReadChoice("TF_DATA_FAST_KERNELS", {"0", "1"}));
-  ABSL_ASSIGN_OR_RETURN(
-      const int isa,
-      ReadChoice("TF_DATA_MAX_ISA", {"portable", "avx2", "avx512"}));
+  ABSL_ASSIGN_OR_RETURN(const int isa,
+                        ReadChoice("TF_DATA_MAX_ISA", {"portable", "avx2"}));
   return Settings{fast == 1, std::min(static_cast<Isa>(isa), SupportedIsa())};
 }
 

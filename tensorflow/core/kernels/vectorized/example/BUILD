@@ -15,9 +15,9 @@ vec_kernel_library(
     ],
     deps = [
         ":example_wire",
+        ":output_pool",
         "//tensorflow/core/kernels/vectorized/common:isa",
         "//tensorflow/core/kernels/vectorized/common:parallel_rows",
-        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
     ],
 )
 
@@ -29,6 +29,21 @@ vec_cc_library(
         ":varints",
         "//tensorflow/core/kernels/vectorized/common:wire",
     ],
+)
+
+vec_kernel_library(
+    name = "output_pool",
+    srcs = ["output_pool.cc"],
+    hdrs = ["output_pool.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core:protos_all_cc",
+        "@com_google_absl//absl/base:no_destructor",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/synchronization",
+    ],
+    deps = ["//tensorflow/core/kernels/vectorized/common:tensor_rows"],
 )
 
 vec_kernel_library(

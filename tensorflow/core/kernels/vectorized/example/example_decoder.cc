@@ -12,8 +12,8 @@
 
 #include "absl/algorithm/container.h"
 #include "tensorflow/core/kernels/vectorized/common/parallel_rows.h"
-#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/example/example_wire.h"
+#include "tensorflow/core/kernels/vectorized/example/output_pool.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -21,7 +21,7 @@ namespace {
 
 using Config = example::FastParseExampleConfig;
 
-constexpr int64_t kNanosecondsPerList = 4;
+constexpr int64_t kNanosecondsPerList = 10;
 constexpr int64_t kScannedBytesPerNanosecond = 16;
 constexpr int64_t kWrittenBytesPerNanosecond = 8;
 // Rows are decoded feature by feature, in tiles that stay in the cache.
@@ -48,11 +48,14 @@ struct Column {
 class Decoder {
  public:
   Decoder(absl::Span<const tstring> records, const DecodeOptions& options)
-      : records_(records), rows_(records.size()), options_(options) {}
+      : records_(records),
+        rows_(records.size()),
+        stride_(rows_ < kTileRows ? rows_ : (rows_ + 3) / 4 * 4 | 4),
+        options_(options) {}
 
   bool Decode(const Config& config, example::Result* result) {
     if (rows_ == 0 || !Plan(config)) return false;
-    const int64_t num_lists = rows_ * columns_.size();
+    const int64_t num_lists = stride_ * columns_.size();
     lists_.reset(new (std::nothrow) ValueList[num_lists]());
     int64_t bytes = 0;
     for (const tstring& record : records_) bytes += record.size();
@@ -113,14 +116,14 @@ class Decoder {
     return usual;
   }
 
-  ValueList* Lists(size_t column) const { return &lists_[column * rows_]; }
+  ValueList* Lists(size_t column) const { return &lists_[column * stride_]; }
 
   bool Scan(int64_t begin, int64_t end) {
     ExampleScanner scanner(keys_);
     for (int64_t tile = begin; tile < end; tile += kTileRows) {
       const int64_t tile_end = std::min(end, tile + kTileRows);
       for (int64_t row = tile; row < tile_end; ++row) {
-        if (!scanner.Scan(records_[row], lists_.get() + row, rows_))
+        if (!scanner.Scan(records_[row], lists_.get() + row, stride_))
           return false;
       }
       for (size_t i = 0; i < columns_.size(); ++i) {
@@ -140,7 +143,7 @@ class Decoder {
     TensorShape shape;
     if (!TensorShape::BuildTensorShape(dims, &shape).ok()) return false;
     absl::StatusOr<Tensor> tensor =
-        AllocateTensor(options_.allocator, dtype, shape);
+        AllocateOutput(options_.allocator, dtype, shape);
     if (tensor.ok()) *out = *std::move(tensor);
     return tensor.ok();
   }
@@ -295,6 +298,8 @@ class Decoder {
 
   const absl::Span<const tstring> records_;
   const int64_t rows_;
+  // An odd number of cache lines, so that the columns fall into different sets.
+  const int64_t stride_;
   const DecodeOptions& options_;
   std::vector<FeatureKey> keys_;
   std::vector<Column> columns_;

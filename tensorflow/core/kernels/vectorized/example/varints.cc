@@ -34,14 +34,6 @@ inline uint64_t Load(const uint8_t* bytes) {
 }
 
 inline bool DecodeOne(Cursor& c) {
-  if (c.in_end - c.in >= 8) {
-    const uint64_t word = Load(c.in);
-    if (const uint64_t ends = ~word & kHighBits) {
-      *c.out++ = JoinVarintBytes(word & (ends ^ (ends - 1)));
-      c.in += __builtin_ctzll(ends) / 8 + 1;
-      return true;
-    }
-  }
   uint64_t value = 0;
   for (int shift = 0; shift < 64 && c.in < c.in_end; shift += 7) {
     const uint64_t byte = *c.in++;
@@ -54,8 +46,23 @@ inline bool DecodeOne(Cursor& c) {
   return false;
 }
 
-bool DecodeRest(Cursor c) {
+// Takes a word at a time where the list has one. Near the end, that is the last
+// word of the list with the decoded bytes shifted out.
+inline bool DecodeRest(Cursor c, bool has_word) {
   while (c.out < c.out_end) {
+    const ptrdiff_t left = c.in_end - c.in;
+    if (left <= 0) return false;
+    if (has_word) {
+      const uint64_t word =
+          left >= 8 ? Load(c.in) : Load(c.in_end - 8) >> (64 - 8 * left);
+      if (const uint64_t ends = ~word & kHighBits) {
+        *c.out++ = JoinVarintBytes(word & (ends ^ (ends - 1)));
+        const ptrdiff_t size = __builtin_ctzll(ends) / 8 + 1;
+        if (size > left) return false;
+        c.in += size;
+        continue;
+      }
+    }
     if (!DecodeOne(c)) return false;
   }
   return c.in == c.in_end;
@@ -71,10 +78,6 @@ size_t CountRest(const uint8_t* in, const uint8_t* end) {
 }
 
 #if defined(__x86_64__)
-
-// Both vector paths look at a window that starts with a varint. If none in it
-// is longer than two bytes, they compute the value that would start at each
-// byte and keep those that do. Otherwise the window's mask gives the lengths.
 
 // Decodes the varints whose last bytes are the bits of `ends`. Reads up to
 // eight bytes past the window.
@@ -120,7 +123,13 @@ TF_VECTORIZED_AVX2 inline void StoreLanes(Cursor& c, __m128i values,
   c.out += _mm_popcnt_u32(lanes);
 }
 
-TF_VECTORIZED_AVX2 bool DecodeAvx2(Cursor c) {
+// Looks at a window that starts with a varint. If none in it is longer than two
+// bytes, computes the value that would start at each byte and keeps those that
+// do. Otherwise the window's mask gives the lengths.
+TF_VECTORIZED_AVX2 __attribute__((flatten)) bool DecodeAvx2(
+    const Cursor& start) {
+  // A copy that no store can alias, so that it stays in registers.
+  Cursor c = start;
   // The low byte of a pair counts once and the high one 128 times.
   const __m256i weights = _mm256_set1_epi16(static_cast<int16_t>(0x8001));
   while (c.HasRoom(32 + 8, 32)) {
@@ -144,43 +153,7 @@ TF_VECTORIZED_AVX2 bool DecodeAvx2(Cursor c) {
     StoreLanes(c, _mm256_extracti128_si256(odd, 1), starts >> 24);
     c.in += 32 + (more >> 31);
   }
-  return DecodeRest(c);
-}
-
-TF_VECTORIZED_AVX512 bool DecodeAvx512(Cursor c) {
-  // Puts the first eight bytes of two vectors at the bottom of 64-bit lanes.
-  const __m512i first_pairs = _mm512_set_epi64(0x4707, 0x4606, 0x4505, 0x4404,
-                                               0x4303, 0x4202, 0x4101, 0x4000);
-  constexpr __mmask64 kPairBytes = 0x0303030303030303;
-  const __m512i weights = _mm512_set1_epi64(0x8001);
-  while (c.HasRoom(64 + 8, 64)) {
-    const __m512i bytes = _mm512_loadu_si512(c.in);
-    const __m512i next = _mm512_loadu_si512(c.in + 1);
-    const uint64_t more = _mm512_movepi8_mask(bytes);
-    if ((more & _mm512_movepi8_mask(next)) != 0) {
-      if (!DecodeByMask(c, ~more)) return false;
-      continue;
-    }
-    const uint64_t starts = ~(more << 1);
-    const __m512i low = _mm512_maskz_compress_epi8(
-        starts, _mm512_and_si512(bytes, _mm512_set1_epi8(0x7f)));
-    const __m512i high =
-        _mm512_maskz_compress_epi8(starts, _mm512_maskz_mov_epi8(more, next));
-    const int count = _mm_popcnt_u64(starts);
-    __m512i pairs = first_pairs;
-    // A fixed number of stores costs less than a mispredicted branch.
-    const int stored = count <= 48 ? 48 : 64;
-    for (int i = 0; i < stored; i += 8) {
-      _mm512_storeu_si512(
-          c.out + i,
-          _mm512_maddubs_epi16(weights, _mm512_maskz_permutex2var_epi8(
-                                            kPairBytes, low, pairs, high)));
-      pairs = _mm512_add_epi8(pairs, _mm512_set1_epi8(8));
-    }
-    c.out += count;
-    c.in += 64 + (more >> 63);
-  }
-  return DecodeAvx2(c);
+  return DecodeRest(c, /*has_word=*/true);
 }
 
 TF_VECTORIZED_AVX2 size_t CountAvx2(const uint8_t* in, const uint8_t* end) {
@@ -214,10 +187,10 @@ bool DecodeVarints([[maybe_unused]] Isa isa, std::string_view bytes,
   const Cursor cursor{in, in + bytes.size(), out, out + count};
 #if defined(__x86_64__)
   if (isa != Isa::kPortable && bytes.size() >= kMinVectorBytes) {
-    return isa == Isa::kAvx512 ? DecodeAvx512(cursor) : DecodeAvx2(cursor);
+    return DecodeAvx2(cursor);
   }
 #endif
-  return DecodeRest(cursor);
+  return DecodeRest(cursor, bytes.size() >= 8);
 }
 
 }  // namespace vectorized

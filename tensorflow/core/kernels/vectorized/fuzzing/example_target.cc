@@ -42,7 +42,8 @@ example::FastParseExampleConfig MakeConfig() {
     config.dense.emplace_back(Key(kFixed, type), dtype, TensorShape({3}),
                               Ones(dtype, {3}), false, 3);
     config.dense.emplace_back(Key(kPadded, type), dtype,
-                              PartialTensorShape({-1, 2}), Ones(dtype, {}), true, 2);
+                              PartialTensorShape({-1, 2}), Ones(dtype, {}),
+                              true, 2);
     config.sparse.emplace_back(Key(kSparse, type), dtype);
     config.ragged.emplace_back(Key(kRagged, type), dtype,
                                type == 0 ? DT_INT32 : DT_INT64);
@@ -55,7 +56,8 @@ void Fill(Random& random, DataType dtype, int64_t count, Feature* feature) {
   if (dtype != DT_INT64) count %= 10;
   for (int64_t i = 0; i < count; ++i) {
     if (dtype == DT_INT64) {
-      feature->mutable_int64_list()->add_value(random() >> (63 - random() % most_bits));
+      feature->mutable_int64_list()->add_value(random() >>
+                                               (63 - random() % most_bits));
     } else if (dtype == DT_FLOAT) {
       feature->mutable_float_list()->add_value(random() % 1000 / 8.0);
     } else {
@@ -73,16 +75,17 @@ bool CheckRecords(absl::Span<const tstring> records, bool single) {
   static const auto& config = *new auto(MakeConfig());
   example::Result expected;
   bool decoded = false;
-  for (const Isa isa : {Isa::kPortable, Isa::kAvx2, Isa::kAvx512}) {
+  for (const Isa isa : {Isa::kPortable, Isa::kAvx2}) {
     if (isa > SupportedIsa()) break;
     example::Result got;
-    const bool ok =
-        DecodeExamples(config, records, {isa, cpu_allocator(), nullptr, single}, &got);
+    const bool ok = DecodeExamples(
+        config, records, {isa, cpu_allocator(), nullptr, single}, &got);
     if (isa == Isa::kPortable && (decoded = ok)) {
-      Expect((single ? FastParseSingleExample(config, records[0], &expected)
-                     : FastParseExample(config, records, {}, nullptr, &expected))
-                 .ok(),
-             "whether the records are valid");
+      Expect(
+          (single ? FastParseSingleExample(config, records[0], &expected)
+                  : FastParseExample(config, records, {}, nullptr, &expected))
+              .ok(),
+          "whether the records are valid");
     }
     Expect(ok == decoded, "what each instruction set takes");
     Expect(SameTensors(got.dense_values, expected.dense_values) &&
@@ -128,12 +131,15 @@ std::string MakeSeed(Random& random) {
 }
 
 bool Check(std::string_view input) {
-  // Each record has an allocation of its exact size, for the sanitizer to guard.
+  // Each record has an allocation of its exact size, for the sanitizer to
+  // guard.
   std::vector<std::vector<char>> buffers;
   std::vector<tstring> records;
-  for (size_t begin = 0, end; begin <= input.size(); begin = end + kSeparator.size()) {
+  for (size_t begin = 0, end; begin <= input.size();
+       begin = end + kSeparator.size()) {
     end = std::min(input.find(kSeparator, begin), input.size());
-    const auto& buffer = buffers.emplace_back(input.begin() + begin, input.begin() + end);
+    const auto& buffer =
+        buffers.emplace_back(input.begin() + begin, input.begin() + end);
     records.emplace_back().assign_as_view(buffer.data(), buffer.size());
   }
   CheckRecords(absl::MakeSpan(records).first(1), /*single=*/true);

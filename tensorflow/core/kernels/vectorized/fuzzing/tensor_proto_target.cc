@@ -45,7 +45,8 @@ std::string MakeSeed(Random& random) {
 
 bool Check(std::string_view input) {
   if (input.empty()) return false;
-  const DataType dtype = kTypes[static_cast<uint8_t>(input[0]) % std::size(kTypes)];
+  const DataType dtype =
+      kTypes[static_cast<uint8_t>(input[0]) % std::size(kTypes)];
   const std::string_view message = input.substr(1);
 
   SerializedTensor ours(/*fast_path=*/true);
@@ -54,7 +55,8 @@ bool Check(std::string_view input) {
   Tensor got;
   if (read) {
     TensorShape shape;
-    Expect(TensorShape::BuildTensorShape(ours.dims(), &shape).ok(), "the shape");
+    Expect(TensorShape::BuildTensorShape(ours.dims(), &shape).ok(),
+           "the shape");
     if (shape.num_elements() > kMaxElements) return false;
     got = Tensor(dtype, shape);
     read = ours.CopyTo(&got, 0).ok();

@@ -70,7 +70,8 @@ std::string MakeSeed(Random& random) {
                               header[0] & kZlib ? "ZLIB" : ""));
   for (int n = random() % 6; n >= 0; --n) {
     const int64_t most = random() % 8 == 0 ? 7000 : 400;
-    TF_CHECK_OK(writer.WriteRecord(RandomBytes(random, RandomSize(random, most))));
+    TF_CHECK_OK(
+        writer.WriteRecord(RandomBytes(random, RandomSize(random, most))));
   }
   TF_CHECK_OK(writer.Close());
   std::string bytes;
@@ -80,16 +81,19 @@ std::string MakeSeed(Random& random) {
 
 bool Check(std::string_view input) {
   Header header;
-  if (input.copy(reinterpret_cast<char*>(&header), sizeof(header)) < sizeof(header)) {
+  if (input.copy(reinterpret_cast<char*>(&header), sizeof(header)) <
+      sizeof(header)) {
     return false;
   }
   std::string bytes(input.substr(sizeof(header)));
   const bool zlib = header.flags & kZlib;
-  if (!zlib && header.flags & kMendLengths) Mend(header.flags & kMendData, &bytes);
+  if (!zlib && header.flags & kMendLengths)
+    Mend(header.flags & kMendData, &bytes);
   Env::Default()->DeleteFile(kPath).IgnoreError();
   TF_CHECK_OK(WriteStringToFile(Env::Default(), kPath, bytes));
 
-  auto options = io::RecordReaderOptions::CreateRecordReaderOptions(zlib ? "ZLIB" : "");
+  auto options =
+      io::RecordReaderOptions::CreateRecordReaderOptions(zlib ? "ZLIB" : "");
   options.buffer_size = header.buffer_bytes;
   options.zlib_options.input_buffer_size = 512;
   options.zlib_options.output_buffer_size = 512;

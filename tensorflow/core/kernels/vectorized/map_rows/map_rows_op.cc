@@ -99,6 +99,10 @@ class MapRowsOp : public OpKernel {
   absl::Status Run(OpKernelContext* ctx, int64_t rows,
                    std::vector<Tensor>* outputs) {
     FunctionLibraryRuntime* runtime = ctx->function_library();
+    if (runtime == nullptr) {
+      // As under constant folding, which then leaves the op as it is.
+      return absl::UnimplementedError("MapRows needs a function library.");
+    }
     ABSL_ASSIGN_OR_RETURN(const Handle handle, Instantiate(runtime));
     FunctionLibraryRuntime::Options options(ctx->step_id());
     options.rendezvous = ctx->rendezvous();

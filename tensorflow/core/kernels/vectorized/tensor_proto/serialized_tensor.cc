@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/status/status_macros.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/framework/tensor_shape.pb.h"
@@ -21,6 +22,7 @@ namespace {
 static_assert(port::kLittleEndian, "Serialized tensors are little-endian.");
 
 constexpr size_t kBytesToShow = 32;
+constexpr int64_t kElementsToTrust = 1 << 24;
 
 bool HasSize(absl::string_view content, int64_t count, DataType dtype) {
   int64_t bytes;
@@ -31,6 +33,16 @@ bool HasSize(absl::string_view content, int64_t count, DataType dtype) {
 absl::Status Mismatch(absl::string_view expected, absl::string_view got) {
   return absl::InvalidArgumentError(
       absl::StrCat("expected ", expected, ", got ", got));
+}
+
+absl::StatusOr<Tensor> Decode(const TensorProto& proto) {
+  Tensor tensor;
+  if (tensor.FromProto(proto)) return tensor;
+  return Mismatch(
+      absl::StrCat("the values of a ", DataTypeString(proto.dtype()),
+                   " tensor of shape ",
+                   TensorShape::DebugString(proto.tensor_shape())),
+      "values that do not decode, or too few for so large a shape");
 }
 
 }  // namespace
@@ -83,19 +95,16 @@ absl::Status SerializedTensor::Open(absl::string_view message, DataType dtype) {
                                  " tensor of shape ", shape.DebugString()),
                     absl::StrCat(content.size(), " bytes"));
   }
+  // A few bytes can claim any size. Tensor::FromProto has a limit for those.
+  if (content.empty() && shape.num_elements() > kElementsToTrust) {
+    return Decode(*proto_).status();
+  }
   return absl::OkStatus();
 }
 
 absl::Status SerializedTensor::CopyTo(Tensor* to, int64_t index) const {
   if (!in_place()) {
-    Tensor tensor;
-    if (!tensor.FromProto(*proto_)) {
-      return Mismatch(
-          absl::StrCat("the values of a ", DataTypeString(to->dtype()),
-                       " tensor of shape ",
-                       TensorShape::DebugString(proto_->tensor_shape())),
-          "values that do not decode");
-    }
+    ABSL_ASSIGN_OR_RETURN(const Tensor tensor, Decode(*proto_));
     CopyScalars(tensor, 0, tensor.NumElements(), to, index);
   } else if (to->dtype() == DT_STRING) {
     tstring* out = static_cast<tstring*>(to->data()) + index;

@@ -23,8 +23,8 @@ class SerializedTensor {
  public:
   explicit SerializedTensor(bool fast_path) : fast_path_(fast_path) {}
 
-  // Finds the shape, and allocates no more than the size of `message`, which
-  // must outlive the calls below. Errors say what was expected and what came.
+  // Finds the shape. `message` must outlive the calls below. Errors say what
+  // was expected and what came.
   absl::Status Open(absl::string_view message, DataType dtype);
 
   // Like Open, but returns false if the fast path does not take `message`.

@@ -40,6 +40,15 @@ vec_kernel_library(
 )
 
 vec_kernel_library(
+    name = "record_tensor",
+    hdrs = ["record_tensor.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core:protos_all_cc",
+    ],
+)
+
+vec_kernel_library(
     name = "tf_record_dataset_op",
     srcs = ["tf_record_dataset_op.cc"],
     tf_deps = [
@@ -54,6 +63,7 @@ vec_kernel_library(
     ],
     deps = [
         ":record_stream",
+        ":record_tensor",
         "//tensorflow/core/kernels/vectorized/common:block_iterator",
         "//tensorflow/core/kernels/vectorized/common:checkpoint",
         "//tensorflow/core/kernels/vectorized/common:settings",

@@ -25,6 +25,7 @@
 #include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
 #include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/record_stream.h"
+#include "tensorflow/core/kernels/vectorized/tfrecord/record_tensor.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -110,7 +111,7 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   absl::Status GetNextInternal(IteratorContext* ctx,
                                std::vector<Tensor>* out_tensors,
                                bool* end_of_sequence) override {
-    Tensor record(ctx->allocator({}), DT_STRING, {});
+    Tensor record = NewRecordTensor();
     tstring* data = static_cast<tstring*>(record.data());
     absl::MutexLock lock(mu_);
     const absl::Status status = ReadRecord(ctx, data);
@@ -164,13 +165,19 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     return data::model::MakeSourceNode(std::move(args));
   }
 
-  absl::Status SaveInternal(data::SerializationContext*,
+  absl::Status SaveInternal(data::SerializationContext* ctx,
                             data::IteratorStateWriter* writer) override {
     absl::MutexLock lock(mu_);
     ABSL_RETURN_IF_ERROR(
         writer->WriteScalar(prefix(), kFileIndex, file_index_));
-    if (!stream_) return absl::OkStatus();
-    return writer->WriteScalar(prefix(), kOffset, stream_->offset());
+    if (stream_)
+      return writer->WriteScalar(prefix(), kOffset, stream_->offset());
+    // A symbolic checkpoint would keep the offset in the file before.
+    if (ctx->symbolic_checkpoint() && file_index_ > 0 &&
+        file_index_ < num_files()) {
+      return writer->WriteScalar(prefix(), kOffset, FirstOffset());
+    }
+    return absl::OkStatus();
   }
 
   absl::Status RestoreInternal(IteratorContext* ctx,
@@ -194,6 +201,10 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
 
   int64_t num_files() const { return args_.filenames.size(); }
 
+  int64_t FirstOffset() const ABSL_SHARED_LOCKS_REQUIRED(mu_) {
+    return args_.byte_offsets.empty() ? 0 : args_.byte_offsets[file_index_];
+  }
+
   // Skips the record if `record` is null. Returns OutOfRange after the last
   // file. An error in a file ends that file, but one that cannot be opened is
   // tried again.
@@ -201,9 +212,7 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     while (file_index_ < num_files()) {
       if (!stream_) {
-        ABSL_RETURN_IF_ERROR(Open(ctx, args_.byte_offsets.empty()
-                                           ? 0
-                                           : args_.byte_offsets[file_index_]));
+        ABSL_RETURN_IF_ERROR(Open(ctx, FirstOffset()));
       }
       const absl::Status status =
           record ? stream_->Read(record) : stream_->Skip();
