@@ -118,9 +118,9 @@ class BlockBatchDataset::Iterator
   absl::Status SaveInternal(data::SerializationContext* ctx,
                             data::IteratorStateWriter* writer) override {
     absl::MutexLock lock(mu_);
-    const bool ended = input_.iterator() == nullptr;
-    ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kEnded, ended));
-    return ended ? absl::OkStatus() : SaveInput(ctx, writer, input_.iterator());
+    ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kEnded, ended_));
+    // Even after its end, a shuffle holds the seeds of the epochs to come.
+    return SaveInput(ctx, writer, input_.iterator());
   }
 
   absl::Status RestoreInternal(IteratorContext* ctx,
@@ -128,9 +128,8 @@ class BlockBatchDataset::Iterator
     absl::MutexLock lock(mu_);
     int64_t ended;
     ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kEnded, &ended));
-    if (!ended) return RestoreInput(ctx, reader, input_.iterator());
-    input_.Reset();
-    return absl::OkStatus();
+    ended_ = ended;
+    return RestoreInput(ctx, reader, input_.iterator());
   }
 
  private:
@@ -142,7 +141,7 @@ class BlockBatchDataset::Iterator
     absl::Status status;
     Blocks lost;
     for (int64_t left = args.batch_size; left > 0;) {
-      if (input_.iterator() == nullptr) {
+      if (ended_) {
         status.Update(Block::End().status());
         break;
       }
@@ -155,7 +154,7 @@ class BlockBatchDataset::Iterator
       const Block error = std::move(out->back());
       out->pop_back();
       status.Update(error.status());
-      if (error.end()) input_.Reset();
+      ended_ = error.end();
       if (!args.fused || absl::IsCancelled(error.status())) break;
     }
     return status;
@@ -163,6 +162,7 @@ class BlockBatchDataset::Iterator
 
   absl::Mutex mu_;
   BlockInput input_ ABSL_GUARDED_BY(mu_);
+  bool ended_ ABSL_GUARDED_BY(mu_) = false;
 };
 
 std::unique_ptr<IteratorBase> BlockBatchDataset::MakeIteratorInternal(

@@ -95,7 +95,6 @@ class BlockFlatMapDataset::Iterator
                             data::IteratorStateWriter* writer) override {
     absl::MutexLock lock(mu_);
     ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kEnded, ended_));
-    if (ended_) return absl::OkStatus();
     ABSL_RETURN_IF_ERROR(SaveInput(ctx, writer, files_));
     ABSL_RETURN_IF_ERROR(
         writer->WriteScalar(prefix(), kFilesOpened, files_opened_));
@@ -111,7 +110,7 @@ class BlockFlatMapDataset::Iterator
     ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kEnded, &ended));
     reader_.Reset();
     file_.clear();
-    if ((ended_ = ended)) return absl::OkStatus();
+    ended_ = ended;
     ABSL_RETURN_IF_ERROR(RestoreInput(ctx, reader, files_));
     ABSL_RETURN_IF_ERROR(
         reader->ReadScalar(prefix(), kFilesOpened, &files_opened_));
