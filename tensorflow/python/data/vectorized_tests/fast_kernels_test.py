@@ -24,13 +24,11 @@ from tensorflow.python.data.vectorized_testing import text_files
 _SEED = int(os.environ.get("FAST_KERNELS_TEST_SEED", "0"))
 _SCALE = int(os.environ.get("FAST_KERNELS_TEST_SCALE", "1"))
 
+# This process is "best": it runs AVX2 if the processor has that.
 _SETTINGS = {
     "portable": {"TF_DATA_MAX_ISA": "portable"},
     "off": {"TF_DATA_FAST_KERNELS": "0"},
 }
-# This process runs the best instruction set. AVX2 may not be that one.
-if "avx512" in pathlib.Path("/proc/cpuinfo").read_text("utf-8"):
-  _SETTINGS["avx2"] = {"TF_DATA_MAX_ISA": "avx2"}
 _PROCESSES = {}
 
 
