@@ -54,7 +54,9 @@ def windows(
   whole = op.inputs[0].shape.with_rank(op.outputs[0].shape.rank)
   for axis, length in enumerate(op.outputs[0].shape.as_list()):
     if length is None or length != whole[axis] or not is_stacked:
-      indices = begin[:, axis, None] + math_ops.range(size[axis])
+      # Not `begin[:, axis, None]`: Grappler drops that new axis after a Pack.
+      offsets = array_ops.gather(begin, [axis], axis=1)
+      indices = offsets + math_ops.range(size[axis])
       t = _gather(t, is_stacked, indices, axis)
       is_stacked = True
   return t
