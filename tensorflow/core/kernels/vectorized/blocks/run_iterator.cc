@@ -42,6 +42,8 @@ absl::Status RunIterator::Initialize(IteratorContext* ctx) {
   for (const Stage& stage : run_->stages) {
     ABSL_RETURN_IF_ERROR(stage.Prepare());
     config.has_loops |= stage.spec().has_loops;
+    // Such a stage cuts a batch up anyway.
+    if (stage.spec().max_rows < config.batch_size) config.batch_size = 0;
   }
   planner_.emplace(config);
 
@@ -102,7 +104,12 @@ void RunIterator::ReadInternal(IteratorContext* ctx, Budget* budget,
       return Spend(Block::Error(status), budget, out);
     }
     // The end stays where it is, for every later call.
-    if (ready_.front().end()) return Spend(Block::End(), budget, out);
+    if (ready_.front().end()) {
+      absl::MutexLock lock(mu_);
+      // Finding it may have drawn seeds, on stock too.
+      if (!slots_.empty()) slots_.front()->draws_before.reset();
+      return Spend(Block::End(), budget, out);
+    }
     if (rows_taken_ < rows_to_skip_) {
       rows_taken_ += TakeFront(&ready_, rows_to_skip_ - rows_taken_).rows();
     } else {

@@ -15,6 +15,7 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/blocks/stage_attrs.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -212,6 +213,10 @@ absl::Status Stage::TryBlock(CallContext* ctx, Block block,
   const int64_t rows = block.rows();
   ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> columns,
                         std::move(block).Tensors(ctx->allocator()));
+  // The other workers already fill the cores. A row in a loop keeps its
+  // threads, since their number can change how a sum rounds.
+  const ScopedPerThreadMaxParallelism intra_op(
+      spec_.has_loops || rows == 1 ? GetPerThreadMaxParallelism() : 1);
   ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> results,
                         block_function_->Call(ctx, columns));
   bool valid = results.size() == spec_.output_types.size();

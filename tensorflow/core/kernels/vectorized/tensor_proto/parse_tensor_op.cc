@@ -141,6 +141,7 @@ class ParseDenseTensorOp : public ParseTensorBase {
     SerializedTensor element(fast_path_);
     Tensor result;
     if (element.OpenInPlace(message, dtype_)) {
+      ABSL_RETURN_IF_ERROR(CheckElementShape(serialized, 0, element.dims()));
       ABSL_ASSIGN_OR_RETURN(result, Allocate(ctx, {}, element.dims()));
       ABSL_RETURN_IF_ERROR(element.CopyTo(&result, 0));
     } else {
@@ -149,6 +150,10 @@ class ParseDenseTensorOp : public ParseTensorBase {
         return absl::InvalidArgumentError(absl::StrCat(
             "Could not parse `serialized` as TensorProto, base64: ",
             absl::Base64Escape(message)));
+      }
+      if (TensorShape::IsValid(proto.tensor_shape())) {
+        ABSL_RETURN_IF_ERROR(CheckElementShape(
+            serialized, 0, TensorShape(proto.tensor_shape()).dim_sizes()));
       }
       ABSL_RETURN_IF_ERROR(ctx->device()->MakeTensorFromProto(
           proto, ctx->output_alloc_attr(0), &result));
@@ -159,8 +164,7 @@ class ParseDenseTensorOp : public ParseTensorBase {
                          DataTypeString(dtype_), ")"));
       }
     }
-    ABSL_RETURN_IF_ERROR(
-        CheckElementShape(serialized, 0, result.shape().dim_sizes()));
+
     return result;
   }
 
@@ -173,6 +177,7 @@ class ParseDenseTensorOp : public ParseTensorBase {
     SerializedTensor first(fast_path_);
     ABSL_RETURN_IF_ERROR(Open(serialized, 0, &first));
     ABSL_RETURN_IF_ERROR(CheckElementShape(serialized, 0, first.dims()));
+    ABSL_RETURN_IF_ERROR(InRow(serialized, 0, first.CheckSize()));
     const auto open = [&](int64_t row,
                           SerializedTensor* element) -> absl::Status {
       ABSL_RETURN_IF_ERROR(Open(serialized, row, element));
@@ -269,6 +274,7 @@ class ParseRaggedTensorOp : public ParseTensorBase {
                          absl::StrJoin(inner, ","), "] like the first"),
             dims);
       }
+      ABSL_RETURN_IF_ERROR(InRow(serialized, row, element.CheckSize()));
       if (__builtin_add_overflow(splits[row], dims[0], &splits[row + 1])) {
         return WrongShape(serialized, row,
                           "that keeps the total length within int64", dims);

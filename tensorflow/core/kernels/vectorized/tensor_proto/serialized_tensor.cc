@@ -95,11 +95,15 @@ absl::Status SerializedTensor::Open(absl::string_view message, DataType dtype) {
                                  " tensor of shape ", shape.DebugString()),
                     absl::StrCat(content.size(), " bytes"));
   }
-  // A few bytes can claim any size. Tensor::FromProto has a limit for those.
-  if (content.empty() && shape.num_elements() > kElementsToTrust) {
-    return Decode(*proto_).status();
-  }
   return absl::OkStatus();
+}
+
+absl::Status SerializedTensor::CheckSize() const {
+  if (in_place() || !proto_->tensor_content().empty() ||
+      TensorShape(proto_dims_).num_elements() <= kElementsToTrust) {
+    return absl::OkStatus();
+  }
+  return Decode(*proto_).status();
 }
 
 absl::Status SerializedTensor::CopyTo(Tensor* to, int64_t index) const {

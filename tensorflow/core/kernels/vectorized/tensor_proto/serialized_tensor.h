@@ -35,6 +35,10 @@ class SerializedTensor {
                       : absl::MakeConstSpan(proto_dims_);
   }
 
+  // A few bytes can claim any shape. Fails if the shape is very large and
+  // Tensor::FromProto refuses it. Call this before allocating for it.
+  absl::Status CheckSize() const;
+
   // Writes the values from the flat position `index` on.
   absl::Status CopyTo(Tensor* to, int64_t index) const;
 
