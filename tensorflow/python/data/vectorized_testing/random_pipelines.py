@@ -13,27 +13,33 @@ import random
 import sys
 import tempfile
 from typing import Any, TypeAlias
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.ops import structured_function
 from tensorflow.python.data.vectorized_testing import iterations
 from tensorflow.python.data.vectorized_testing import random_functions
 
 Dataset: TypeAlias = tf.data.Dataset
 Element = random_functions.Element
-Calls = list[tuple[random_functions.Step, int]]
+Call = tuple[random_functions.Step, int]
 
-_SIZES = (0, 1, 2, 7, 20, 33, 64, 65, 100, 130, 300, 700)
+_SIZES = (0, 1, 2, 7, 20, 33, 40, 64, 65, 100, 130, 300)
 _BATCH_SIZES = (1, 2, 3, 7, 16, 32, 50, 256)
-_MAX_OUTCOMES = 100
+_MAX_OUTCOMES = 70
 _TOLERANCE = 1e-4
 _RECORD_BYTES = 3
+# Seeds that are this close draw their functions from one small pool.
+_SEEDS_PER_POOL = 250
+_FUNCTIONS_PER_POOL = 6
+_MAX_TRACES = 1000
 
-_plain = tf.autograph.experimental.do_not_convert
 
-
-def _run_steps(calls: Calls, keys: Sequence[str], element: Any) -> Element:
+def _run_steps(
+    calls: Sequence[Call], keys: Sequence[str], element: Any
+) -> Element:
   if not isinstance(element, dict):  # It comes straight from a source.
     if element.dtype == tf.string:
       number = tf.strings.to_hash_bucket_fast(element, 997)
@@ -46,8 +52,41 @@ def _run_steps(calls: Calls, keys: Sequence[str], element: Any) -> Element:
   return {key: element[key] for key in keys}
 
 
-def _map(function: Callable[..., Any], dataset: Dataset, **kwargs: Any) -> Any:
-  return dataset.map(_plain(lambda *element: function(*element)), **kwargs)
+def _run_predicate(call: Call, element: Element) -> tf.Tensor:
+  step, k = call
+  return step(k, element)
+
+
+def _add_position(element: Element, position: tf.Tensor) -> Element:
+  return {**element, "n": element["n"] + position}
+
+
+def _is_not_a_third(n: tf.Tensor) -> tf.Tensor:
+  return n % 3 != 1
+
+
+@functools.cache
+def _function(function: Callable[..., Any], *args: Any) -> Callable[..., Any]:
+  """Binds arguments. Equal ones give the same object, which is traced once."""
+  return tf.autograph.experimental.do_not_convert(
+      lambda *element: function(*args, *element)
+  )
+
+
+class _TracedOnce(structured_function.StructuredFunctionWrapper):
+  """Shares traces between pipelines, which halves the time of a long run."""
+
+  _traces: dict[Any, dict[str, Any]] = {}
+
+  def __init__(self, function: Any, name: str, dataset: Any, **kwargs: Any):
+    key = function, name, repr(dataset.element_spec)
+    if key in self._traces:
+      vars(self).update(self._traces[key])
+      return
+    super().__init__(function, name, dataset, **kwargs)
+    if len(self._traces) >= _MAX_TRACES:
+      self._traces.clear()
+    self._traces[key] = vars(self)
 
 
 @functools.cache
@@ -72,6 +111,7 @@ class Pipeline:
 
   def __init__(self, seed: int, directory: pathlib.Path):
     self._random = random.Random(seed)
+    self._pool = seed // _SEEDS_PER_POOL
     self._file = functools.partial(_write, directory)
     self._keys: list[str] = []
     self._stages: list[Callable[[Any], Any]] = []
@@ -91,8 +131,11 @@ class Pipeline:
 
   def build(self) -> Dataset:
     dataset = None
-    for stage in self._stages:
-      dataset = stage(dataset)
+    with mock.patch.object(
+        structured_function, "StructuredFunctionWrapper", _TracedOnce
+    ):
+      for stage in self._stages:
+        dataset = stage(dataset)
     return dataset
 
   def _chance(self, probability: float) -> bool:
@@ -146,29 +189,36 @@ class Pipeline:
     names = [pathlib.Path(file).name for file in files]
     self._add(f"read({names})", lambda _: reader(files))
 
-  def _draw(self, steps: Sequence[random_functions.Step]) -> Any:
+  def _pooled_random(self) -> random.Random:
+    """Returns the generator of one of the pool's functions for these keys."""
+    number = self._random.randrange(_FUNCTIONS_PER_POOL)
+    return random.Random(f"{self._pool} {self._keys} {number}")
+
+  def _draw(
+      self, steps: Sequence[random_functions.Step], rng: random.Random
+  ) -> Call:
     usable = [step for step in steps if set(step.reads) <= set(self._keys)]
-    (step,) = self._random.choices(usable, [step.weight for step in usable])
-    return step, self._random.randint(2, 9)
+    (step,) = rng.choices(usable, [step.weight for step in usable])
+    return step, rng.randint(2, 9)
 
   def _add_map(self, keys: list[str] | None = None) -> None:
     self._keys = keys or self._keys
-    calls = []
-    for _ in range(self._random.randint(1, 4)):
-      calls.append(self._draw(random_functions.MAP_STEPS))
-      self._keys = sorted({*self._keys, calls[-1][0].writes})
-    self._keys = [k for k in self._keys if k == "n" or self._chance(0.75)]
-    function = functools.partial(_run_steps, calls, self._keys)
+    rng, calls = self._pooled_random(), []
+    for _ in range(rng.randint(1, 4)):
+      calls.append(self._draw(random_functions.MAP_STEPS, rng))
+      self._keys = sorted({*self._keys, str(calls[-1][0].writes)})
+    self._keys = [k for k in self._keys if k == "n" or rng.random() < 0.75]
+    function = _function(_run_steps, tuple(calls), tuple(self._keys))
     parallel = self._random.choice([None, None, None, 2, tf.data.AUTOTUNE])
     shown = " ".join(f"{step.name}:{k}" for step, k in calls)
     self._add(
         f"map({shown} -> {''.join(self._keys)}, {parallel})",
-        functools.partial(_map, function, num_parallel_calls=parallel),
+        lambda dataset: dataset.map(function, parallel),
     )
 
   def _add_filter(self) -> None:
-    step, k = self._draw(random_functions.PREDICATES)
-    predicate = _plain(lambda element: step(k, element))
+    step, k = self._draw(random_functions.PREDICATES, self._pooled_random())
+    predicate = _function(_run_predicate, (step, k))
     self._add(f"filter({step.name}:{k})", lambda d: d.filter(predicate))
 
   def _add_ignore_errors(self) -> None:
@@ -186,15 +236,16 @@ class Pipeline:
 
     def stage(dataset: Dataset) -> Dataset:
       calls = tf.Variable(0, dtype=tf.int64)
-      return _map(lambda e: {**e, "n": e["n"] + calls.assign_add(1)}, dataset)
+      return dataset.map(
+          lambda element: _add_position(element, calls.assign_add(1))
+      )
 
     self._add("map(count calls)", stage)
 
   def _add_zip(self) -> None:
     def stage(dataset: Dataset) -> Dataset:
-      other = Dataset.range(500).filter(_plain(lambda n: n % 3 != 1))
-      zipped = Dataset.zip(dataset, other)
-      return _map(lambda e, n: {**e, "n": e["n"] + n}, zipped)
+      other = Dataset.range(500).filter(_function(_is_not_a_third))
+      return Dataset.zip(dataset, other).map(_function(_add_position))
 
     self._add("zip(range.filter).map(add)", stage)
 

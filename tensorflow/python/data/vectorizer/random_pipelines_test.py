@@ -22,7 +22,8 @@ class RandomPipelinesTest(base.VectorizeTestBase):
     directory = pathlib.Path(self.create_tempdir())
     with iterations.marked_blocks():
       with self.assertRaisesRegex(AssertionError, r"(?s)Seed \d+: .*expected"):
-        for seed in range(5):
+        # Far from the other test's seeds, whose functions are converted.
+        for seed in range(10**6, 10**6 + 5):
           random_pipelines.check(seed, directory)
 
 
