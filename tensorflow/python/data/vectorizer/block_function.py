@@ -3,7 +3,6 @@
 
 from collections.abc import Sequence
 import dataclasses
-import functools
 from typing import Any
 
 from tensorflow.python.data.vectorizer import block_size
@@ -69,7 +68,6 @@ class _Converter:
     self._arguments = self._graph.inputs[:count]
     self._captures = self._graph.inputs[count:]
     self._exact = exact
-    self._sensitive_ops = functools.cache(rounding.sensitive_ops)
     self._outcomes: list[policy.Outcome] = []
 
   def convert(self, is_predicate: bool) -> Conversion:
@@ -81,6 +79,12 @@ class _Converter:
             " make it dense in the map that makes it, or parse after batch()"
         )
         return Conversion([report.Obstacle.of(_source(tensor), advice)])
+    if self._exact and (fusible := rounding.fusible_ops(self._graph)):
+      advice = (
+          "it may be fused with the float op before it: drop `exact`, or move"
+          " the float math to a map of its own"
+      )
+      return Conversion([report.Obstacle.of(op, advice) for op in fusible])
     graph = self._trace(is_predicate)
     obstacles = self._obstacles()
     if uneven := self._uneven_result():
@@ -101,11 +105,9 @@ class _Converter:
     return Conversion(obstacles, function, block_size.max_rows(graph))
 
   def _may_convert(self, op: ops.Operation) -> bool:
-    return (
-        trusted.is_trusted(op, self._exact)
-        and not traced_ops.is_compiled_call(op)
-        and not (self._exact and op in self._sensitive_ops(op.graph))
-    )
+    if traced_ops.is_compiled_call(op):
+      return False
+    return trusted.is_trusted(op, self._exact)
 
   def _trace(self, is_predicate: bool) -> func_graph.FuncGraph:
     """Returns the graph for a block, and records what became of each op."""
@@ -140,29 +142,25 @@ class _Converter:
 
   def _obstacles(self) -> list[report.Obstacle]:
     """Returns the ops to blame for those that run per row."""
-    blamed, beside = [], []
-    for op, reason, is_cause in self._outcomes:
-      if not reason or not is_cause:
-        continue
-      if self._exact and rounding.rounds_differently(op):
-        advice = "it may round differently on a block: drop `exact`"
-      elif self._may_convert(op):
-        advice = f"{reason.rstrip('.')}: rewrite it, or move it after batch()"
-      elif traced_ops.is_compiled_call(op):
-        advice = "XLA compiles it for one row: drop `jit_compile`"
-      elif trusted.is_trusted(op, self._exact):
-        advice = "it may be fused with other float ops: drop `exact`"
-        beside.append(report.Obstacle.of(op, advice))
-        continue
-      elif op.type in trusted.OP_TYPES:
-        advice = "its results may vary in length: use FixedLenFeature"
-      else:
-        advice = (
-            "it has no version for blocks: use another op, move it after"
-            " batch(), or store its result in the data"
-        )
-      blamed.append(report.Obstacle.of(op, advice))
-    return blamed or beside
+    return [
+        report.Obstacle.of(op, self._advice(op, reason))
+        for op, reason, is_cause in self._outcomes
+        if reason and is_cause
+    ]
+
+  def _advice(self, op: ops.Operation, reason: str) -> str:
+    if self._may_convert(op):
+      return f"{reason.rstrip('.')}: rewrite it, or move it after batch()"
+    if traced_ops.is_compiled_call(op):
+      return "XLA compiles it for one row: drop `jit_compile`"
+    if trusted.is_trusted(op, exact=False):
+      return "it may round differently on a block: drop `exact`"
+    if op.type in trusted.OP_TYPES:
+      return "its results may vary in length: use FixedLenFeature"
+    return (
+        "it has no version for blocks: use another op, move it after batch(),"
+        " or store its result in the data"
+    )
 
   def _uneven_result(self) -> ops.Operation | None:
     """Returns the op of a result whose rows are unlikely to stack, if any."""

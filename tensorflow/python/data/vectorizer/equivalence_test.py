@@ -90,6 +90,15 @@ class ExactTest(base.VectorizeTestBase):
       ("Log", lambda x: tf.math.log(tf.abs(x) + 1.0)),
       ("Exp", lambda x: tf.exp(x) - 1.0),
       ("Swish", lambda x: x * tf.sigmoid(x)),
+      ("Cube", lambda x: x**3.0),
+      ("Root", lambda x: tf.abs(x) ** -0.5),
+      ("Gelu", tf.nn.gelu),
+      ("Leaky", lambda x: tf.maximum(x, 0.2 * x)),
+      ("Unary", lambda x: tf.tanh(tf.sin(tf.exp(x)))),
+      ("Monotonic", lambda x: tf.reduce_max(tf.exp(x))),
+      ("Joined", lambda x: tf.concat([tf.exp(x), tf.exp(x[::-1])], 0)),
+      ("Standard", lambda x: tf.image.per_image_standardization([[x]])),
+      ("Biased", lambda x: tf.nn.bias_add(x[None] @ tf.eye(11), x) * 0.3),
       ("Power", lambda x: tf.abs(x) ** 1.7),
       ("Normalized", lambda x: x / tf.sqrt(tf.reduce_sum(x * x))),
       ("Quotient", lambda x: x / 255.0),
@@ -104,8 +113,10 @@ class ExactTest(base.VectorizeTestBase):
   )
   def testEveryBitIsTheSame(self, function):
     rows = np.random.default_rng(0).normal(size=(300, 11)).astype(np.float32)
+    source = Dataset.from_tensor_slices((rows, np.arange(300)))
+    # The integers give the function a part that can run on blocks.
     self.assertEquivalent(
-        lambda: Dataset.from_tensor_slices(rows).map(function).batch(64),
+        lambda: source.map(lambda x, n: (function(x), n + 1)).batch(64),
         exact=True,
     )
 
