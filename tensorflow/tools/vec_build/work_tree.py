@@ -175,7 +175,7 @@ class WorkTree:
     self._run_rebase("--interactive", "base", GIT_SEQUENCE_EDITOR=editor)
 
   def _run_rebase(self, *args: str, **env: str) -> None:
-    options = ("--autostash", "--empty=drop")
+    options = ("--quiet", "--autostash", "--empty=drop")
     try:
       system.git(self._tree, "rebase", *options, *args, **env)
     except system.BuildError as error:
