@@ -6,8 +6,7 @@ attributes to infer it from, and control flow ops do not pass it on.
 """
 
 from collections.abc import Sequence
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.core.framework import full_type_pb2
 from tensorflow.python.framework import cpp_shape_inference_pb2
@@ -17,7 +16,9 @@ from tensorflow.python.framework import tensor_shape
 from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops import handle_data_util
 
-HandleData: TypeAlias = cpp_shape_inference_pb2.CppShapeInferenceResult.HandleData
+HandleData: TypeAlias = (
+    cpp_shape_inference_pb2.CppShapeInferenceResult.HandleData
+)
 Tensor: TypeAlias = tensor_lib.Tensor
 
 

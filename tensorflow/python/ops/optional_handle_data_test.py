@@ -13,7 +13,9 @@ SPECS = [tf.TensorSpec([2]), tf.TensorSpec([], tf.int32)]
 
 
 def specs_of(t):
-  return optional_handle_data.component_specs(handle_data_util.get_handle_data(t))
+  return optional_handle_data.component_specs(
+      handle_data_util.get_handle_data(t)
+  )
 
 
 def handle(optional):
@@ -36,14 +38,18 @@ def all_ops(graph):
 
 
 def nested_cond(x):
-  inner = lambda: tf.switch_case(
-      tf.cast(x[1], tf.int32), [lambda: x * x * x, lambda: tf.sin(x[::-1])]
-  )
+  def inner():
+    return tf.switch_case(
+        tf.cast(x[1], tf.int32), [lambda: x * x * x, lambda: tf.sin(x[::-1])]
+    )
+
   return tf.cond(x[0] > 0, inner, lambda: tf.cos(x) * tf.reduce_sum(x))
 
 
 def cond_in_while(x):
-  step = lambda i, y: (i + 1, tf.cond(y[0] > 0, lambda: y * y * x, lambda: y))
+  def step(i, y):
+    return (i + 1, tf.cond(y[0] > 0, lambda: y * y * x, lambda: y))
+
   return tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
 
 
@@ -55,7 +61,12 @@ class OptionalHandleDataTest(tf.test.TestCase, parameterized.TestCase):
       ("nested", lambda: Optional.from_value(none()).get_value()),
       ("if", lambda: tf.cond(tf.ones([]) > 0, some, none)),
       ("case", lambda: tf.switch_case(tf.constant(1), [none, some])),
-      ("while", lambda: tf.while_loop(lambda o: ~o.has_value(), lambda _: [some()], [none()])[0]),
+      (
+          "while",
+          lambda: tf.while_loop(
+              lambda o: ~o.has_value(), lambda _: [some()], [none()]
+          )[0],
+      ),
       ("call", lambda: tf.function(lambda o: o)(none())),
   )
   def testComponents(self, make):
@@ -77,13 +88,17 @@ class OptionalHandleDataTest(tf.test.TestCase, parameterized.TestCase):
 
   def testBranchesMergeShapes(self):
     def branch(shape):
-      return lambda: tf.raw_ops.OptionalFromValue(components=[tf.ones(shape), 1])
+      return lambda: tf.raw_ops.OptionalFromValue(
+          components=[tf.ones(shape), 1]
+      )
 
     with tf.Graph().as_default():
       t = tf.cond(tf.ones([]) > 0, branch([2, 3]), branch([2, 4]))
       self.assertEqual(specs_of(t), [tf.TensorSpec([2, None]), SPECS[1]])
 
-  @parameterized.parameters(nested_cond, cond_in_while, tf.function(nested_cond))
+  @parameterized.parameters(
+      nested_cond, cond_in_while, tf.function(nested_cond)
+  )
   def testEveryVariantOfASecondDerivativeHasAType(self, fn):
     def second_derivative(x):
       return tf.gradients(tf.gradients(fn(x), x), x)

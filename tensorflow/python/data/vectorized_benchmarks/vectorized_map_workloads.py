@@ -47,4 +47,6 @@ _HESSIAN = workload.Workload(
     tolerance=1e-5,
 )
 
-TABLES = [workload.Table("vectorized_map", "Vectorized derivatives", [_HESSIAN])]
+TABLES = [
+    workload.Table("vectorized_map", "Vectorized derivatives", [_HESSIAN])
+]

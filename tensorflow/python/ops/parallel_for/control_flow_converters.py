@@ -2,8 +2,7 @@
 """pfor converters for calls, conditionals and `Assert`."""
 
 from collections.abc import Sequence
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
@@ -13,7 +12,6 @@ from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import cond_v2
 from tensorflow.python.ops import control_flow_util_v2
-from tensorflow.python.ops import data_flow_ops
 from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import divergence
@@ -30,13 +28,15 @@ Operation: TypeAlias = ops.Operation
 Tensor: TypeAlias = tensor_lib.Tensor
 Value: TypeAlias = layouts.Value
 
-OP_TYPES = frozenset((
-    "Assert",
-    *graph_copy.CALLS,
-    *graph_copy.CASES,
-    *graph_copy.IFS,
-    *graph_copy.WHILES,
-))
+OP_TYPES = frozenset(
+    (
+        "Assert",
+        *graph_copy.CALLS,
+        *graph_copy.CASES,
+        *graph_copy.IFS,
+        *graph_copy.WHILES,
+    )
+)
 
 
 def convert(
@@ -109,7 +109,7 @@ def _convert_branch(
     arguments: Sequence[Value | None],
     used: list[int],
 ) -> list[Value]:
-  """Returns the branch's used outputs, and a token that waits for its effects."""
+  """Returns the used outputs, and a token that waits for the side effects."""
   results = [graph.outputs[i] for i in used]
   pinned = _pinned(converter, op, graph, used)
   values, effects = converter.call(scope, graph, arguments, results, pinned)
@@ -166,14 +166,14 @@ def _branch_by_row(
   selector, *arguments = inputs
   graphs = graph_copy.function_graphs(op)
   if op.type in graph_copy.IFS:
-    taken = math_ops.logical_not(divergence.truth(selector.t))
-    labels = math_ops.cast(taken, dtypes.int32)
+    predicates = divergence.truth(selector.t)
+    masks = [predicates, math_ops.logical_not(predicates)]
   else:
-    labels, last = selector.t, len(graphs) - 1
-    labels = array_ops.where_v2((labels < 0) | (labels > last), last, labels)
-  positions = data_flow_ops.dynamic_partition(
-      math_ops.range(scope.length), labels, len(graphs)
-  )
+    last = len(graphs) - 1  # Also for indices that are out of range.
+    masks = [math_ops.equal(selector.t, i) for i in range(last)]
+    masks.append((selector.t < 0) | (selector.t >= last))
+  everyone = math_ops.range(scope.length)
+  positions = [row_values.select(everyone, mask) for mask in masks]
   check = divergence.Check(scope, op, inputs, _is_gradient(graphs))
 
   def convert_rows(graph: func_graph.FuncGraph, rows: Tensor) -> list[Value]:

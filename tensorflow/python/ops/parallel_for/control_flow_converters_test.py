@@ -29,7 +29,9 @@ def written(count, size, **options):
 
 
 def collatz_steps(n):
-  step = lambda n: tf.cond(tf.equal(n % 2, 0), lambda: n // 2, lambda: 3 * n + 1)
+  def step(n):
+    return tf.cond(tf.equal(n % 2, 0), lambda: n // 2, lambda: 3 * n + 1)
+
   return tf.while_loop(
       lambda n, _: n > 1, lambda n, steps: (step(n), steps + 1), (n, 0)
   )[1]
@@ -72,7 +74,7 @@ VECTORIZED = {
     ),
     "untaken_branch_would_fail": (
         lambda n: tf.cond(
-            n > 99, lambda: n + tf.strings.to_number('', tf.int32), lambda: n
+            n > 99, lambda: n + tf.strings.to_number("", tf.int32), lambda: n
         ),
         COUNTS,
     ),
@@ -89,7 +91,9 @@ VECTORIZED = {
         COUNTS,
     ),
     "shared_case": (
-        lambda x: tf.switch_case(tf.ones([], tf.int32), [lambda: 0.0, lambda: x]),
+        lambda x: tf.switch_case(
+            tf.ones([], tf.int32), [lambda: 0.0, lambda: x]
+        ),
         FLOATS,
     ),
     "call": (tf.function(lambda x: (cube_or_sine(x), 1)), MATRIX),
@@ -132,6 +136,12 @@ VECTORIZED = {
         ).stack(),
         FLOATS,
     ),
+    "unwritten_element": (
+        lambda x: tf.TensorArray(tf.float32, 2, element_shape=[3])
+        .write(0, x)
+        .stack(),
+        MATRIX,
+    ),
     "map_fn": (lambda x: tf.map_fn(cube_or_sine, x), MATRIX),
     "scan": (lambda x: tf.scan(tf.multiply, x), MATRIX),
 }
@@ -145,21 +155,35 @@ class ControlFlowTest(loop_test_base.LoopTestCase):
 
   @parameterized.parameters(slice(0, None), slice(1, 1))
   def testStaticAndUnknownShapes(self, known_dims):
-    fn = lambda x: repeat(
-        tf.cast(x[0], tf.int32), lambda _, y: cube_or_sine(y), x
-    )
+    def fn(x):
+      return repeat(tf.cast(x[0], tf.int32), lambda _, y: cube_or_sine(y), x)
+
     function = self.assertMatchesLoop(
         fn, MATRIX, fallback=True, known_dims=known_dims
     )
     self.assertEqual(loop_test_base.count_loops(function), 1)
 
+  @parameterized.parameters("while_by_row", "array_in_while_by_row", "cond")
+  def testConstantRows(self, name):
+    fn, elems = VECTORIZED[name]
+    function = tf.function(lambda: tf.vectorized_map(fn, tf.constant(elems)))
+    self.assertSame(
+        function(), loop_test_base.plain_loop(fn, tf.constant(elems))
+    )
+
   def testNestedMaps(self):
-    fn = lambda x: tf.vectorized_map(cube_or_sine, x)
+    def fn(x):
+      return tf.vectorized_map(cube_or_sine, x)
+
     self.assertMatchesLoop(fn, MATRIX, fallback=True)
 
   def testRandomValuesDifferInBranches(self):
-    draw = lambda: tf.random.uniform([], dtype=tf.float64)
-    fn = lambda n: tf.cond(n > 1, draw, lambda: repeat(2, lambda *_: draw(), draw()))
+    def draw():
+      return tf.random.uniform([], dtype=tf.float64)
+
+    def fn(n):
+      return tf.cond(n > 1, draw, lambda: repeat(2, lambda *_: draw(), draw()))
+
     values = tf.vectorized_map(fn, tf.constant(COUNTS), False)
     self.assertLen(set(values.numpy()), len(COUNTS))
 
@@ -168,7 +192,9 @@ class ControlFlowTest(loop_test_base.LoopTestCase):
     fn, elems = VECTORIZED[name]
     elems = tf.constant(elems)
     compiled = tf.function(
-        lambda x: tf.vectorized_map(lambda y: fn(positive(y * y + 1) * 0 + y), x),
+        lambda x: tf.vectorized_map(
+            lambda y: fn(positive(y * y + 1) * 0 + y), x
+        ),
         jit_compile=True,
         autograph=False,
     )
@@ -199,7 +225,9 @@ class ControlFlowTest(loop_test_base.LoopTestCase):
     )
 
   def testSession(self):
-    fn = lambda n: tf.cond(n > 0, lambda: collatz_steps(n), lambda: -1)
+    def fn(n):
+      return tf.cond(n > 0, lambda: collatz_steps(n), lambda: -1)
+
     expected = loop_test_base.plain_loop(fn, tf.constant(COUNTS)).numpy()
     with tf.Graph().as_default(), self.session() as session:
       counts = tf.compat.v1.placeholder(tf.int32, [None])
@@ -243,7 +271,9 @@ class AssertTest(loop_test_base.LoopTestCase):
         function(tf.constant(np.where(np.arange(3) == bad, -7, 1), tf.int32))
 
   def testSharedConditionNeedsARow(self):
-    fn = lambda x: (tf.raw_ops.Assert(condition=False, data=["No."]), x)[1]
+    def fn(x):
+      return (tf.raw_ops.Assert(condition=False, data=["No."]), x)[1]
+
     function = loop_test_base.trace(fn, tf.zeros([1]))
     self.assertEmpty(function(tf.zeros([0])))
     with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "No."):
@@ -255,12 +285,16 @@ class AssertTest(loop_test_base.LoopTestCase):
         return tf.identity(x)
 
     with tf.Graph().as_default(), self.session() as session:
-      self.assertAllEqual(session.run(tf.vectorized_map(fn, tf.ones(2))), [1, 1])
+      self.assertAllEqual(
+          session.run(tf.vectorized_map(fn, tf.ones(2))), [1, 1]
+      )
       with self.assertRaises(tf.errors.InvalidArgumentError):
         session.run(tf.vectorized_map(fn, tf.constant([1, -1])))
 
   def testCheckNumerics(self):
-    fn = lambda x: (tf.debugging.check_numerics(1 / x, "Inverse"), x)[1]
+    def fn(x):
+      return (tf.debugging.check_numerics(1 / x, "Inverse"), x)[1]
+
     with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "Inverse"):
       tf.vectorized_map(fn, tf.constant([1.0, 0.0]))
 

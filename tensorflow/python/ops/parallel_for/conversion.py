@@ -6,12 +6,9 @@ ready, and collects those that cannot be into a stretch. The stretch grows until
 only values of one shape for all rows leave it, and becomes one loop.
 """
 
-from collections.abc import Collection
-from collections.abc import Iterable
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 import contextlib
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
@@ -115,7 +112,7 @@ def convert_function(
 
 
 def stacked_tensor(value: Value, length: int | Tensor) -> Tensor:
-  """Returns `value` as pfor returns it: with rows inside lists and optionals."""
+  """Returns `value` as one tensor. Lists and optionals hold the rows inside."""
   value = row_values.broadcast(value, length)
   if isinstance(value, layouts.OptionalRows):
     components = variant_converters.components(value, length)
@@ -123,7 +120,9 @@ def stacked_tensor(value: Value, length: int | Tensor) -> Tensor:
         [stacked_tensor(component, length) for component in components]
     )
   if isinstance(value, layouts.ListRows):
-    element = layouts.TensorLayout(dtypes.variant, layouts.TensorShape([]), False)
+    element = layouts.TensorLayout(
+        dtypes.variant, layouts.TensorShape([]), False
+    )
     return row_values.map_list(
         lambda item: pfor.wrap(stacked_tensor(item, length), False),
         [value],
@@ -363,7 +362,7 @@ class Converter(pfor.PFor):
       outputs = [outputs]
     if op.type in (*_NEED_EQUAL_SHAPES, "Reshape"):
       return [_with_checked_shape(outputs[0], op.outputs[0].shape)]
-    return [] if isinstance(outputs, Operation) else outputs
+    return [] if isinstance(outputs, ops.Operation) else outputs
 
   def _check_equal_shapes(self, t: Tensor) -> None:
     pinned = self.plan.is_pinned(t, or_size=True)
@@ -393,7 +392,9 @@ class Converter(pfor.PFor):
         value.t.set_shape(t.shape)
       elif not isinstance(layouts.layout_of(value), layouts.DenseListLayout):
         length = self.scope.length
-        rows = layouts.TensorShape([length if isinstance(length, int) else None])
+        rows = layouts.TensorShape(
+            [length if isinstance(length, int) else None]
+        )
         value.t.set_shape(rows.concatenate(t.shape))
     for t, value in used:
       self._conversion_map[t] = value
@@ -482,6 +483,8 @@ class Converter(pfor.PFor):
       outputs = row_loop.graph_loop(
           run_row, list(blocks.values()), specs, self.scope.length
       )
-    stacked = {t.ref(): pfor.wrap(output) for t, output in zip(leaving, outputs)}
+    stacked = {
+        t.ref(): pfor.wrap(output) for t, output in zip(leaving, outputs)
+    }
     for op in stretch:
       self._record(op, [stacked.get(t.ref()) for t in op.outputs])

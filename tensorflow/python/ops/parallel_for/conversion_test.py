@@ -31,7 +31,9 @@ def feature(record, spec):
 
 def images():
   return [
-      tf.io.encode_png(np.arange(n * 6, dtype=np.uint8).reshape(n, 2, 3)).numpy()
+      tf.io.encode_png(
+          np.arange(n * 6, dtype=np.uint8).reshape(n, 2, 3)
+      ).numpy()
       for n in (2, 5, 3)
   ]
 
@@ -56,7 +58,9 @@ def grown(n):
 
 
 def without_converter(x):
-  return tf.raw_ops.Snapshot(input=tf.raw_ops.Betainc(a=x * x + 1, b=2.0, x=0.5))
+  return tf.raw_ops.Snapshot(
+      input=tf.raw_ops.Betainc(a=x * x + 1, b=2.0, x=0.5)
+  )
 
 
 def swapped(x):
@@ -83,17 +87,23 @@ VARYING = {
         1,
     ),
     "decode_raw": (
-        lambda s: tf.reduce_sum(tf.cast(tf.io.decode_raw(s, tf.uint8), tf.int32)),
+        lambda s: tf.reduce_sum(
+            tf.cast(tf.io.decode_raw(s, tf.uint8), tf.int32)
+        ),
         TEXT,
         1,
     ),
     "var_len": (
-        lambda s: tf.sparse.reduce_sum(feature(s, tf.io.VarLenFeature(tf.int64))),
+        lambda s: tf.sparse.reduce_sum(
+            feature(s, tf.io.VarLenFeature(tf.int64))
+        ),
         records,
         1,
     ),
     "sequence": (
-        lambda s: feature(s, tf.io.FixedLenSequenceFeature([], tf.int64, True))[-1],
+        lambda s: feature(s, tf.io.FixedLenSequenceFeature([], tf.int64, True))[
+            -1
+        ],
         records,
         1,
     ),
@@ -174,7 +184,9 @@ class FallbackTest(loop_test_base.LoopTestCase):
 
   @parameterized.parameters(slice(1, None), slice(1, 1))
   def testTheRestStaysVectorized(self, known_dims):
-    fn = lambda x: tf.exp(without_converter(tf.sin(x))) + x
+    def fn(x):
+      return tf.exp(without_converter(tf.sin(x))) + x
+
     function = self.assertMatchesLoop(
         fn, MATRIX, fallback=True, known_dims=known_dims
     )
@@ -193,17 +205,25 @@ class FallbackTest(loop_test_base.LoopTestCase):
       tf.vectorized_map(tf.range, tf.constant([2, 3]))
 
   def testStaticEmptyBatch(self):
-    fn = lambda x: (centered_energy(x), tf.pad(positives(x), [[0, 1]])[:1])
+    def fn(x):
+      return (centered_energy(x), tf.pad(positives(x), [[0, 1]])[:1])
+
     energy, first = tf.vectorized_map(fn, tf.zeros([0, 3]))
     self.assertEqual((energy.shape, first.shape[0]), ([0], 0))
 
   def testSparseResult(self):
-    function = loop_test_base.trace(tf.sparse.from_dense, tf.constant(MATRIX), True)
-    self.assertAllEqual(tf.sparse.to_dense(function(tf.constant(MATRIX))), MATRIX)
+    function = loop_test_base.trace(
+        tf.sparse.from_dense, tf.constant(MATRIX), True
+    )
+    self.assertAllEqual(
+        tf.sparse.to_dense(function(tf.constant(MATRIX))), MATRIX
+    )
     self.assertEqual(function(tf.zeros([0, 3])).indices.shape, [0, 2])
 
   def testParsedSparseResultNeedsNoLoop(self):
-    fn = lambda s: feature(s, tf.io.VarLenFeature(tf.int64))
+    def fn(s):
+      return feature(s, tf.io.VarLenFeature(tf.int64))
+
     parsed = tf.vectorized_map(fn, tf.constant(records()), False)
     self.assertAllEqual(
         tf.sparse.to_dense(parsed), [[1, 2, 3], [4, 0, 0], [5, 6, 0]]
@@ -221,13 +241,18 @@ class FallbackTest(loop_test_base.LoopTestCase):
       actual = tf.vectorized_map(centered_energy, x)
       expected = loop_test_base.plain_loop(centered_energy, x)
     self.assertAllClose(
-        tf.convert_to_tensor(tape.gradient(actual, x)), tape.gradient(expected, x)
+        tf.convert_to_tensor(tape.gradient(actual, x)),
+        tape.gradient(expected, x),
     )
 
   def testXla(self):
-    fn = lambda x: tf.vectorized_map(without_converter, x)
+    def fn(x):
+      return tf.vectorized_map(without_converter, x)
+
     x = tf.constant(MATRIX)
-    self.assertAllClose(tf.function(fn, jit_compile=True)(x), without_converter(x))
+    self.assertAllClose(
+        tf.function(fn, jit_compile=True)(x), without_converter(x)
+    )
 
   def testParallelIterations(self):
     sums = control_flow_ops.pfor(
@@ -262,7 +287,10 @@ class SideEffectTest(loop_test_base.LoopTestCase):
 
   def testUnusedPythonFunctionRunsOncePerRow(self):
     seen = []
-    fn = lambda n: (tf.numpy_function(seen.append, [n], []), n)[1]
+
+    def fn(n):
+      return (tf.numpy_function(seen.append, [n], []), n)[1]
+
     tf.vectorized_map(fn, tf.constant(COUNTS))
     self.assertEqual(seen, COUNTS)
 
@@ -283,7 +311,8 @@ class SideEffectTest(loop_test_base.LoopTestCase):
       return x * weights[0]
 
     self.assertAllEqual(
-        tf.vectorized_map(fn, tf.constant(MATRIX), False), np.multiply(MATRIX, 2)
+        tf.vectorized_map(fn, tf.constant(MATRIX), False),
+        np.multiply(MATRIX, 2),
     )
 
   def testTensorThatEscapesTheBodyStaysUsable(self):
@@ -302,7 +331,9 @@ class ConvertFunctionTest(loop_test_base.LoopTestCase):
   def _convert(self, fn, spec, **options):
     row = tf.function(fn, autograph=False).get_concrete_function(spec)
     outcomes = []
-    chosen = policy.Policy(native_loops=True, listener=outcomes.append, **options)
+    chosen = policy.Policy(
+        native_loops=True, listener=outcomes.append, **options
+    )
     block = tf.function(
         lambda x: conversion.convert_function(
             row.graph, [x], row.captured_inputs, chosen
@@ -313,9 +344,14 @@ class ConvertFunctionTest(loop_test_base.LoopTestCase):
 
   def testPolicyAndOutcomes(self):
     scale = tf.Variable(2.0)
-    fn = lambda x: tf.exp(x[0]) + tf.sin(x[1]) * scale + tf.reduce_sum(positives(x))
+
+    def fn(x):
+      return tf.exp(x[0]) + tf.sin(x[1]) * scale + tf.reduce_sum(positives(x))
+
     block, outcomes = self._convert(
-        fn, tf.TensorSpec([3]), may_convert=lambda op: op.type not in ("Exp", "Sin")
+        fn,
+        tf.TensorSpec([3]),
+        may_convert=lambda op: op.type not in ("Exp", "Sin"),
     )
     x = tf.constant(MATRIX)
     self.assertSame(block(x), [loop_test_base.plain_loop(fn, x)])
@@ -330,14 +366,20 @@ class ConvertFunctionTest(loop_test_base.LoopTestCase):
 
   @parameterized.parameters(True, False)
   def testAssertsRun(self, may_convert):
-    fn = lambda x: (tf.debugging.assert_positive(x), x)[1]
-    block, _ = self._convert(fn, tf.TensorSpec([]), may_convert=lambda _: may_convert)
+    def fn(x):
+      return (tf.debugging.assert_positive(x), x)[1]
+
+    block, _ = self._convert(
+        fn, tf.TensorSpec([]), may_convert=lambda _: may_convert
+    )
     self.assertAllEqual(block(tf.ones([2])), [[1, 1]])
     with self.assertRaises(tf.errors.InvalidArgumentError):
       block(tf.constant([1.0, -1.0]))
 
   def testOutputLimit(self):
-    block, _ = self._convert(tf.range, tf.TensorSpec([], tf.int32), max_output_bytes=64)
+    block, _ = self._convert(
+        tf.range, tf.TensorSpec([], tf.int32), max_output_bytes=64
+    )
     self.assertAllEqual(block(tf.constant([2, 2])), [[[0, 1], [0, 1]]])
     with self.assertRaises(tf.errors.ResourceExhaustedError):
       block(tf.constant([20, 20]))

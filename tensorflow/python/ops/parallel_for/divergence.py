@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Checks that rows which part ways in control flow can be stacked again."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import functools
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
@@ -67,7 +65,9 @@ class Check:
     }
     return shape_probe.fixed_tensors([self._op], inputs)
 
-  def take(self, value: Value, rows: Tensor, length: row_values.Length) -> Value:
+  def take(
+      self, value: Value, rows: Tensor, length: row_values.Length
+  ) -> Value:
     """Returns some rows of `value`."""
     self._check_lists(layouts.layout_of(value))
     return row_values.take(value, rows, length)
@@ -78,9 +78,10 @@ class Check:
         self._check_lists(component)
     elif isinstance(layout, layouts.ListLayout):
       self._check_lists(layout.element)
-    elif isinstance(layout, layouts.DenseListLayout):
-      if not (layout.shape.is_fully_defined() or self._optimistic):
-        raise Decline("it uses a list whose elements have no static shape.")
+    elif isinstance(layout, layouts.DenseListLayout) and not (
+        layout.shape.is_fully_defined() or self._optimistic
+    ):
+      raise Decline("it uses a list whose elements have no static shape.")
 
   def for_output(
       self, t: Tensor, plan: plan_lib.Plan
@@ -88,15 +89,15 @@ class Check:
     """Returns the `check` with which to `stitch` the rows of output `t`."""
 
     def check(layout: layouts.Layout) -> None:
-      if isinstance(layout, layouts.DenseListLayout):
-        self._check_lists(layout)
-        if not (self._optimistic or self._keeps_shapes or _keeps_lengths(self._op)):
+      self._check_lists(layout)
+      if self._optimistic or self._keeps_shapes:
+        return
+      if not isinstance(layout, layouts.TensorLayout):
+        if not _keeps_lengths(self._op):
           raise Decline("it returns a list whose length may differ by row.")
-      elif not (
-          layout.shape.is_fully_defined()
-          or self._optimistic
-          or self._keeps_shapes
-          or (t.dtype != dtypes.variant and (plan.is_pinned(t) or t.ref() in self._fixed))
+      elif not layout.shape.is_fully_defined() and (
+          t.dtype == dtypes.variant
+          or not (plan.is_pinned(t) or t.ref() in self._fixed)
       ):
         raise Decline("the shape of its result may differ by row.")
 

@@ -1,12 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Reads traced graphs, and copies their ops into the default graph."""
 
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 import contextlib
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.eager import execute
 from tensorflow.python.framework import func_graph

@@ -10,11 +10,9 @@ A layout is the type of such a value. Where control flow meets, the values from
 each side are brought to the `join` of their layouts.
 """
 
-from collections.abc import Iterable
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 import dataclasses
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.core.framework import full_type_pb2
 from tensorflow.python.framework import dtypes
@@ -83,7 +81,9 @@ class ListLayout:
   element: "Layout"
 
 
-Value: TypeAlias = pfor.WrappedTensor | OptionalRows | ListRows
+# A `pfor.WrappedTensor`, `OptionalRows` or `ListRows`. Which it can be follows
+# from the op that it is an input of, and a type checker cannot know that.
+Value: TypeAlias = Any
 Layout: TypeAlias = TensorLayout | DenseListLayout | OptionalLayout | ListLayout
 
 ABSENT = OptionalRows(None, None)
@@ -189,9 +189,9 @@ def _next_value(layout: Layout, tensors: Iterator[Tensor]) -> Value:
   return pfor.wrap(t, layout.stacked)
 
 
-def as_optional(layout: TensorLayout) -> OptionalLayout | None:
+def as_optional(handle_data: Any) -> OptionalLayout | None:
   """Returns how a shared optional is taken apart, if its handle data tells."""
-  specs = optional_handle_data.component_specs(layout.handle_data)
+  specs = optional_handle_data.component_specs(handle_data)
   if specs is None:
     return None
   return OptionalLayout(
@@ -205,7 +205,7 @@ def stacked(layout: Layout) -> Layout:
     return OptionalLayout(layout.masked, tuple(map(stacked, layout.components)))
   if not isinstance(layout, TensorLayout) or layout.stacked:
     return layout
-  if optional := as_optional(layout):
+  if optional := as_optional(layout.handle_data):
     return stacked(optional)
   element = list_element(layout.handle_data)
   if element and element.dtype != dtypes.variant:
@@ -248,7 +248,7 @@ def join(a: Layout, b: Layout) -> Layout:
 def _join_shared_variant(shared: TensorLayout, other: Layout) -> Layout:
   """Without handle data, `shared` is taken to hold what `other` does."""
   if isinstance(other, OptionalLayout):
-    if optional := as_optional(shared):
+    if optional := as_optional(shared.handle_data):
       return join(optional, other)
     if other.components is None:
       raise pfor.ConversionNotImplementedError(

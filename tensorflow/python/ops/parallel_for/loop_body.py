@@ -4,9 +4,7 @@
 from collections.abc import Sequence
 import dataclasses
 import functools
-from typing import Any
-from typing import NamedTuple
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tensorflow.python.data.ops import optional_ops
 from tensorflow.python.framework import dtypes
@@ -135,7 +133,7 @@ class _Body:
     # Tracing may have captured tensors, which adds to a function's inputs.
     outside = {t.op for t in [loop_var, *getattr(self._graph, "inputs", ())]}
     self._ops = sorted(body - outside, key=lambda op: op._id)
-    self._effects = [y for y in outputs if isinstance(y, Operation)]
+    self._effects = [y for y in outputs if isinstance(y, ops.Operation)]
     if self._graph._add_control_dependencies:
       self._effects += [
           op
@@ -158,18 +156,20 @@ class _Body:
       )
     self._retire()
     tensors = iter(layouts.flatten(values))
-    return [_rebuild(y, tensors, values[-1].t, scope.length) for y in self._outputs]
+    return [
+        _rebuild(y, tensors, values[-1].t, scope.length) for y in self._outputs
+    ]
 
   def _convert(self, scope: scope_lib.Scope) -> list[layouts.Value]:
-    """Returns the tensors of each output, and a token that waits for effects."""
+    """Returns the outputs' tensors, and a token that waits for effects."""
     converter = self._convert_ops(scope)
     self._replaced = set(converter.replaced)
     values = []
     for i, y in enumerate(self._outputs):
-      if isinstance(y, SparseTensor):
+      if isinstance(y, sparse_tensor.SparseTensor):
         sparse = self._stack_sparse(converter, i)
         values += [pfor.wrap(t, False) for t in _components(sparse)]
-      elif isinstance(y, Tensor):
+      elif isinstance(y, tensor_lib.Tensor):
         t = conversion.stacked_tensor(converter.value(y), scope.length)
         has_rows = t.shape.rank != 0
         values.append(pfor.wrap(t, has_rows))
@@ -178,12 +178,13 @@ class _Body:
 
   def _convert_ops(self, scope: scope_lib.Scope) -> conversion.Converter:
     while True:
-      dense = [y for y in self._outputs if isinstance(y, Tensor)]
+      dense = [y for y in self._outputs if isinstance(y, tensor_lib.Tensor)]
       dense += self._serialized.values()
       sparse = {
           i: _components(y)
           for i, y in enumerate(self._outputs)
-          if isinstance(y, SparseTensor) and i not in self._serialized
+          if isinstance(y, sparse_tensor.SparseTensor)
+          and i not in self._serialized
       }
       parts = [t for components in sparse.values() for t in components]
       plan = plan_lib.Plan(self._ops, dense + parts, self._effects, dense)
@@ -198,7 +199,9 @@ class _Body:
             self._serialized[i] = t
             self._ops.append(t.op)
 
-  def _stack_sparse(self, converter: conversion.Converter, i: int) -> SparseTensor:
+  def _stack_sparse(
+      self, converter: conversion.Converter, i: int
+  ) -> SparseTensor:
     y = self._outputs[i]
     values = list(map(converter.value, _components(y)))
     if i not in self._serialized and all(v.is_sparse_stacked for v in values):
@@ -208,7 +211,9 @@ class _Body:
     if i not in self._serialized:
       tensors = [conversion.stacked_tensor(v, length) for v in values]
       return converter._restack_sparse_tensor_logically(*tensors)
-    rows = conversion.stacked_tensor(converter.value(self._serialized[i]), length)
+    rows = conversion.stacked_tensor(
+        converter.value(self._serialized[i]), length
+    )
     sparse = SparseTensor(*gen_sparse_ops.deserialize_sparse(rows, y.dtype))
     if y.shape.rank is not None:
       sparse.indices.set_shape([None, y.shape.rank + 1])
@@ -227,11 +232,13 @@ class _Body:
     retired_ops.retire(retired)
 
 
-def _rebuild(y: Any, tensors: Any, token: Tensor, length: row_values.Length) -> Any:
+def _rebuild(
+    y: Any, tensors: Any, token: Tensor, length: row_values.Length
+) -> Any:
   """Returns the stacked form of output `y`, from the next of `tensors`."""
-  if isinstance(y, SparseTensor):
+  if isinstance(y, sparse_tensor.SparseTensor):
     return SparseTensor(next(tensors), next(tensors), next(tensors))
-  if isinstance(y, Operation):
+  if isinstance(y, ops.Operation):
     return control_flow_ops.group(token)
   if y is None:
     return None

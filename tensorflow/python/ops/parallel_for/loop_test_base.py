@@ -10,7 +10,8 @@ def op_types(function):
   """Returns the type of each op in a concrete function and those it calls."""
   definition = function.function_def
   library = {
-      f.signature.name: f for f in function.graph.as_graph_def().library.function
+      f.signature.name: f
+      for f in function.graph.as_graph_def().library.function
   }
   types, unvisited = [], [definition]
   while unvisited:
@@ -36,7 +37,7 @@ def plain_loop(fn, elems):
 
 
 def trace(fn, elems, fallback=False, known_dims=slice(1, None)):
-  """Returns `vectorized_map` traced with only `known_dims` of `elems` static."""
+  """Traces `vectorized_map` with only `known_dims` of `elems` static."""
 
   def spec(t):
     shape = [None] * t.shape.rank
@@ -62,7 +63,7 @@ class LoopTestCase(tf.test.TestCase, parameterized.TestCase):
         self.assertAllEqual(a, b)
 
   def assertMatchesLoop(self, fn, elems, **trace_options):
-    """Checks all rows, the first and last alone, and none. Returns the trace."""
+    """Checks all rows, the first, the last and none. Returns the trace."""
     if isinstance(elems, list | np.ndarray):
       elems = tf.constant(elems)
     function = trace(fn, elems, **trace_options)
@@ -79,6 +80,6 @@ class LoopTestCase(tf.test.TestCase, parameterized.TestCase):
       if rows.stop != 0:
         self.assertSame(actual, take(expected))
         continue
-      for t, like in zip(tf.nest.flatten(actual), tf.nest.flatten(expected)):
-        self.assertEqual((t.dtype, t.shape[0]), (like.dtype, 0))
+      for a, b in zip(tf.nest.flatten(actual), tf.nest.flatten(expected)):
+        self.assertEqual((a.dtype, a.shape[0]), (b.dtype, 0))
     return function

@@ -2,10 +2,7 @@
 """Finds the ops of a graph to convert, and which of them must share a loop."""
 
 import collections
-from collections.abc import Callable
-from collections.abc import Collection
-from collections.abc import Iterable
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 import itertools
 from typing import TypeAlias
 
@@ -65,7 +62,7 @@ class Plan:
     return op in self._body
 
   def _order_side_effects(self, effects: Sequence[Operation]) -> None:
-    """Keeps effects in program order, and each row's use of a variable whole."""
+    """Keeps effects in program order, and a row's uses of state together."""
     written = {op: side_effects.written_resources(op) for op in self.order}
     for resource in set().union(*written.values()):
       users = [op for op in written if resource in side_effects.resources(op)]
@@ -169,6 +166,8 @@ class Plan:
     return graph_copy.in_dependency_order(
         [t.op],
         lambda op: [
-            x.op for x in op.inputs if x.dtype == dtypes.variant and x.op in self
+            x.op
+            for x in op.inputs
+            if x.dtype == dtypes.variant and x.op in self
         ],
     )

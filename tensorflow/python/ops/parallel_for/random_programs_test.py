@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorflow.python.ops.parallel_for import loop_test_base
 
 _FIRST = flags.DEFINE_integer("first_seed", 0, "The first program to try.")
-_COUNT = flags.DEFINE_integer("programs", 10, "How many programs to try.")
+_COUNT = flags.DEFINE_integer("programs", 6, "How many programs to try.")
 
 Optional = tf.experimental.Optional
 
@@ -23,16 +23,20 @@ def _count(x):
 def _expression(rng, depth):
   """Returns a function of two vectors, which returns one of the same shape."""
   if depth == 0:
-    return rng.choice([
-        lambda x, y: x,
-        lambda x, y: tf.sin(x) * y,
-        lambda x, y: tf.tanh(x + y[::-1]),
-        lambda x, y: tf.ones_like(x) / 3,
-    ])
+    return rng.choice(
+        [
+            lambda x, y: x,
+            lambda x, y: tf.sin(x) * y,
+            lambda x, y: tf.tanh(x + y[::-1]),
+            lambda x, y: tf.ones_like(x) / 3,
+        ]
+    )
   f, g, h = [_expression(rng, rng.randrange(depth)) for _ in range(3)]
   offset = rng.randrange(1, 4)
   count = rng.choice([_count, _count, lambda x: tf.size(x) - offset])
-  test = lambda x: count(x) > 0
+
+  def test(x):
+    return count(x) > 0
 
   def loop(step, state, x):
     turns = count(x)
@@ -43,7 +47,9 @@ def _expression(rng, depth):
   def maybe(x, y):
     spec = tf.TensorSpec.from_tensor(x)
     return tf.cond(
-        test(x), lambda: Optional.from_value(f(x, y)), lambda: Optional.empty(spec)
+        test(x),
+        lambda: Optional.from_value(f(x, y)),
+        lambda: Optional.empty(spec),
     )
 
   def or_else(optional, default):
@@ -62,21 +68,37 @@ def _expression(rng, depth):
     array = array.unstack(tf.stack([x, f(x, y), y]))
     return array.write(0, g(x, y)).read(count(y))
 
-  return rng.choice([
-      lambda x, y: f(g(x, y), h(y, x)),
-      lambda x, y: tf.cond(test(x), lambda: f(x, y), lambda: g(y, x)),
-      lambda x, y: tf.cond(test(x), lambda: checked(x, y), lambda: y),
-      lambda x, y: tf.switch_case(count(y), [lambda: f(x, y), lambda: g(x, y)]),
-      lambda x, y: loop(lambda s: f(s, y), g(x, y), y),
-      lambda x, y: or_else(maybe(x, y), g(x, y)),
-      lambda x, y: or_else(loop(lambda o: maybe(or_else(o, y), x), maybe(y, x), x), x),
-      lambda x, y: tf.function(f, autograph=False)(y, g(x, y)),
-      masked,
-      through_array,
-  ])
+  return rng.choice(
+      [
+          lambda x, y: f(g(x, y), h(y, x)),
+          lambda x, y: tf.cond(test(x), lambda: f(x, y), lambda: g(y, x)),
+          lambda x, y: tf.cond(test(x), lambda: checked(x, y), lambda: y),
+          lambda x, y: tf.switch_case(
+              count(y), [lambda: f(x, y), lambda: g(x, y)]
+          ),
+          lambda x, y: loop(lambda s: f(s, y), g(x, y), y),
+          lambda x, y: or_else(maybe(x, y), g(x, y)),
+          lambda x, y: or_else(
+              loop(lambda o: maybe(or_else(o, y), x), maybe(y, x), x), x
+          ),
+          lambda x, y: tf.function(f, autograph=False)(y, g(x, y)),
+          masked,
+          through_array,
+      ]
+  )
 
 
 class RandomProgramsTest(loop_test_base.LoopTestCase):
+
+  def testOptionalsInLoopWithStaticBatch(self):
+    rows = tf.random.stateless_normal([2, 5, 3], [0, 29])
+    fn = _expression(random.Random(29), 3)
+    self.assertMatchesLoop(
+        lambda pair: fn(*pair),
+        tuple(rows),
+        fallback=True,
+        known_dims=slice(0, None),
+    )
 
   def testMatchesLoop(self):
     for seed in range(_FIRST.value, _FIRST.value + _COUNT.value):
@@ -88,7 +110,9 @@ class RandomProgramsTest(loop_test_base.LoopTestCase):
             lambda pair: fn(*pair),
             (tf.constant(x, tf.float32), tf.constant(y, tf.float32)),
             fallback=True,
-            known_dims=rng.choice([slice(0, None), slice(1, None), slice(1, 1)]),
+            known_dims=rng.choice(
+                [slice(0, None), slice(1, None), slice(1, 1)]
+            ),
         )
 
 

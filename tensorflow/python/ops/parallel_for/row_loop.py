@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Emits a loop that calls a function on each row and stacks its results."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from tensorflow.python.framework import constant_op
@@ -66,7 +65,7 @@ def native_loop(
     specs: Sequence[tensor_lib.TensorSpec],
     max_output_bytes: int,
 ) -> list[Tensor]:
-  """Like `graph_loop`, as one `MapRowsV1000` op. It needs at least one block."""
+  """Like `graph_loop`, as one `MapRowsV1000` op. It needs a block or more."""
 
   def body(*rows: Tensor) -> list[Tensor]:
     results, effects = function(list(rows))
@@ -91,5 +90,6 @@ def native_loop(
   )
   if len(outputs) > len(specs):
     # The op is stateless, and would be pruned if no stateful op needed it.
-    gen_logging_ops._assert(math_ops.reduce_all(outputs.pop()), ["Unreachable."])  # pylint: disable=protected-access
+    finished = math_ops.reduce_all(outputs.pop())
+    gen_logging_ops._assert(finished, ["Unreachable."])  # pylint: disable=protected-access
   return outputs

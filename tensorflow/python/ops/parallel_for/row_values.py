@@ -4,8 +4,7 @@
 A `length` is the number of rows that a value stands for.
 """
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import functools
 from typing import TypeAlias
 
@@ -16,6 +15,7 @@ from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import cond_v2
 from tensorflow.python.ops import data_flow_ops
 from tensorflow.python.ops import gen_optional_ops
+from tensorflow.python.ops import handle_data_util
 from tensorflow.python.ops import list_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
@@ -85,10 +85,11 @@ def count_present(value: layouts.OptionalRows, length: Length) -> Length:
   return math_ops.reduce_sum(math_ops.cast(value.present, dtypes.int32))
 
 
-def split(t: Tensor, mask: Tensor) -> list[Tensor]:
-  """Returns the rows of `t` where `mask` is false, and those where it is true."""
+def select(t: Tensor, mask: Tensor) -> Tensor:
+  """Returns the rows of `t` where `mask` is true."""
+  # Only one output may be used: Grappler takes all to have the same length.
   labels = math_ops.cast(mask, dtypes.int32)
-  return data_flow_ops.dynamic_partition(t, labels, 2)
+  return data_flow_ops.dynamic_partition(t, labels, 2)[1]
 
 
 def opened(value: Value, length: Length) -> Value:
@@ -103,7 +104,7 @@ def opened(value: Value, length: Length) -> Value:
   if op.type == "OptionalFromValue":
     components = tuple(pfor.wrap(t, False) for t in op.inputs)
     return layouts.OptionalRows(None, components)
-  layout = layouts.as_optional(layouts.layout_of(value))
+  layout = layouts.as_optional(handle_data_util.get_handle_data(value.t))
   return value if layout is None else _unpack(value.t, layout, length)
 
 
@@ -190,7 +191,9 @@ def _broadcast_list(
     shape = layouts.TensorShape([None]).concatenate(layout.shape)
     result = list_ops.empty_tensor_list(shape, layout.dtype, t.op.inputs[1])
   else:
-    result = pfor._stack_tensor_list(t, layout.dtype, array_ops.reshape(length, [1]))
+    result = pfor._stack_tensor_list(
+        t, layout.dtype, array_ops.reshape(length, [1])
+    )
   layouts.mark_as_list(result, layout)
   return result
 
@@ -248,6 +251,7 @@ def map_list(
 def list_to_tensor(value: Value, length: Length) -> Tensor:
   """Returns a dense list's elements as `[length, elements, ...]`."""
   layout = layouts.layout_of(value)
+  assert isinstance(layout, layouts.DenseListLayout)
   shape = None
   if layout.shape.is_fully_defined():
     shape = array_ops.concat([[length], _sizes(layout.shape)], 0)
@@ -276,7 +280,7 @@ def take(value: Value, indices: Tensor, length: Length) -> Value:
     count, present = count_present(value, length), None
     if value.present is not None:
       present = array_ops.gather(value.present, indices)
-      indices = _positions(value.present, split(indices, present)[1])
+      indices = _positions(value.present, select(indices, present))
     components = tuple(take(c, indices, count) for c in value.components)
     return layouts.OptionalRows(present, components)
   if isinstance(value, layouts.ListRows):
@@ -293,7 +297,8 @@ def take(value: Value, indices: Tensor, length: Length) -> Value:
 
 
 def _gather(t: Tensor, indices: Tensor) -> Tensor:
-  if (t.dtype.is_floating or t.dtype.is_complex) and not t.shape[:1].num_elements():
+  differentiable = t.dtype.is_floating or t.dtype.is_complex
+  if differentiable and not t.shape[:1].is_fully_defined():
     # Makes the gradient dense. Loops mishandle slices of a changing tensor.
     t = array_ops.reshape(t, array_ops.shape(t))
   return array_ops.gather(t, indices)
@@ -382,7 +387,7 @@ def _stitch_optionals(
   places, sources = [], []
   for rows, mask, optional in zip(indices, masks, optionals):
     if optional.components is not None:
-      places.append(_positions(present, split(rows, mask)[1]))
+      places.append(_positions(present, select(rows, mask)))
       sources.append(optional.components)
   if not sources:
     return layouts.ABSENT

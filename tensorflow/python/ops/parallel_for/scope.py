@@ -18,7 +18,7 @@ Tensor: TypeAlias = tensor_lib.Tensor
 
 
 class NeedsRowsError(Exception):
-  """The conversion would be wrong for an empty batch, which must be ruled out."""
+  """The conversion would be wrong for an empty batch."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -6,13 +6,10 @@ sizes and shape inference runs again. A shape that is then fully defined depends
 on no row's values.
 """
 
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 import functools
 import itertools
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.eager import record
 from tensorflow.python.framework import constant_op
@@ -57,9 +54,9 @@ def fixed_tensors(
 
 
 def _stand_in(t: Tensor, value: Tensor | None, sizes: Iterator[int]) -> Tensor:
-  if value is not None and t.dtype.is_integer:
-    if (constant := tensor_util.constant_value(value)) is not None:
-      return constant_op.constant(constant, t.dtype)
+  known = value is not None and t.dtype.is_integer
+  if known and (constant := tensor_util.constant_value(value)) is not None:
+    return constant_op.constant(constant, t.dtype)
   if t.shape.rank is None:
     return array_ops.placeholder(t.dtype)
   shape = [next(sizes) if size is None else size for size in t.shape.as_list()]

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tells which ops must run even if unused, and which resources they change."""
 
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.framework import auto_control_deps
 from tensorflow.python.framework import dtypes
@@ -16,14 +15,16 @@ from tensorflow.python.ops.parallel_for import pfor
 Operation: TypeAlias = ops.Operation
 
 # Stateful ops for which one run serves all rows.
-_RUN_ONCE = frozenset((
-    "DisableCopyOnRead",
-    "HashTableV2",
-    "InitializeTableFromTextFileV2",
-    "InitializeTableV2",
-    "LookupTableImportV2",
-    "VarIsInitializedOp",
-))
+_RUN_ONCE = frozenset(
+    (
+        "DisableCopyOnRead",
+        "HashTableV2",
+        "InitializeTableFromTextFileV2",
+        "InitializeTableV2",
+        "LookupTableImportV2",
+        "VarIsInitializedOp",
+    )
+)
 
 
 def runs_for_each_row(op: Operation) -> bool:
@@ -65,7 +66,7 @@ def resources(op: Operation) -> set[Any]:
 
 
 def written_resources(op: Operation) -> set[Any]:
-  """Returns those of `resources(op)` through which a row may affect the next."""
+  """Returns those of `resources(op)` by which a row may affect the next."""
   if not (resources(op) and runs_for_each_row(op)):
     return set()
   graphs = graph_copy.function_graphs(op)

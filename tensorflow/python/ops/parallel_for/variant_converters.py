@@ -4,8 +4,7 @@
 Each returns None to leave an op to the converter that is registered for it.
 """
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import functools
 from typing import TypeAlias
 
@@ -39,7 +38,7 @@ Outputs: TypeAlias = Sequence[Value] | None
 def convert(
     scope: scope_lib.Scope, op: Operation, inputs: list[Value]
 ) -> Outputs:
-  """Converts `op`, or returns None if a registered converter can read `inputs`."""
+  """Converts `op`, or returns None if its registered converter should."""
   is_list_op = op.type.startswith("TensorList")
   if is_list_op or op.type in ("OptionalGetValue", "OptionalHasValue"):
     _check_transparent(inputs[0])
@@ -71,7 +70,9 @@ def _map_tensors(function: Callable[[Tensor], Tensor], value: Value) -> Value:
   return layouts.unflatten([layouts.layout_of(value)], tensors)[0]
 
 
-def _checked(values: Sequence[Value], condition: Tensor, message: str) -> list[Value]:
+def _checked(
+    values: Sequence[Value], condition: Tensor, message: str
+) -> list[Value]:
   check = gen_logging_ops._assert(math_ops.reduce_all(condition), [message])
   with ops.control_dependencies([check]):
     return [_map_tensors(array_ops.identity, value) for value in values]
@@ -104,8 +105,8 @@ def _zeros_like(op: Operation, inputs: list[Value], length: Length) -> Outputs:
 def _zeros(value: Value, length: Length) -> Value:
   """Returns zeros like `value`. An optional keeps whether it has a value."""
   if isinstance(value, layouts.ListRows):
-    zeros = functools.partial(_zeros, length=length)
-    return row_values.map_list(zeros, [value], value.element, length)
+    function = functools.partial(_zeros, length=length)
+    return row_values.map_list(function, [value], value.element, length)
   if not isinstance(value, layouts.OptionalRows):
     _check_transparent(value)
     return _map_tensors(gen_array_ops.zeros_like, value)
@@ -181,12 +182,15 @@ def components(optional: layouts.OptionalRows, length: Length) -> list[Value]:
 def _get_value(op: Operation, inputs: list[Value], length: Length) -> Outputs:
   (optional,) = inputs
   if optional.components is None:
+    shared = [layouts.TensorLayout(t.dtype, t.shape, False) for t in op.outputs]
     void = tuple(
-        row_values.no_rows(layouts.TensorLayout(t.dtype, t.shape, True))
-        for t in op.outputs
+        row_values.conform(row_values.no_rows(x), layouts.stacked(x), length)
+        for x in shared
     )
     optional = layouts.OptionalRows(row_values.presence(optional, length), void)
-  found = [row_values.row_spec(layouts.layout_of(c)) for c in optional.components]
+  found = [
+      row_values.row_spec(layouts.layout_of(c)) for c in optional.components
+  ]
   if len(found) != len(op.outputs) or not all(
       spec.is_compatible_with(t) for spec, t in zip(found, op.outputs)
   ):
@@ -202,19 +206,25 @@ def _push_back(op: Operation, inputs: list[Value], length: Length) -> Outputs:
   if isinstance(handle, layouts.ListRows):
     element = layouts.join(handle.element, element)
   elif handle.t.op.type != "EmptyTensorList":
-    shared = layouts.TensorLayout(dtypes.variant, layouts.TensorShape([]), False)
+    shared = layouts.TensorLayout(
+        dtypes.variant, layouts.TensorShape([]), False
+    )
     element = layouts.join(shared, element)
   handle = row_values.conform(handle, layouts.ListLayout(element), length)
   return [row_values.push(handle, item, length)]
 
 
-def _add_dense_item(op: Operation, inputs: list[Value], length: Length) -> Outputs:
+def _add_dense_item(
+    op: Operation, inputs: list[Value], length: Length
+) -> Outputs:
   """Converts an op whose inputs are a list, shared indices and an item."""
   handle, *indices, item = inputs
   t = op.inputs[-1]
   if t.dtype == dtypes.variant or not all(map(layouts.is_shared, indices)):
     return None
-  element = layouts.list_element(handle_data_util.get_handle_data(op.outputs[0]))
+  element = layouts.list_element(
+      handle_data_util.get_handle_data(op.outputs[0])
+  )
   layout = layouts.DenseListLayout(
       t.dtype, element.shape if element else layouts.TensorShape(None)
   )
@@ -248,9 +258,12 @@ def _pop_back(op: Operation, inputs: list[Value], length: Length) -> Outputs:
 
 
 def _with_rows(shape: Tensor, length: Length) -> Tensor:
-  """Adds the axis of rows to an element shape, which is -1 if its rank is unknown."""
+  """Adds the axis of rows to an element shape, unless that is unknown: -1."""
   shape = math_ops.cast(shape, dtypes.int32)
-  return _if_ranked(shape, lambda: array_ops.concat([[length], array_ops.reshape(shape, [-1])], 0))
+  return _if_ranked(
+      shape,
+      lambda: array_ops.concat([[length], array_ops.reshape(shape, [-1])], 0),
+  )
 
 
 def _if_ranked(shape: Tensor, compute: Callable[[], Tensor]) -> Tensor:
@@ -265,14 +278,18 @@ def _length(op: Operation, inputs: list[Value], length: Length) -> Outputs:
   return [pfor.wrap(list_ops.tensor_list_length(handle), False)]
 
 
-def _element_shape(op: Operation, inputs: list[Value], length: Length) -> Outputs:
+def _element_shape(
+    op: Operation, inputs: list[Value], length: Length
+) -> Outputs:
   del length
   dtype = op.outputs[0].dtype
   layout = layouts.layout_of(inputs[0])
-  if isinstance(layout, layouts.ListLayout):
+  if not isinstance(layout, layouts.DenseListLayout):
     return [pfor.wrap(constant_op.constant([], dtype), False)]
   if layout.shape.is_fully_defined():
-    return [pfor.wrap(constant_op.constant(layout.shape.as_list(), dtype), False)]
+    return [
+        pfor.wrap(constant_op.constant(layout.shape.as_list(), dtype), False)
+    ]
   shape = list_ops.tensor_list_element_shape(inputs[0].t, dtype)
   row_shape = _if_ranked(shape, lambda: array_ops.reshape(shape, [-1])[1:])
   return [pfor.wrap(row_shape, False)]

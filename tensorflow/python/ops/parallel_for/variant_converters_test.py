@@ -15,7 +15,9 @@ MATRIX = [[0.5, 1.5], [-1.0, 0.25], [2.0, 1.25]]
 def some_if(condition, value):
   spec = tf.nest.map_structure(tf.type_spec_from_value, value)
   return tf.cond(
-      condition, lambda: Optional.from_value(value), lambda: Optional.empty(spec)
+      condition,
+      lambda: Optional.from_value(value),
+      lambda: Optional.empty(spec),
   )
 
 
@@ -46,7 +48,9 @@ def first_above(x, limit):
 
 def nested(x):
   outer = some_if(x > -1, some_if(x > 0, x))
-  return tf.cond(outer.has_value(), lambda: or_else(outer.get_value()), lambda: -9.0)
+  return tf.cond(
+      outer.has_value(), lambda: or_else(outer.get_value()), lambda: -9.0
+  )
 
 
 def captured(x):
@@ -55,7 +59,9 @@ def captured(x):
 
 
 def carried(x, turns):
-  step = lambda i, o: (i + 1, some_if(or_else(o) < 1, or_else(o) + x))
+  def step(i, o):
+    return (i + 1, some_if(or_else(o) < 1, or_else(o) + x))
+
   start = (0.0, Optional.from_value(0.5))
   return or_else(tf.while_loop(lambda i, _: i < turns, step, start)[1])
 
@@ -88,16 +94,24 @@ OPTIONALS = {
         )
     ),
     "captured": captured,
-    "through_call": lambda x: tf.function(or_else)(tf.function(some_if)(x > 0, x)),
+    "through_call": lambda x: tf.function(or_else)(
+        tf.function(some_if)(x > 0, x)
+    ),
     "nested": nested,
     "carried_together": lambda x: carried(x, 3.0),
     "carried_by_row": lambda x: carried(x, x),
     "ends_loop": lambda x: or_else(first_above(x, 2.0)),
-    "zeros_like": lambda x: or_else(on_handles(tf.zeros_like, some_if(x > 0, x))),
+    "zeros_like": lambda x: or_else(
+        on_handles(tf.zeros_like, some_if(x > 0, x))
+    ),
     "add_n": lambda x: or_else(add(some_if(x > 0, x), some_if(x > 0, 3.0))),
-    "add_n_shared": with_shared(lambda x, o: add(o, Optional.from_value(x)).get_value()),
+    "add_n_shared": with_shared(
+        lambda x, o: add(o, Optional.from_value(x)).get_value()
+    ),
     "shared_or_own": with_shared(
-        lambda x, o: or_else(tf.cond(x > 0, lambda: o, lambda: some_if(x < -1, x)))
+        lambda x, o: or_else(
+            tf.cond(x > 0, lambda: o, lambda: some_if(x < -1, x))
+        )
     ),
 }
 
@@ -123,7 +137,9 @@ class OptionalTest(loop_test_base.LoopTestCase):
       tf.vectorized_map(fn, tf.constant([1.0, -1.0]), False)
 
   def testReturned(self):
-    fn = lambda x: [some_if(x > -9, (x, Optional.from_value(1))), x]
+    def fn(x):
+      return [some_if(x > -9, (x, Optional.from_value(1))), x]
+
     optional, _ = tf.vectorized_map(fn, tf.constant(FLOATS), False)
     self.assertEqual(optional.element_spec[0], tf.TensorSpec([4]))
     values, inner = optional.get_value()
@@ -131,7 +147,9 @@ class OptionalTest(loop_test_base.LoopTestCase):
     self.assertAllEqual(inner.get_value(), [1] * 4)
 
   def testReturnedHandle(self):
-    fn = lambda x: tf.raw_ops.OptionalFromValue(components=[x])
+    def fn(x):
+      return tf.raw_ops.OptionalFromValue(components=[x])
+
     (values,) = tf.raw_ops.OptionalGetValue(
         optional=tf.vectorized_map(fn, tf.constant(FLOATS), False),
         output_types=[tf.float32],
@@ -140,7 +158,9 @@ class OptionalTest(loop_test_base.LoopTestCase):
     self.assertAllEqual(values, FLOATS)
 
   def testGradientWithIntegerComponent(self):
-    fn = lambda x: some_if(x[0] > -9, (x * x, 1)).get_value()[0]
+    def fn(x):
+      return some_if(x[0] > -9, (x * x, 1)).get_value()[0]
+
     self.assertMatchesLoop(gradient(fn), MATRIX)
 
 
@@ -149,22 +169,34 @@ def cond(x):
 
 
 def nested_cond(x):
-  return tf.cond(tf.reduce_sum(x) > 3, lambda: tf.cos(x * x), lambda: cond(x) * x)
+  return tf.cond(
+      tf.reduce_sum(x) > 3, lambda: tf.cos(x * x), lambda: cond(x) * x
+  )
 
 
 def case(x):
-  branches = [lambda: tf.exp(x * x), lambda: x[::-1] * x * x, lambda: tf.tanh(x) ** 2]
+  branches = [
+      lambda: tf.exp(x * x),
+      lambda: x[::-1] * x * x,
+      lambda: tf.tanh(x) ** 2,
+  ]
   return tf.switch_case(tf.cast(x[0], tf.int32) % 3, branches)
 
 
 def cond_in_while(x, turns=2):
-  step = lambda i, y: (i + 1, cond(y) * 0.25 + x)
+  def step(i, y):
+    return (i + 1, cond(y) * 0.25 + x)
+
   return tf.while_loop(lambda i, _: i < turns, step, (0, x))[1]
 
 
 def while_in_cond(x):
-  step = lambda i, y: (i + 1, tf.sin(y) * x)
-  loop = lambda: tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
+  def step(i, y):
+    return (i + 1, tf.sin(y) * x)
+
+  def loop():
+    return tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
+
   return tf.cond(x[0] > 0, loop, lambda: x * x * x)
 
 
@@ -201,7 +233,8 @@ def looped_jacobian(fn):
 
 
 FUNCTIONS = [
-    (fn.__name__, fn) for fn in (cond, nested_cond, case, cond_in_while, while_in_cond)
+    (fn.__name__, fn)
+    for fn in (cond, nested_cond, case, cond_in_while, while_in_cond)
 ]
 
 
@@ -219,7 +252,9 @@ class DerivativeTest(loop_test_base.LoopTestCase):
 
   @parameterized.named_parameters(FUNCTIONS)
   def testHessian(self, fn):
-    function = self._check(jacobian(gradient(fn)), looped_jacobian(gradient(fn)))
+    function = self._check(
+        jacobian(gradient(fn)), looped_jacobian(gradient(fn))
+    )
     if "while" not in fn.__name__:
       self.assertEqual(loop_test_base.count_loops(function), 0)
 
@@ -230,7 +265,9 @@ class DerivativeTest(loop_test_base.LoopTestCase):
     self.assertMatchesLoop(jacobian(cond), MATRIX)
 
   def testPerExampleGradientOfLoopByRow(self):
-    fn = lambda x: cond_in_while(x, tf.cast(x[0], tf.int32) + 1)
+    def fn(x):
+      return cond_in_while(x, tf.cast(x[0], tf.int32) + 1)
+
     self.assertMatchesLoop(gradient(fn), MATRIX, fallback=True)
 
   def testPerExampleGradientWithUnknownShapes(self):
@@ -262,7 +299,10 @@ class DerivativeTest(loop_test_base.LoopTestCase):
 
   def testBatchJacobian(self):
     x = tf.constant(MATRIX)
-    fn = lambda x: tf.vectorized_map(nested_cond, x)
+
+    def fn(x):
+      return tf.vectorized_map(nested_cond, x)
+
     self.assertAllClose(
         tf.function(derivative(fn, "batch_jacobian"), autograph=False)(x),
         loop_test_base.plain_loop(looped_jacobian(nested_cond), x),
@@ -271,7 +311,9 @@ class DerivativeTest(loop_test_base.LoopTestCase):
   @parameterized.parameters(False, True)
   def testSecondDerivativeOfScalar(self, use_pfor):
     fn = derivative(gradient(cond), "jacobian", experimental_use_pfor=use_pfor)
-    self.assertAllClose(tf.function(fn, autograph=False)(tf.constant(2.0)), 12.0)
+    self.assertAllClose(
+        tf.function(fn, autograph=False)(tf.constant(2.0)), 12.0
+    )
 
 
 if __name__ == "__main__":

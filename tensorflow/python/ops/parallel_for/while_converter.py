@@ -2,14 +2,14 @@
 """The pfor converter for `While`."""
 
 from collections.abc import Sequence
-from typing import Any
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
 from tensorflow.python.ops.parallel_for import divergence
@@ -31,7 +31,10 @@ class _WidenedError(Exception):
 
 
 def convert(
-    converter: Converter, op: ops.Operation, inputs: list[Value], used: list[int]
+    converter: Converter,
+    op: ops.Operation,
+    inputs: list[Value],
+    used: list[int],
 ) -> list[Value]:
   """Returns the values of the `used` outputs of `op`."""
   loop = _Loop(converter, op, inputs, used)
@@ -83,7 +86,9 @@ class _Loop:
       return layout
     t = self._body.inputs[i]
     shape = layout.shape.most_specific_compatible_shape(t.shape)
-    return layouts.TensorLayout(t.dtype, shape, layout.stacked, layout.handle_data)
+    return layouts.TensorLayout(
+        t.dtype, shape, layout.stacked, layout.handle_data
+    )
 
   def _initial_values(self) -> list[Value]:
     return [
@@ -105,7 +110,10 @@ class _Loop:
     return self._converter.call(scope, graph, arguments, results)
 
   def _test(
-      self, scope: scope_lib.Scope, inputs: Sequence[Value | None], state: Sequence[Value]
+      self,
+      scope: scope_lib.Scope,
+      inputs: Sequence[Value | None],
+      state: Sequence[Value],
   ) -> Value:
     (value,), effects = self._call(
         scope, self._cond, inputs, state, self._cond.outputs
@@ -114,7 +122,10 @@ class _Loop:
       return value._replace(t=array_ops.identity(value.t))
 
   def _step(
-      self, scope: scope_lib.Scope, inputs: Sequence[Value | None], state: Sequence[Value]
+      self,
+      scope: scope_lib.Scope,
+      inputs: Sequence[Value | None],
+      state: Sequence[Value],
   ) -> tuple[list[Value], list[ops.Operation]]:
     """Converts the body, and returns the next state and its side effects."""
     results = [self._body.outputs[i] for i in self._carried]
@@ -183,7 +194,9 @@ class _Loop:
     wanted = [self._carried.index(i) for i in self._wanted]
     output_types = [layouts.stacked(self._layouts[k]) for k in wanted]
 
-    def inputs_of(graph: func_graph.FuncGraph, rows: Tensor) -> list[Value | None]:
+    def inputs_of(
+        graph: func_graph.FuncGraph, rows: Tensor
+    ) -> list[Value | None]:
       return [
           check.take(value, rows, scope.length)
           if i not in self._carried and t.consumers()
@@ -191,17 +204,23 @@ class _Loop:
           for i, (value, t) in enumerate(zip(self._inputs, graph.inputs))
       ]
 
-    def sort_out(rows: Tensor, state: list[Value]) -> tuple[list[Value], list[Value]]:
+    def sort_out(
+        rows: Tensor, state: list[Value]
+    ) -> tuple[list[Value], list[Value]]:
       """Tests the condition, and returns the rows that stay and that leave."""
       subset = scope.subset(rows)
       predicate = self._test(subset, inputs_of(self._cond, rows), state)
       stays = divergence.truth(row_values.broadcast(predicate, subset.length).t)
-      done, going = row_values.split(math_ops.range(subset.length), stays)
+      stays, everyone = _opaque(stays), math_ops.range(subset.length)
+      going = row_values.select(everyone, stays)
+      done = row_values.select(everyone, math_ops.logical_not(stays))
       values = [pfor.wrap(rows), *state]
       staying = [check.take(value, going, subset.length) for value in values]
       leaving = [check.take(values[0], done, subset.length)] + [
           row_values.conform(
-              check.take(state[k], done, subset.length), layout, array_ops.size(done)
+              check.take(state[k], done, subset.length),
+              layout,
+              array_ops.size(done),
           )
           for k, layout in zip(wanted, output_types)
       ]
@@ -227,8 +246,12 @@ class _Loop:
       ]
       return staying + merged, []
 
-    positions = layouts.TensorLayout(dtypes.int32, layouts.TensorShape([]), True)
-    staying, leaving = sort_out(math_ops.range(scope.length), self._initial_values())
+    positions = layouts.TensorLayout(
+        dtypes.int32, layouts.TensorShape([]), True
+    )
+    staying, leaving = sort_out(
+        math_ops.range(scope.length), self._initial_values()
+    )
     values = self._while(
         lambda values: array_ops.size(values[0].t) > 0,
         step,
@@ -236,11 +259,21 @@ class _Loop:
         [positions, *self._layouts, positions, *output_types],
     )
     order, *outputs = values[1 + count :]
-    rows = array_ops.invert_permutation(order.t)
+    rows = _opaque(array_ops.invert_permutation(order.t))
     return {
         i: row_values.take(value, rows, scope.length)
         for i, value in zip(self._wanted, outputs)
     }
+
+
+def _opaque(t: Tensor) -> Tensor:
+  """Hides the value and length of `t` from Grappler.
+
+  If it learns how many rows a loop starts or ends with, its shape inference may
+  conclude that every iteration has as many.
+  """
+  optional = gen_optional_ops.optional_from_value([t])
+  return gen_optional_ops.optional_get_value(optional, [t.dtype], [t.shape])[0]
 
 
 def _source(t: Tensor) -> Tensor:
