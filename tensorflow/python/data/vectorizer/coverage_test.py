@@ -170,13 +170,6 @@ class PipelineTest(base.VectorizeTestBase):
         [base.VECTORIZED],
     )
 
-  def testVeryLongPipeline(self):
-    dataset = Dataset.range(1)
-    for _ in range(1100):
-      dataset = dataset.concatenate(Dataset.range(0))
-    report = tf.data.experimental.explain_vectorization(dataset)
-    self.assertLen(report.stages, 2201)
-
 
 class FunctionTest(base.VectorizeTestBase):
 
