@@ -115,7 +115,7 @@ class _Converter:
         may_convert=self._may_convert,
         assume_equal_shapes=True,
         native_loops=True,
-        max_output_bytes=block_size.MAX_BYTES,
+        max_output_bytes=block_size.MAX_LOOP_BYTES,
         listener=self._outcomes.append,
     )
 

@@ -5,6 +5,7 @@ The kernel sees only a block's inputs and outputs, and bounds those itself.
 """
 
 from collections.abc import Iterable, Iterator
+import os
 from typing import Any
 
 from tensorflow.python.data.vectorizer import traced_ops
@@ -17,8 +18,9 @@ from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import graph_copy
 
-MAX_BYTES = 16 << 20
-_BLOCK_BYTES = 8 << 20
+MAX_LOOP_BYTES = 16 << 20
+# Every core may be at work on a block, and malloc keeps some of what it frees.
+_BLOCK_BYTES = max(512 << 10, (16 << 20) // max(4, os.cpu_count() or 1))
 _STRING_BYTES = 24  # Of a `tstring`, without the text that does not fit in it.
 
 # Their outputs share the memory of other tensors, or are small.
@@ -102,7 +104,7 @@ def guarded(
         for t in unknown
     ])
     size = row_bytes * array_ops.shape(inputs[0], out_type=dtypes.int64)[0]
-    fits = gen_logging_ops._assert(size <= MAX_BYTES, ["Block bytes:", size])
+    fits = gen_logging_ops._assert(size <= _BLOCK_BYTES, ["Block bytes:", size])
     with ops.control_dependencies([fits]):
       tensors = replayed(body, slice(None))
     return [tensors[t.ref()] for t in graph.outputs]
