@@ -100,11 +100,12 @@ class ExportTest(parameterized.TestCase):
     code = {path for path in SOURCES if path.endswith((".py", ".cc", ".h"))}
     self.assertContainsSubset(code - missing, built)
     for path, content in files.items():
-      if path.endswith((".py", ".cc", ".h")):
-        used = re.findall(r'#include "(.*)"', content.decode())
-        modules = imports.modules(content, lazy=True)
-        used += [imports.path_of(module, SOURCES) for module in modules]
-        self.assertNoCommonElements(used, missing, path)
+      if not path.endswith((".py", ".cc", ".h")):
+        continue
+      used = re.findall(r'#include "(.*)"', content.decode())
+      modules = imports.modules(content, lazy=True)
+      used += [imports.path_of(module, SOURCES) for module in modules]
+      self.assertNoCommonElements(used, missing, path)
       if path.endswith(".py"):
         ast.parse(content, path)
       # An internal op, whose name starts with _, needs no api_def.
