@@ -104,6 +104,11 @@ _ABSURD = {
     "ragged_rows_overflow": lambda: _parse_declared(
         tf.int8, [1 << 62, 0], [4], ragged=True
     ),
+    "unlike_element_shape": lambda: tf.io.parse_tensor(
+        [tf.make_tensor_proto(1, tf.int8, [1 << 31]).SerializeToString()],
+        tf.int8,
+        element_shape=[4],
+    ),
     "tensor_overflows": lambda: _parse_declared(tf.int8, [_HUGE] * 2, [1]),
     "tensor_rank": lambda: _parse_declared(tf.int8, [1] * 300, [1]),
     "batch_rank": lambda: _parse_declared(tf.int8, [1] * 250, [1] * 8),
