@@ -16,9 +16,10 @@ def vec_cc_library(name, copts = [], **kwargs):
         **kwargs
     )
 
-# buildifier: disable=unused-variable
 def vec_kernel_library(name, deps = [], tf_deps = [], copts = [], **kwargs):
     """C++ that uses TensorFlow. `tf_deps` are its labels in upstream's tree."""
+    if any([label.startswith("@xla//") for label in tf_deps]):
+        deps = deps + ["@tensorflow_wheel//:xla"]
     native.cc_library(
         name = name,
         # Data stays visible, so that the statics in TensorFlow's inline

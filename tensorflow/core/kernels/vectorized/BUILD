@@ -14,6 +14,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/blocks:vectorized_dataset_op",
         "//tensorflow/core/kernels/vectorized/example:parse_example_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_op",
+        "//tensorflow/core/kernels/vectorized/map_rows:map_rows_xla_op",
         "//tensorflow/core/kernels/vectorized/rows:adjust_batch_dataset_op",
         "//tensorflow/core/kernels/vectorized/rows:row_filter_dataset_op",
         "//tensorflow/core/kernels/vectorized/tensor_proto:parse_tensor_op",

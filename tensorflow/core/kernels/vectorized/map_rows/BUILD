@@ -17,3 +17,16 @@ vec_kernel_library(
     ],
     deps = ["//tensorflow/core/kernels/vectorized/common:tensor_rows"],
 )
+
+vec_kernel_library(
+    name = "map_rows_xla_op",
+    srcs = ["map_rows_xla_op.cc"],
+    tf_deps = [
+        "//tensorflow/compiler/tf2xla:xla_compiler",
+        "//tensorflow/compiler/tf2xla:xla_op_registry",
+        "@com_google_absl//absl/status:status_macros",
+        "@xla//xla/hlo/builder:xla_builder",
+        "@xla//xla/hlo/builder/lib:constants",
+        "@xla//xla/hlo/builder/lib:loops",
+    ],
+)

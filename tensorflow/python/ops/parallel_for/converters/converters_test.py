@@ -93,6 +93,22 @@ class ConvertersTest(tf.test.TestCase, parameterized.TestCase):
         atol=1e-5,
     )
 
+  def testRandomOpsCompileAfterBeingTracedWithoutXla(self):
+    def draw(seed):
+      return (
+          tf.random.stateless_uniform([2, 3], seed, 0, 100, tf.int32),
+          tf.random.stateless_normal([], seed),
+      )
+
+    traced = tf.function(lambda seeds: tf.vectorized_map(draw, seeds))
+    seeds = tf.constant(_SEEDS)
+    self.assertIn("MapRowsV1000", _ops(traced, seeds))
+    compiled = tf.function(lambda seeds: traced(seeds), jit_compile=True)
+    rows = [tf.function(draw, jit_compile=True)(seed) for seed in seeds]
+    for actual, expected in zip(compiled(seeds), zip(*rows)):
+      self.assertAllClose(actual, tf.stack(expected))
+    self.assertEqual(traced.experimental_get_tracing_count(), 1)
+
   def testRandomOpsKeepTheirLoopOffTheCpu(self):
     def on(device):
       with tf.device(device):
