@@ -16,7 +16,7 @@ namespace vectorized {
 namespace {
 
 constexpr DataType kTypes[] = {DT_INT64, DT_FLOAT, DT_STRING};
-constexpr std::string_view kSeparator = "|||";
+constexpr std::string_view kSeparator = "<|=>";
 
 enum Layout { kScalar, kFixed, kPadded, kSparse, kRagged, kUnwanted, kLayouts };
 
