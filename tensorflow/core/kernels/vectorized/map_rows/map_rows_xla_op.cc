@@ -39,7 +39,8 @@ class MapRowsXlaOp : public XlaOpKernel {
   }
 
  private:
-  absl::StatusOr<std::vector<XlaArgument>> RowArguments(XlaOpKernelContext* ctx, absl::Span<const xla::Shape> shapes) const {
+  absl::StatusOr<std::vector<XlaArgument>> RowArguments(
+      XlaOpKernelContext* ctx, absl::Span<const xla::Shape> shapes) const {
     std::vector<XlaArgument> arguments(ctx->num_inputs());
     for (int i = 0; i < ctx->num_inputs(); ++i) {
       XlaArgument& argument = arguments[i];
@@ -47,8 +48,7 @@ class MapRowsXlaOp : public XlaOpKernel {
       argument.type = ctx->input_type(i);
       TensorShape shape(shapes[i].dimensions());
       if (i < num_arguments_) {
-        if (shape.dims() == 0 ||
-            shape.dim_size(0) != shapes[0].dimensions(0)) {
+        if (shape.dims() == 0 || shape.dim_size(0) != shapes[0].dimensions(0)) {
           return absl::InvalidArgumentError(
               "MapRows: expected arguments with the same number of rows.");
         }
@@ -73,10 +73,12 @@ class MapRowsXlaOp : public XlaOpKernel {
     for (int i = 0; i < ctx->num_inputs(); ++i) {
       ABSL_ASSIGN_OR_RETURN(shapes[i], ctx->InputXlaShape(i));
       if (!shapes[i].IsArray()) {
-        return absl::UnimplementedError("XLA compiles MapRows only for dense tensors.");
+        return absl::UnimplementedError(
+            "XLA compiles MapRows only for dense tensors.");
       }
     }
-    ABSL_ASSIGN_OR_RETURN(const std::vector<XlaArgument> arguments, RowArguments(ctx, shapes));
+    ABSL_ASSIGN_OR_RETURN(const std::vector<XlaArgument> arguments,
+                          RowArguments(ctx, shapes));
     XlaCompiler::CompileOptions options;
     options.is_entry_computation = false;
     XlaCompiler::CompilationResult row;
@@ -101,7 +103,7 @@ class MapRowsXlaOp : public XlaOpKernel {
                                          values.begin() + first_output);
       for (int i = 0; i < num_arguments_; ++i) {
         const auto dims = shapes[i].dimensions();
- std::vector<int64_t> one_row(dims.begin(), dims.end());
+        std::vector<int64_t> one_row(dims.begin(), dims.end());
         one_row[0] = 1;
         parameters[i] = xla::Reshape(
             xla::DynamicSlice(values[i], RowStart(index, dims.size()), one_row),
@@ -124,7 +126,6 @@ class MapRowsXlaOp : public XlaOpKernel {
                                      ctx->builder()));
     }
 
-    
     for (int i = 0; i < num_outputs(); ++i) {
       xla::XlaOp output = carried[first_output + i];
       if (shapes[0].is_dynamic_dimension(0)) {
