@@ -64,10 +64,12 @@ def _allocated(
 
 def max_rows(graph: func_graph.FuncGraph) -> int:
   """Returns the most rows for the values of known size, or 0 for no limit."""
-  row_bytes = sum(
+  sizes = [
       (tensor.shape[1:].num_elements() or 0) * _item_bytes(tensor)
       for tensor in _allocated(traced_ops.all_ops(graph))
-  )
+  ]
+  # They seldom live all at once, so together they may take twice the room.
+  row_bytes = max([sum(sizes) // 2, *sizes])
   return max(1, _BLOCK_BYTES // row_bytes) if row_bytes else 0
 
 

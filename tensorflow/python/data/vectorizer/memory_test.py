@@ -30,6 +30,14 @@ def _large_intermediates():
   return Dataset.range(400).map(function)
 
 
+def _two_large_intermediates():
+  def function(x):
+    first = x + tf.ones([_MEGABYTE // 16], tf.int64)
+    return tf.reduce_max(first[::-1]) + tf.reduce_min(first)
+
+  return Dataset.range(600).map(function)
+
+
 def _large_intermediates_of_unknown_size():
   def function(text):
     codes = tf.io.decode_raw(text, tf.uint8)
@@ -60,6 +68,7 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       (_large_results,),
       (_large_inputs,),
       (_large_intermediates,),
+      (_two_large_intermediates,),
       (_large_intermediates_of_unknown_size,),
       (_rows_that_become_large,),
   )
