@@ -10,7 +10,7 @@ from vec_build import system
 
 def _order(label: str) -> tuple[int, list[str]]:
   """Buildifier's order of labels: this package's, then //, then @."""
-  return ":/@".find(label[:1]), label.replace(":", "/").split("/")
+  return ":/@".find(label[:1]), label.replace(":", ".").split(".")
 
 
 def _argument(call: ast.Call, name: str) -> ast.expr | None:
