@@ -191,6 +191,24 @@ class ParseTensorTest(tf.test.TestCase, parameterized.TestCase):
         tf.RaggedTensor._from_variant(parsed, tf.int32, 1, 0), ragged
     )
 
+  def testDispatchTargetWithStockSignature(self):
+    class Wrapped(tf.experimental.ExtensionType):
+      __name__ = "parse_tensor_op_test.Wrapped"
+      text: tf.Tensor
+
+    @tf.experimental.dispatch_for_api(tf.io.parse_tensor)
+    def parse(serialized: Wrapped, out_type, name=None):
+      return -tf.io.parse_tensor(serialized.text, out_type, name)
+
+    self.addCleanup(tf.experimental.unregister_dispatch_for, parse)
+    (row,) = _rows([1, 2])
+    self.assertAllEqual(tf.io.parse_tensor(Wrapped(row), tf.int32), [-1, -2])
+    self.assertAllEqual(
+        tf.io.parse_tensor(row, tf.int32, element_shape=[2]), [1, 2]
+    )
+    with self.assertRaisesRegex(TypeError, "element_shape"):
+      tf.io.parse_tensor(Wrapped(row), tf.int32, element_shape=[2])
+
   def testGradientPassesBy(self):
     weight = tf.constant(2.0)
     with tf.GradientTape() as tape:

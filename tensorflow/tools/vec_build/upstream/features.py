@@ -28,7 +28,7 @@ FEATURES = (
             f"{_KERNELS}/tensor_proto/*",
             "python/ops/batched_io/*",
         ),
-        patches=("*serialize_tensor*",),
+        patches=("*serialize_tensor*", "*dispatch-target*"),
         hidden_ops=("ParseTensor",),
     ),
     Feature(
