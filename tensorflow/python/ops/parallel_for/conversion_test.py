@@ -58,8 +58,8 @@ def grown(n):
 
 
 def without_converter(x):
-  return tf.raw_ops.Snapshot(
-      input=tf.raw_ops.Betainc(a=x * x + 1, b=2.0, x=0.5)
+  return tf.quantization.fake_quant_with_min_max_args(
+      tf.raw_ops.Betainc(a=x * x + 1, b=2.0, x=0.5)
   )
 
 
@@ -196,7 +196,7 @@ class FallbackTest(loop_test_base.LoopTestCase):
         if any(node.op == "TensorListSetItem" for node in f.node_def)
     ]
     self.assertLen(bodies, 1)
-    self.assertContainsSubset(["Betainc", "Snapshot"], bodies[0])
+    self.assertContainsSubset(["Betainc", "FakeQuantWithMinMaxArgs"], bodies[0])
     self.assertNoCommonElements(["Exp", "Sin"], bodies[0])
 
   def testResultsMustAgreeInShape(self):
