@@ -95,7 +95,8 @@ def copy_attrs(op: Operation) -> dict[str, Any]:
 def _local_constant(t: Tensor) -> Tensor:
   """Copies a shape or axis, which shape inference cannot read once captured."""
   if (
-      t.graph is not ops.get_default_graph()
+      ops.is_symbolic_tensor(t)
+      and t.graph is not ops.get_default_graph()
       and t.op.type == "Const"
       and t.dtype.is_integer
       and t.shape.num_elements() <= _MAX_SHAPE_SIZE

@@ -21,10 +21,11 @@ vec_kernel_library(
     ],
 )
 
-vec_cc_library(
+vec_kernel_library(
     name = "example_wire",
     srcs = ["example_wire.cc"],
     hdrs = ["example_wire.h"],
+    tf_deps = ["@com_google_absl//absl/container:flat_hash_map"],
     deps = [
         ":varints",
         "//tensorflow/core/kernels/vectorized/common:wire",

@@ -23,9 +23,11 @@ using Config = example::FastParseExampleConfig;
 
 constexpr int64_t kNanosecondsPerList = 10;
 constexpr int64_t kScannedBytesPerNanosecond = 16;
-constexpr int64_t kWrittenBytesPerNanosecond = 8;
-// Rows are decoded feature by feature, in tiles that stay in the cache.
-constexpr int64_t kTileRows = 64;
+constexpr int64_t kWrittenValuesPerNanosecond = 1;
+// Rows are decoded feature by feature, in tiles that stay in the cache. A
+// tile's lists fill an odd number of cache lines, so columns fall into
+// different sets.
+constexpr int64_t kTileRows = 20;
 
 // One feature and its outputs.
 struct Column {
@@ -38,39 +40,50 @@ struct Column {
 
   int64_t width = 0;  // The most values in a row.
   Tensor values = {};
+  void* data = nullptr;  // Of `values`.
   Tensor indices = {};
+  // The list of each row, unless the layout is fixed.
+  std::unique_ptr<ValueList[]> lists = nullptr;
   // Where the values of each row start, if the layout is sparse or ragged.
   std::vector<int64_t> starts = {};
 };
 
-// Reads all records once to find their lists, allocates the outputs, and then
-// decodes each list into its place.
+// Features of a fixed length are decoded as their records are scanned. The
+// lists of the others are counted and kept, and decoded into their places once
+// their outputs have been allocated.
 class Decoder {
  public:
   Decoder(absl::Span<const tstring> records, const DecodeOptions& options)
-      : records_(records),
-        rows_(records.size()),
-        stride_(rows_ < kTileRows ? rows_ : (rows_ + 3) / 4 * 4 | 4),
-        options_(options) {}
+      : records_(records), rows_(records.size()), options_(options) {}
 
   bool Decode(const Config& config, example::Result* result) {
     if (rows_ == 0 || !Plan(config)) return false;
-    const int64_t num_lists = stride_ * columns_.size();
-    lists_.reset(new (std::nothrow) ValueList[num_lists]());
-    int64_t bytes = 0;
+    result->dense_values.resize(config.dense.size());
+    int64_t bytes = 0, varying = 0;
     for (const tstring& record : records_) bytes += record.size();
-    const int64_t list_time = num_lists * kNanosecondsPerList;
-    if (lists_ == nullptr ||
-        !InRanges(list_time + bytes / kScannedBytesPerNanosecond,
-                  &Decoder::Scan)) {
-      return false;
-    }
+    int64_t time = bytes / kScannedBytesPerNanosecond;
     for (size_t i = 0; i < columns_.size(); ++i) {
-      if (!Allocate(i, result)) return false;
-      bytes += columns_[i].values.NumElements() * sizeof(int64_t);
+      Column& column = columns_[i];
+      if (column.layout == Column::kFixed) {
+        if (!Allocate(i, result)) return false;
+        time += FillTime(column);
+        continue;
+      }
+      column.lists.reset(new (std::nothrow) ValueList[rows_]);
+      if (column.lists == nullptr) return false;
+      time += rows_ * kNanosecondsPerList;
+      ++varying;
     }
-    return InRanges(list_time + bytes / kWrittenBytesPerNanosecond,
-                    &Decoder::Fill);
+    if (!InRanges(time, &Decoder::Scan)) return false;
+    if (varying == 0) return true;
+
+    time = 0;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      if (columns_[i].layout == Column::kFixed) continue;
+      if (!Allocate(i, result)) return false;
+      time += FillTime(columns_[i]);
+    }
+    return InRanges(time, &Decoder::FillVarying);
   }
 
  private:
@@ -116,25 +129,43 @@ class Decoder {
     return usual;
   }
 
-  ValueList* Lists(size_t column) const { return &lists_[column * stride_]; }
+  int64_t FillTime(const Column& column) const {
+    return rows_ * kNanosecondsPerList +
+           column.values.NumElements() / kWrittenValuesPerNanosecond;
+  }
 
   bool Scan(int64_t begin, int64_t end) {
-    ExampleScanner scanner(keys_);
+    const int64_t stride = std::min(end - begin, kTileRows);
+    ExampleScanner scanner(keys_, stride);
+    // Column by column.
+    std::vector<ValueList> lists(stride * columns_.size());
     for (int64_t tile = begin; tile < end; tile += kTileRows) {
       const int64_t tile_end = std::min(end, tile + kTileRows);
+      if (tile > begin) absl::c_fill(lists, ValueList{});
       for (int64_t row = tile; row < tile_end; ++row) {
-        if (!scanner.Scan(records_[row], lists_.get() + row, stride_))
+        if (!scanner.Scan(records_[row], lists.data() + (row - tile))) {
           return false;
-      }
-      for (size_t i = 0; i < columns_.size(); ++i) {
-        if (columns_[i].layout == Column::kFixed) continue;
-        for (int64_t row = tile; row < tile_end; ++row) {
-          ValueList& list = Lists(i)[row];
-          const int64_t count = CountValues(options_.isa, keys_[i].kind, list);
-          if (count < 0) return false;
-          list.count = count;
         }
       }
+      for (size_t i = 0; i < columns_.size(); ++i) {
+        const ValueList* own = &lists[i * stride];
+        if (!(columns_[i].layout == Column::kFixed
+                  ? Fill(columns_[i], own, tile, tile_end)
+                  : CountAndKeep(i, own, tile, tile_end))) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  bool CountAndKeep(size_t i, const ValueList* list, int64_t begin,
+                    int64_t end) {
+    for (int64_t row = begin; row < end; ++row, ++list) {
+      const int64_t count = CountValues(options_.isa, keys_[i].kind, *list);
+      if (count < 0) return false;
+      columns_[i].lists[row] = {list->data, list->size,
+                                static_cast<uint32_t>(count)};
     }
     return true;
   }
@@ -155,15 +186,13 @@ class Decoder {
 
   bool Allocate(size_t i, example::Result* result) {
     Column& column = columns_[i];
-    const absl::Span<const ValueList> lists(Lists(i), rows_);
-    if (column.layout != Column::kFixed) {
-      for (const ValueList& list : lists) {
-        column.width = std::max<int64_t>(column.width, list.count);
-      }
+    const absl::Span<const ValueList> lists(column.lists.get(),
+                                            column.lists ? rows_ : 0);
+    for (const ValueList& list : lists) {
+      column.width = std::max<int64_t>(column.width, list.count);
     }
     if (column.dense != nullptr) {
-      return AllocateDense(lists, &column,
-                           &result->dense_values.emplace_back());
+      return AllocateDense(lists, &column, &result->dense_values[i]);
     }
     column.starts.resize(rows_ + 1);
     for (int64_t row = 0; row < rows_; ++row) {
@@ -172,6 +201,7 @@ class Decoder {
     if (!NewTensor(column.dtype, {column.starts.back()}, &column.values)) {
       return false;
     }
+    column.data = column.values.data();
     return column.layout == Column::kSparse ? AllocateSparse(&column, result)
                                             : AllocateRagged(column, result);
   }
@@ -194,6 +224,7 @@ class Decoder {
     }
     if (!NewTensor(column->dtype, Batched(dims), output)) return false;
     column->values = *output;
+    column->data = output->data();
     return true;
   }
 
@@ -230,14 +261,12 @@ class Decoder {
     return column.starts.back() <= std::numeric_limits<int32_t>::max();
   }
 
-  bool Fill(int64_t begin, int64_t end) {
+  bool FillVarying(int64_t begin, int64_t end) {
     for (int64_t tile = begin; tile < end; tile += kTileRows) {
       const int64_t tile_end = std::min(end, tile + kTileRows);
-      for (size_t i = 0; i < columns_.size(); ++i) {
-        const DataType dtype = columns_[i].dtype;
-        if (!(dtype == DT_INT64   ? FillColumn<int64_t>(i, tile, tile_end)
-              : dtype == DT_FLOAT ? FillColumn<float>(i, tile, tile_end)
-                                  : FillColumn<tstring>(i, tile, tile_end))) {
+      for (const Column& column : columns_) {
+        if (column.layout != Column::kFixed &&
+            !Fill(column, &column.lists[tile], tile, tile_end)) {
           return false;
         }
       }
@@ -245,37 +274,46 @@ class Decoder {
     return true;
   }
 
+  // `lists` starts with the list of row `begin`.
+  bool Fill(const Column& column, const ValueList* lists, int64_t begin,
+            int64_t end) const {
+    return column.dtype == DT_INT64 ? FillAs<int64_t>(column, lists, begin, end)
+           : column.dtype == DT_FLOAT
+               ? FillAs<float>(column, lists, begin, end)
+               : FillAs<tstring>(column, lists, begin, end);
+  }
+
   template <typename T>
-  bool FillColumn(size_t i, int64_t begin, int64_t end) const {
-    const Column& column = columns_[i];
-    const ValueList* lists = Lists(i);
+  bool FillAs(const Column& column, const ValueList* list, int64_t begin,
+              int64_t end) const {
     const Isa isa = options_.isa;
     const int64_t width = column.width;
-    T* values = static_cast<T*>(column.values.data());
+    T* values = static_cast<T*>(column.data);
     bool ok = true;
     if (column.dense == nullptr) {
-      for (int64_t row = begin; row < end; ++row) {
-        ok &= DecodeValues(isa, lists[row], lists[row].count,
-                           values + column.starts[row]);
+      for (int64_t row = begin; row < end; ++row, ++list) {
+        ok &=
+            DecodeValues(isa, *list, list->count, values + column.starts[row]);
       }
       if (column.layout == Column::kSparse) FillIndices(column, begin, end);
       return ok;
     }
-    const Tensor& default_value = column.dense->default_value;
-    const T* defaults = static_cast<const T*>(default_value.data());
+    const Tensor& defaults = column.dense->default_value;
     if (column.layout == Column::kPadded) {
-      for (int64_t row = begin; row < end; ++row) {
+      const T& padding = *static_cast<const T*>(defaults.data());
+      for (int64_t row = begin; row < end; ++row, ++list) {
         T* out = values + row * width;
-        ok &= DecodeValues(isa, lists[row], lists[row].count, out);
-        std::fill(out + lists[row].count, out + width, defaults[0]);
+        ok &= DecodeValues(isa, *list, list->count, out);
+        std::fill(out + list->count, out + width, padding);
       }
       return ok;
     }
-    for (int64_t row = begin; row < end; ++row) {
-      if (lists[row].present()) {
-        ok &= DecodeValues(isa, lists[row], width, values + row * width);
-      } else if (default_value.NumElements() == width) {
-        std::copy_n(defaults, width, values + row * width);
+    for (int64_t row = begin; row < end; ++row, ++list) {
+      T* out = values + row * width;
+      if (list->present()) {
+        ok &= DecodeValues(isa, *list, width, out);
+      } else if (defaults.NumElements() == width) {
+        std::copy_n(static_cast<const T*>(defaults.data()), width, out);
       } else {
         return false;
       }
@@ -298,12 +336,9 @@ class Decoder {
 
   const absl::Span<const tstring> records_;
   const int64_t rows_;
-  // An odd number of cache lines, so that the columns fall into different sets.
-  const int64_t stride_;
   const DecodeOptions& options_;
   std::vector<FeatureKey> keys_;
   std::vector<Column> columns_;
-  std::unique_ptr<ValueList[]> lists_;  // Column by column.
 };
 
 }  // namespace

@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "tensorflow/core/kernels/vectorized/common/wire.h"
 #include "tensorflow/core/kernels/vectorized/example/varints.h"
 
@@ -51,37 +51,37 @@ struct ValueList {
 class ExampleScanner {
  public:
   // The names and all the records must outlive the scanner.
-  explicit ExampleScanner(const std::vector<FeatureKey>& features);
+  ExampleScanner(const std::vector<FeatureKey>& features, size_t stride);
 
   // Sets `lists[i * stride]` for each feature `i` of `record`. They must be
   // zero. Returns false if the record is not one that it takes.
-  bool Scan(std::string_view record, ValueList* lists, size_t stride);
+  bool Scan(std::string_view record, ValueList* lists);
 
  private:
-  static constexpr size_t kPatternBytes = 16;
-
   struct Key {
+    Key(std::string_view name, ptrdiff_t slot, ListKind kind);
+
+    // The first 16 and the last 8 bytes of what comes before the values in a
+    // short entry, if its size were 0, and which of those bits must match.
+    uint64_t pattern[3] = {};
+    uint64_t mask[3] = {};
     std::string_view name;
-    // How an entry with this key goes on after its length, and which of those
-    // bits the key decides.
-    uint64_t pattern[2];
-    uint64_t mask[2];
-    int feature;  // Or -1 if nobody asked for it.
-    uint8_t kind;
+    ptrdiff_t slot;  // In the lists, or -1 if nobody asked for the key.
+    ListKind kind;
     int next = 0;  // The key that came after it last time.
   };
 
-  int AddKey(std::string_view name, int feature, ListKind kind);
+  int AddKey(std::string_view name, ptrdiff_t slot, ListKind kind);
   int FindKey(std::string_view name);
-  bool ScanFeatures(std::string_view features, ValueList* lists, size_t stride);
-  const char* ScanShortEntry(const Key& key, const char* entry, const char* end,
-                             ValueList* lists, size_t stride) const;
+  bool ScanFeatures(std::string_view features, ValueList* lists);
+  const char* ScanShortEntries(const char* entry, const char* end, int* last,
+                               ValueList* lists) const;
 
   bool distinct_ = true;
   // The first stands for the start of a record.
   std::vector<Key> keys_;
   size_t max_keys_;
-  std::unordered_map<std::string_view, int> index_;
+  absl::flat_hash_map<std::string_view, int> index_;
 };
 
 // The number of values in `list`, or -1 if it is malformed.

@@ -57,9 +57,60 @@ TF_VECTORIZED_AVX2 uint64_t Stripes(uint64_t crc, const char*& data,
   return crc;
 }
 
+// Sixteen bytes that have the effect on the CRC that `lane` has 64 bytes
+// earlier.
+TF_VECTORIZED_AVX2 __m128i Fold(__m128i lane) {
+  constexpr uint32_t kLow = PowerOfX(512 + 31), kHigh = PowerOfX(512 - 33);
+  const __m128i factors = _mm_set_epi64x(kHigh, kLow);
+  return _mm_clmulepi64_si128(lane, factors, 0x00) ^
+         _mm_clmulepi64_si128(lane, factors, 0x11);
+}
+
+TF_VECTORIZED_AVX2 __m128i LoadLane(const char* data) {
+  return _mm_loadu_si128(reinterpret_cast<const __m128i*>(data));
+}
+
+// Multiplications run on another unit than the CRC instruction. So they fold a
+// fourth stripe into 64 bytes, in the time that the three after it take.
+TF_VECTORIZED_AVX2 uint64_t FoldedStripes(uint64_t crc, const char*& data,
+                                          const char* end) {
+  constexpr ptrdiff_t kSteps = 128, kFolded = 64 * kSteps, kBytes = 24 * kSteps;
+  for (; end - data >= kFolded + 3 * kBytes; data += kFolded + 3 * kBytes) {
+    __m128i lanes[] = {LoadLane(data) ^ _mm_cvtsi64_si128(crc),
+                       LoadLane(data + 16), LoadLane(data + 32),
+                       LoadLane(data + 48)};
+    uint64_t first = 0, second = 0, third = 0;
+    for (ptrdiff_t step = 1;; ++step) {
+      const char* words = data + kFolded + 24 * (step - 1);
+#pragma GCC unroll 3
+      for (int i = 0; i < 24; i += 8) {
+        first = _mm_crc32_u64(first, Load<uint64_t>(words + i));
+        second = _mm_crc32_u64(second, Load<uint64_t>(words + kBytes + i));
+        third = _mm_crc32_u64(third, Load<uint64_t>(words + 2 * kBytes + i));
+      }
+      if (step == kSteps) break;
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) {
+        lanes[i] = Fold(lanes[i]) ^ LoadLane(data + 64 * step + 16 * i);
+      }
+    }
+    crc = 0;
+#pragma GCC unroll 4
+    for (const __m128i lane : lanes) {
+      crc = _mm_crc32_u64(_mm_crc32_u64(crc, lane[0]), lane[1]);
+    }
+    crc =
+        _mm_crc32_u64(0, Advance<3 * kBytes>(crc) ^ Advance<2 * kBytes>(first) ^
+                             Advance<kBytes>(second)) ^
+        third;
+  }
+  return crc;
+}
+
 TF_VECTORIZED_AVX2 uint32_t Crc32c(const char* data, size_t size) {
   const char* const end = data + size;
-  uint64_t crc = Stripes<2048>(0xffffffff, data, end);
+  uint64_t crc = FoldedStripes(0xffffffff, data, end);
+  crc = Stripes<1024>(crc, data, end);
   crc = Stripes<96>(crc, data, end);
   for (; end - data >= 8; data += 8) {
     crc = _mm_crc32_u64(crc, Load<uint64_t>(data));

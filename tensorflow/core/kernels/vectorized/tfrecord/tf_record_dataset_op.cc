@@ -107,6 +107,16 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   Iterator(const BaseParams& params, const Arguments& args)
       : BlockIterator(params), args_(args) {}
 
+  // Timing a short record for the autotuner costs more than reading it. A
+  // `flat_map` has nothing to tune, so there the time may count as its own.
+  absl::Status Initialize(IteratorContext* ctx) override {
+    if (node_ != nullptr && node_->output() != nullptr &&
+        node_->output()->name() == "FlatMap") {
+      ctx->model()->RemoveNode(std::exchange(node_, nullptr));
+    }
+    return absl::OkStatus();
+  }
+
  protected:
   absl::Status GetNextInternal(IteratorContext* ctx,
                                std::vector<Tensor>* out_tensors,
