@@ -26,6 +26,6 @@ for target in "${targets[@]}"; do
   mkdir -p "build/fuzzing/$target"
   "bazel-bin/$package/${target}_test" "build/fuzzing/$target"
   "bazel-bin/$package/${target}_fuzzer" -max_total_time="$seconds" \
-    -max_len=8192 -print_final_stats=1 -artifact_prefix=build/fuzzing/ \
+    -max_len=32768 -print_final_stats=1 -artifact_prefix=build/fuzzing/ \
     "build/fuzzing/$target"
 done

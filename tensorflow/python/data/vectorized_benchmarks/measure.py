@@ -12,10 +12,10 @@ from . import fingerprint
 from . import worker
 from . import workload
 
-_MOST_SAMPLES = 15
+_MOST_SAMPLES = 31
 _FEWEST_SAMPLES = 3
 # A program that has its fewest samples gets no more after this long.
-_SECONDS_FOR_A_PROGRAM = 2.5
+_SECONDS_FOR_A_PROGRAM = 10
 
 
 class DifferentResultsError(Exception):

@@ -17,6 +17,7 @@ namespace vectorized {
 namespace {
 
 constexpr int64_t kMinNanosecondsPerThread = 50'000;
+constexpr int64_t kMinNanosecondsPerRange = 25'000;
 constexpr int64_t kRangesPerThread = 4;
 
 struct Ranges {
@@ -40,7 +41,8 @@ absl::Status ForRowRanges(
 
   // The caller takes ranges too, so it never waits for a thread to wake. One
   // that wakes late finds none left, and touches nothing but `ranges`.
-  const int64_t count = std::min(rows, threads * kRangesPerThread);
+  const int64_t count = std::min({rows, threads * kRangesPerThread,
+                                  nanoseconds / kMinNanosecondsPerRange});
   const auto work = [=, ranges = std::make_shared<Ranges>(count)]() {
     for (int64_t i; (i = ranges->next++) < count;) {
       ranges->statuses[i] = fn(rows * i / count, rows * (i + 1) / count);

@@ -96,6 +96,8 @@ TF_VECTORIZED_AVX2 inline bool DecodeByMask(Cursor& c, uint64_t ends) {
   return true;
 }
 
+constexpr ptrdiff_t kPrefetchValues = 512;
+
 // For each set of eight 16-bit lanes, the shuffle that moves them to the front.
 alignas(16) constexpr auto kKeepLanes = [] {
   std::array<std::array<uint8_t, 16>, 256> table{};
@@ -146,6 +148,13 @@ TF_VECTORIZED_AVX2 __attribute__((flatten)) bool DecodeAvx2(
         _mm256_maddubs_epi16(weights, _mm256_unpacklo_epi8(low, high));
     const __m256i odd =
         _mm256_maddubs_epi16(weights, _mm256_unpackhi_epi8(low, high));
+    // The output is eight times the input, and waiting for it takes longest.
+    if (c.HasRoom(0, kPrefetchValues + 32)) {
+#pragma GCC unroll 4
+      for (int i = 0; i < 32; i += 8) {
+        __builtin_prefetch(c.out + kPrefetchValues + i, /*rw=*/1);
+      }
+    }
     const uint32_t starts = ~(more << 1);
     StoreLanes(c, _mm256_castsi256_si128(even), starts);
     StoreLanes(c, _mm256_castsi256_si128(odd), starts >> 8);

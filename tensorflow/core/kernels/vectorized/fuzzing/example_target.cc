@@ -20,9 +20,9 @@ constexpr std::string_view kSeparator = "<|=>";
 
 enum Layout { kScalar, kFixed, kPadded, kSparse, kRagged, kUnwanted, kLayouts };
 
-// Short and long, so that both ways of comparing keys are taken.
+// Short and long, so that every way of comparing keys is taken.
 std::string Key(int layout, int type) {
-  return std::string(1 + 7 * type + layout % 2, 'a' + layout);
+  return std::string(1 + 11 * type + layout % 2, 'a' + layout);
 }
 
 Tensor Ones(DataType dtype, const TensorShape& shape) {

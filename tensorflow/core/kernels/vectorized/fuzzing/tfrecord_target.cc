@@ -69,7 +69,7 @@ std::string MakeSeed(Random& random) {
                           io::RecordWriterOptions::CreateRecordWriterOptions(
                               header[0] & kZlib ? "ZLIB" : ""));
   for (int n = random() % 6; n >= 0; --n) {
-    const int64_t most = random() % 8 == 0 ? 7000 : 400;
+    const int64_t most = random() % 8 == 0 ? 24000 : 400;
     TF_CHECK_OK(
         writer.WriteRecord(RandomBytes(random, RandomSize(random, most))));
   }
