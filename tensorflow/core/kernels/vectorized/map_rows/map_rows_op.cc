@@ -37,8 +37,11 @@ class MapRowsOp : public OpKernel {
   void Compute(OpKernelContext* ctx) override {
     OP_REQUIRES_VALUE(const int64_t rows, ctx, CountRows(ctx));
     std::vector<Tensor> outputs(num_outputs());
-    OP_REQUIRES_OK(
-        ctx, rows == 0 ? MakeEmpty(ctx, &outputs) : Run(ctx, rows, &outputs));
+    // Not OP_REQUIRES_OK, which logs: a block that is cancelled or too large is
+    // no fault, and a kernel in the function has logged its own.
+    const absl::Status status =
+        rows == 0 ? MakeEmpty(ctx, &outputs) : Run(ctx, rows, &outputs);
+    if (!status.ok()) return ctx->SetStatus(status);
     for (int i = 0; i < num_outputs(); ++i) {
       ctx->set_output(i, std::move(outputs[i]));
     }
