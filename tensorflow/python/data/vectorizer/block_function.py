@@ -79,12 +79,12 @@ class _Converter:
             " make it dense in the map that makes it, or parse after batch()"
         )
         return Conversion([report.Obstacle.of(_source(tensor), advice)])
-    if self._exact and (fusible := rounding.fusible_ops(self._graph)):
+    if self._exact and (found := rounding.rewritable_ops(self._graph)):
       advice = (
-          "it may be fused with the float op before it: drop `exact`, or move"
-          " the float math to a map of its own"
+          "the optimizer may replace it, or fuse it with the float op before"
+          " it: drop `exact`, or move the float math to a map of its own"
       )
-      return Conversion([report.Obstacle.of(op, advice) for op in fusible])
+      return Conversion([report.Obstacle.of(op, advice) for op in found])
     graph = self._trace(is_predicate)
     obstacles = self._obstacles()
     if uneven := self._uneven_result():

@@ -110,6 +110,9 @@ class ExactTest(base.VectorizeTestBase):
       ("Dense", lambda x: tf.nn.relu(x[None] @ tf.ones([11, 3]) + 0.1)),
       ("OutOfRange", lambda x: tf.cast(x * 1e10, tf.uint8)),
       ("SignedZero", lambda x: tf.maximum(x * 0.0, 0.0)),
+      ("MatMul", lambda x: tf.linalg.matvec(tf.stack([x, x[::-1]]), x)),
+      ("Softmax", tf.nn.softmax),
+      ("Tanh", tf.tanh),
   )
   def testEveryBitIsTheSame(self, function):
     rows = np.random.default_rng(0).normal(size=(300, 11)).astype(np.float32)
