@@ -120,6 +120,7 @@ class Pipeline:
     self.has_state = False
     # A text or fixed-length reader never gets past a missing file.
     self._fails_for_ever = False
+    self._counts_calls = False
     self.exact = self._chance(0.4)
     self._add_source()
     for _ in range(self._random.randint(0, 4)):
@@ -232,7 +233,7 @@ class Pipeline:
     self._call("shuffle", size, seed=3, reshuffle_each_iteration=again)
 
   def _add_stateful_map(self) -> None:
-    self.has_state = True
+    self.has_state = self._counts_calls = True
 
     def stage(dataset: Dataset) -> Dataset:
       calls = tf.Variable(0, dtype=tf.int64)
@@ -257,14 +258,18 @@ class Pipeline:
 
   def _add_middle(self) -> None:
     number = self._random.choice([1, 3, 10, 70])
+    # These leave a count of calls wherever a stage that reads ahead took it.
+    early_ends = [
+        (0.5, self._add_zip),
+        (0.5, lambda: self._call("take", number)),
+    ]
     choices: list[tuple[float, Callable[[], None]]] = [
         (8, self._add_map),
         (6, self._add_filter),
         (3, self._add_ignore_errors),
         (1, self._add_shuffle),
         (0.5, self._add_stateful_map),
-        (0.5, self._add_zip),
-        (0.5, lambda: self._call("take", number)),
+        *([] if self._counts_calls else early_ends),
         (0.5, lambda: self._call("skip", number)),
         (0.5, lambda: self._call("shard", 3, 1)),
         (0.5, lambda: self._call("repeat", 2)),

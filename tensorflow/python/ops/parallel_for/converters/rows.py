@@ -79,6 +79,12 @@ def split(t: Tensor, like: Tensor) -> Tensor:
   )
 
 
+def not_empty(images: Tensor) -> Tensor:
+  """Returns a batch of `images`, or one of zeros if it has none."""
+  missing = math_ops.cast(math_ops.equal(dim(images, 0), 0), dtypes.int32)
+  return array_ops.pad(images, [[0, missing], [0, 0], [0, 0], [0, 0]])
+
+
 def unflatten(t: Tensor, count: int | Tensor, length: int | Tensor) -> Tensor:
   """Reshapes `[count * length, ...]` to `[count, length, ...]`."""
   if isinstance(length, int) and length and t.shape[1:].num_elements():

@@ -307,7 +307,7 @@ CASES = [
     *each(_SCANS, floats(3, 2), axis=-2, exclusive=True, reverse=True),
     *each("Cumsum", floats(3), axis=-2, fails=True),
     *each("LogSoftmax Softmax", floats(2, 3)),
-    *each("Softmax", floats(), fails=True),
+    *each("LogSoftmax", floats(), fails=True),
     *each("TopKV2", ints(2, 5), k=2, index_type=tf.int64),
     *each("TopKV2", floats(4), Shared([2, 2, 2])),
     *each("TopKV2", floats(), k=1, fails=True),
