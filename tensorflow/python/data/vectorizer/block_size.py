@@ -20,7 +20,7 @@ from tensorflow.python.ops.parallel_for import graph_copy
 
 MAX_LOOP_BYTES = 16 << 20
 # Every core may be at work on a block, and malloc keeps some of what it frees.
-_BLOCK_BYTES = max(512 << 10, (16 << 20) // max(4, os.cpu_count() or 1))
+_BLOCK_BYTES = max(512 << 10, (8 << 20) // max(4, os.cpu_count() or 1))
 _STRING_BYTES = 24  # Of a `tstring`, without the text that does not fit in it.
 
 # Their outputs share the memory of other tensors, or are small.

@@ -38,7 +38,7 @@ int64_t Planner::NextRows(bool has_loops) const {
   if (2 * batch > rows && batch <= kMaxBatchBytes / state_.row_bytes) {
     rows = batch - state_.position % batch;
   }
-  return std::max<int64_t>(1, std::min(rows, ramp));
+  return std::max<int64_t>(1, std::min({rows, ramp, config_.max_rows}));
 }
 
 std::optional<Planner::Ticket> Planner::Issue(bool waiting) {

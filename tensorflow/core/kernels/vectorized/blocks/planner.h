@@ -23,6 +23,10 @@ class Planner {
     int64_t batch_size;
     // Whether some of the work is done row by row.
     bool has_loops;
+    // The most rows that every stage takes in one call. The small results of
+    // many calls would lie between their freed intermediates, and keep malloc
+    // from using those again.
+    int64_t max_rows;
   };
 
   // A set of stages. Those that are 64 apart share their bit.

@@ -35,16 +35,18 @@ absl::Status RunIterator::Initialize(IteratorContext* ctx) {
   absl::MutexLock lock(consumer_mu_);
   max_workers_ = std::max(
       1, std::min<int>(ctx->runner_threadpool_size(), data::GetCpuBudget()));
-  Planner::Config config{max_workers_, max_workers_, run_->batch_size, false};
+  Planner::Config config{max_workers_, max_workers_, run_->batch_size, false,
+                         Budget::kNoLimit};
   if (run_->parallelism >= 0) {
     config.parallelism = std::min(run_->parallelism, max_workers_);
   }
   for (const Stage& stage : run_->stages) {
     ABSL_RETURN_IF_ERROR(stage.Prepare());
     config.has_loops |= stage.spec().has_loops;
-    // Such a stage cuts a batch up anyway.
-    if (stage.spec().max_rows < config.batch_size) config.batch_size = 0;
+    config.max_rows = std::min(config.max_rows, stage.spec().max_rows);
   }
+  // A batch is cut up anyway.
+  if (config.max_rows < config.batch_size) config.batch_size = 0;
   planner_.emplace(config);
 
   ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
