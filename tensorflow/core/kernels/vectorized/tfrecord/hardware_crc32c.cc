@@ -66,19 +66,15 @@ TF_VECTORIZED_AVX2 __m128i Fold(__m128i lane) {
          _mm_clmulepi64_si128(lane, factors, 0x11);
 }
 
-TF_VECTORIZED_AVX2 __m128i LoadLane(const char* data) {
-  return _mm_loadu_si128(reinterpret_cast<const __m128i*>(data));
-}
-
 // Multiplications run on another unit than the CRC instruction. So they fold a
 // fourth stripe into 64 bytes, in the time that the three after it take.
 TF_VECTORIZED_AVX2 uint64_t FoldedStripes(uint64_t crc, const char*& data,
                                           const char* end) {
   constexpr ptrdiff_t kSteps = 128, kFolded = 64 * kSteps, kBytes = 24 * kSteps;
   for (; end - data >= kFolded + 3 * kBytes; data += kFolded + 3 * kBytes) {
-    __m128i lanes[] = {LoadLane(data) ^ _mm_cvtsi64_si128(crc),
-                       LoadLane(data + 16), LoadLane(data + 32),
-                       LoadLane(data + 48)};
+    __m128i lanes[] = {Load<__m128i>(data) ^ _mm_cvtsi64_si128(crc),
+                       Load<__m128i>(data + 16), Load<__m128i>(data + 32),
+                       Load<__m128i>(data + 48)};
     uint64_t first = 0, second = 0, third = 0;
     for (ptrdiff_t step = 1;; ++step) {
       const char* words = data + kFolded + 24 * (step - 1);
@@ -91,7 +87,7 @@ TF_VECTORIZED_AVX2 uint64_t FoldedStripes(uint64_t crc, const char*& data,
       if (step == kSteps) break;
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
-        lanes[i] = Fold(lanes[i]) ^ LoadLane(data + 64 * step + 16 * i);
+        lanes[i] = Fold(lanes[i]) ^ Load<__m128i>(data + 64 * step + 16 * i);
       }
     }
     crc = 0;
