@@ -83,6 +83,15 @@ class ConvertersTest(tf.test.TestCase, parameterized.TestCase):
     for gradient in _gradient, tf.function(_gradient, autograph=False):
       self.assertAllClose(gradient(batched, x), expected, atol=1e-4, rtol=1e-4)
 
+  def testSoftmaxOfScalarsDoesNotMixRows(self):
+    # Not in the conformance table: a loop's error type depends on oneDNN.
+    @tf.function(input_signature=[tf.TensorSpec(None)], autograph=False)
+    def batched(x):
+      return tf.vectorized_map(lambda row: tf.raw_ops.Softmax(logits=row), x)
+
+    with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "rank 1 or"):
+      batched([1.0, 2.0])
+
   @parameterized.named_parameters(*_DIFFERENTIABLE[:-2])
   def testCompilesWithXla(self, fn, other):
     compiled = tf.function(_vectorized, jit_compile=True)
