@@ -7,6 +7,6 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 
 ci/dev.py sync
-cd tensorflow/python/data
-exec "$root/.venv/bin/python" -m vectorized_benchmarks.main \
+cd tensorflow/python/data/vectorized_testing
+exec "$root/.venv/bin/python" -m benchmarks.main \
   --docs "$root/docs" --peer-directory "$root/build/peers" "$@"

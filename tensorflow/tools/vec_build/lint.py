@@ -20,7 +20,9 @@ _FROM_PYPI = (
 _BUILDIFIER = "buildifier ==8.5.1"
 
 _PYTHON = r".*\.py"
-_TYPED_PYTHON = r"(?!.*_test(_base|_util)?\.py|.*(tests|testing)/).*\.py"
+_TYPED_PYTHON = (
+    r"(?!.*_test(_base|_util)?\.py|.*(tests|testing)/(?!benchmarks)).*\.py"
+)
 _CPP = r".*\.(cc|h)"
 _BAZEL = r"(.*[/.])?(BUILD|WORKSPACE|bzl)"
 

@@ -11,9 +11,9 @@ from tensorflow.python.data.experimental.ops import iterator_model_ops
 from tensorflow.python.data.kernel_tests import checkpoint_test_base
 from tensorflow.python.data.kernel_tests import test_base
 from tensorflow.python.data.ops import dataset_ops
-from tensorflow.python.data.vectorized_testing import docstrings
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import random_batches
+from tensorflow.python.data.vectorized_testing.helpers import docstrings
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import random_batches
 from tensorflow.python.framework import combinations
 
 Dataset = tf.data.Dataset

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tensorflow.python.data.kernel_tests import checkpoint_test_base
 from tensorflow.python.data.kernel_tests import test_base
-from tensorflow.python.data.vectorized_testing import iterations
+from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 from tensorflow.python.framework import combinations
 

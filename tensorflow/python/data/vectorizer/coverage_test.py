@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.experimental.ops import global_shuffle_op
-from tensorflow.python.data.vectorized_testing import iterations
+from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorizer import block_function
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 

@@ -8,8 +8,8 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import iterations
-from tensorflow.python.data.vectorized_testing import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset

@@ -7,7 +7,7 @@ import resource
 from absl.testing import parameterized
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import processes
+from tensorflow.python.data.vectorized_testing.helpers import processes
 
 Dataset = tf.data.Dataset
 

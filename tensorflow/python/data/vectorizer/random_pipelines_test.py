@@ -5,8 +5,8 @@ import pathlib
 
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import iterations
-from tensorflow.python.data.vectorized_testing import random_pipelines
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import random_pipelines
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 

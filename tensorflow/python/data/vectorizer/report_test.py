@@ -4,7 +4,7 @@
 from absl.testing import parameterized
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import iterations
+from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset

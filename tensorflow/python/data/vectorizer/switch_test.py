@@ -10,7 +10,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import iterations
+from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorizer import plan
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 

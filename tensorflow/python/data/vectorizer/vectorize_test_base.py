@@ -8,7 +8,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import iterations
+from tensorflow.python.data.vectorized_testing.helpers import iterations
 
 VECTORIZED = "vectorized"
 PARTLY = "partly vectorized"

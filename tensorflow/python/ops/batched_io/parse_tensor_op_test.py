@@ -10,12 +10,12 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.core.framework import tensor_pb2
-from tensorflow.python.data.vectorized_testing import docstrings
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import processes
-from tensorflow.python.data.vectorized_testing import stock
-from tensorflow.python.data.vectorized_testing import tensor_protos
-from tensorflow.python.data.vectorized_testing import wire
+from tensorflow.python.data.vectorized_testing.helpers import docstrings
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import stock
+from tensorflow.python.data.vectorized_testing.helpers import tensor_protos
+from tensorflow.python.data.vectorized_testing.helpers import wire
 from tensorflow.python.framework import test_util
 
 Invalid = tf.errors.InvalidArgumentError

@@ -8,9 +8,9 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import docstrings
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import tensor_protos
+from tensorflow.python.data.vectorized_testing.helpers import docstrings
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import tensor_protos
 
 _STOCK_CANNOT_WRITE = ("float8", "int4", "uint4", "q")
 

@@ -8,7 +8,10 @@ _KERNELS = "core/kernels/vectorized"
 _PFOR = "python/ops/parallel_for"
 
 # These compare two wheels, or need our own build.
-NOT_EXPORTED = ("python/data/vectorized_benchmarks/*", f"{_KERNELS}/fuzzing/*")
+NOT_EXPORTED = (
+    "python/data/vectorized_testing/benchmarks/*",
+    f"{_KERNELS}/fuzzing/*",
+)
 
 FEATURES = (
     Feature(
@@ -63,7 +66,7 @@ FEATURES = (
         files=(
             f"{_KERNELS}/example/*",
             f"{_KERNELS}/tfrecord/*",
-            "python/data/vectorized_tests/fast_kernels_test.py",
+            "python/data/vectorized_testing/integration/fast_kernels_test.py",
         ),
     ),
     Feature(
@@ -145,7 +148,7 @@ FEATURES = (
         Cover the features together: under tf.distribute and the tf.data
         service, in training, and on stored datasets, checkpoints and models.
         """,
-        files=("python/data/vectorized_tests/*",),
+        files=("python/data/vectorized_testing/integration/*",),
         requires=("row_datasets", "fast_reading", "vectorize"),
     ),
 )

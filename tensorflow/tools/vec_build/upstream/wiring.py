@@ -35,7 +35,7 @@ _LABELS = {
     "tensorflow": "//tensorflow:tensorflow_py",
 }
 # A test that starts stock TensorFlow cannot run in upstream's tree.
-_STOCK = "tensorflow/python/data/vectorized_testing/stock.py"
+_STOCK = "tensorflow/python/data/vectorized_testing/helpers/stock.py"
 
 
 def _target_name(path: str) -> str:

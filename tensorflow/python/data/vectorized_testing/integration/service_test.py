@@ -10,10 +10,10 @@ from absl.testing import parameterized
 import tensorflow as tf
 
 from tensorflow.python.data.experimental.ops import data_service_ops
-from tensorflow.python.data.vectorized_testing import jobs
-from tensorflow.python.data.vectorized_testing import processes
-from tensorflow.python.data.vectorized_testing import service
-from tensorflow.python.data.vectorized_testing import stock
+from tensorflow.python.data.vectorized_testing.helpers import jobs
+from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import service
+from tensorflow.python.data.vectorized_testing.helpers import stock
 
 Sharding = tf.data.experimental.service.ShardingPolicy
 

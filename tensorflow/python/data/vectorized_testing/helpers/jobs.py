@@ -12,7 +12,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import record_files
+from tensorflow.python.data.vectorized_testing.helpers import record_files
 
 BATCH_SIZE = 8
 PADDING = -1

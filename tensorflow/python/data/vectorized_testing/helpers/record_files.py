@@ -13,8 +13,8 @@ import zlib
 import tensorflow as tf
 
 from tensorflow.python.data.ops import dataset_ops
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import wire
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import wire
 
 # A record's length, and the checksums of its length and of its data.
 FRAMING_BYTES = 16

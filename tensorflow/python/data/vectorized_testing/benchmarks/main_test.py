@@ -15,12 +15,12 @@ import tensorflow as tf
 # The package is a top-level one, as ci/benchmark.sh runs it.
 sys.path.append(str(pathlib.Path(__file__).parents[1]))
 
-from vectorized_benchmarks import fingerprint
-from vectorized_benchmarks import main
-from vectorized_benchmarks import measure
-from vectorized_benchmarks import report
-from vectorized_benchmarks import worker
-from vectorized_benchmarks import workload
+from benchmarks import fingerprint
+from benchmarks import main
+from benchmarks import measure
+from benchmarks import report
+from benchmarks import worker
+from benchmarks import workload
 
 Same = workload.Same
 PYTHONS = {workload.OURS: worker.Python(sys.executable)}

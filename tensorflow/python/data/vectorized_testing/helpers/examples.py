@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import wire
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import wire
 
 # The field of `Feature` that holds each type.
 _LISTS = {"string": 1, "float32": 2, "int64": 3}

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Compares seeded random pipelines with themselves under `vectorize`.
 
-  ci/dev.py run -m tensorflow.python.data.vectorized_testing.random_pipelines \
+  ci/dev.py run path/to/random_pipelines.py \
       --first 0 --count 20000
 """
 
@@ -19,8 +19,8 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.ops import structured_function
-from tensorflow.python.data.vectorized_testing import iterations
-from tensorflow.python.data.vectorized_testing import random_functions
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import random_functions
 
 Dataset: TypeAlias = tf.data.Dataset
 Element = random_functions.Element

@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from tensorflow.python.data.vectorized_testing import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
 from tensorflow.python.ops.parallel_for import conversion
 
 MARK = 1_000_000

@@ -17,11 +17,11 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.core.framework import tensor_pb2
-from tensorflow.python.data.vectorized_testing import jobs
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import processes
-from tensorflow.python.data.vectorized_testing import record_files
-from tensorflow.python.data.vectorized_testing import wire
+from tensorflow.python.data.vectorized_testing.helpers import jobs
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import record_files
+from tensorflow.python.data.vectorized_testing.helpers import wire
 from tensorflow.python.eager import cancellation
 
 Dataset = tf.data.Dataset

@@ -13,12 +13,12 @@ import unittest
 from absl.testing import parameterized
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import examples
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import processes
-from tensorflow.python.data.vectorized_testing import record_files
-from tensorflow.python.data.vectorized_testing import stock
-from tensorflow.python.data.vectorized_testing import text_files
+from tensorflow.python.data.vectorized_testing.helpers import examples
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import record_files
+from tensorflow.python.data.vectorized_testing.helpers import stock
+from tensorflow.python.data.vectorized_testing.helpers import text_files
 
 # Set these to look further than the quick pass does.
 _SEED = int(os.environ.get("FAST_KERNELS_TEST_SEED", "0"))

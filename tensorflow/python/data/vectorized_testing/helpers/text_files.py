@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
 
 _CONTENTS = {
     "crlf": b"a,1\r\nb,2\r\n\r\nc,3\r\n",

@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from tensorflow.python.ops import gen_vectorized_dataset_ops
 
-_EXAMPLES = pathlib.Path(__file__).parents[4] / "examples"
+_EXAMPLES = pathlib.Path(__file__).parents[5] / "examples"
 
 
 def _switch(value):

@@ -10,8 +10,8 @@ from google.protobuf import message
 import tensorflow as tf
 
 from tensorflow.core.framework import tensor_pb2
-from tensorflow.python.data.vectorized_testing import outcomes
-from tensorflow.python.data.vectorized_testing import wire
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import wire
 
 # The typed field of each dtype: its name, wire type and items for one value.
 _TYPED_FIELDS = {

@@ -11,7 +11,7 @@ import re
 import sys
 import tempfile
 
-from tensorflow.python.data.vectorized_testing import stock
+from tensorflow.python.data.vectorized_testing.helpers import stock
 
 from . import measure
 from . import peers

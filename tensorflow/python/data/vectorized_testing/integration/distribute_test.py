@@ -10,8 +10,8 @@ from unittest import mock
 from absl.testing import parameterized
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import jobs
-from tensorflow.python.data.vectorized_testing import processes
+from tensorflow.python.data.vectorized_testing.helpers import jobs
+from tensorflow.python.data.vectorized_testing.helpers import processes
 
 _SIZES = [11, 13, 0, 6, 9]
 _POLICIES = ["AUTO", "FILE", "DATA"]

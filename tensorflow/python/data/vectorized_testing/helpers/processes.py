@@ -124,6 +124,6 @@ if __name__ == "__main__":
   faulthandler.enable()
   # Stock TensorFlow lacks this package.
   importlib.import_module("tensorflow.python.data").__path__.append(
-      str(pathlib.Path(__file__).parents[1])
+      str(pathlib.Path(__file__).parents[2])
   )
   _serve(connection.Connection(int(sys.argv[1])))

@@ -8,7 +8,7 @@ import pathlib
 import tensorflow as tf
 
 from tensorflow.python.data.ops import dataset_ops
-from tensorflow.python.data.vectorized_testing import jobs
+from tensorflow.python.data.vectorized_testing.helpers import jobs
 
 WAYS = ["graph", "saved_model", "save", "cache", "checkpoint"]
 

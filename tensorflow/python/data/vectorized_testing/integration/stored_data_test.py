@@ -11,11 +11,11 @@ import unittest
 from absl.testing import parameterized
 import tensorflow as tf
 
-from tensorflow.python.data.vectorized_testing import fixtures
-from tensorflow.python.data.vectorized_testing import jobs
-from tensorflow.python.data.vectorized_testing import processes
-from tensorflow.python.data.vectorized_testing import stock
-from tensorflow.python.data.vectorized_testing import stored
+from tensorflow.python.data.vectorized_testing.helpers import fixtures
+from tensorflow.python.data.vectorized_testing.helpers import jobs
+from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import stock
+from tensorflow.python.data.vectorized_testing.helpers import stored
 
 _FIXTURES = pathlib.Path(__file__).parent / "fixtures"
 _SIZES = [21, 0, 30, 9]
