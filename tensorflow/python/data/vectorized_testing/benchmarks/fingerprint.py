@@ -90,8 +90,10 @@ def difference(
   for i, (a, b) in enumerate(zip(first, second, strict=True)):
     if a.dtype != b.dtype:
       return f"component {i} is {a.dtype} against {b.dtype}"
-    if same is workload.Same.ELEMENTS and a.shapes != b.shapes:
+    if same is not workload.Same.VALUES and a.shapes != b.shapes:
       return f"component {i} has other shapes"
+    if same is workload.Same.SHAPES:
+      continue
     if a.digest != b.digest and not _close(a, b, tolerance):
       return f"component {i} has other values"
   return None

@@ -72,6 +72,12 @@ class FingerprintTest(tf.test.TestCase, parameterized.TestCase):
     self.assertIsNone(self._difference(a, b, Same.VALUES))
     self.assertIsNotNone(self._difference(a, b[::-1], Same.VALUES))
 
+  def testShapesOnly(self):
+    a, b = np.split(np.arange(6), 2), np.split(np.arange(6), 3)
+    self.assertIsNone(self._difference(a, a[::-1], Same.SHAPES))
+    self.assertIn("shapes", self._difference(a, b, Same.SHAPES))
+    self.assertIn("shapes", self._difference(a, a[:1], Same.SHAPES))
+
   def testToleranceIsForFloatsOnly(self):
     self.assertIsNotNone(self._difference([1.0], [1.0001]))
     self.assertIsNone(self._difference([1.0], [1.0001], tolerance=1e-3))

@@ -72,7 +72,7 @@ def measure(
   programs = list(
       dict.fromkeys(p for row in rows for p in (row.program, row.baseline))
   )
-  keep_floats = any(row.tolerance for row in rows)
+  inexact = {p for r in rows if r.tolerance for p in (r.program, r.baseline)}
   with contextlib.ExitStack() as stack:
 
     @functools.cache
@@ -85,7 +85,7 @@ def measure(
         for i, p in enumerate(programs)
     }
     results = {
-        p: workers[p].call("prepare", i, p, data, keep_floats)
+        p: workers[p].call("prepare", i, p, data, p in inexact)
         for i, p in enumerate(programs)
     }
     for row in rows:

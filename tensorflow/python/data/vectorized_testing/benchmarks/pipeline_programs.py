@@ -193,8 +193,8 @@ def varlen_history(data: Path) -> Dataset:
   return _records(data, "histories").map(parse).padded_batch(_BATCH)
 
 
-def always_replayed(data: Path) -> Dataset:
-  """Converts wholly, but no two neighboring rows have the same length."""
+def varlen_bytes(data: Path) -> Dataset:
+  """Has cheap ops only, on rows whose lengths differ."""
 
   def to_codes(line: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.io.decode_raw(line, tf.uint8), tf.int32) - ord(" ")

@@ -24,7 +24,7 @@ _TITLES = {
     "jpeg_resize": "Examples that hold a JPEG: decode and resize",
     "text_tokens": "sentences: clean, split, look up and pad",
     "varlen_history": "Examples with lists of varying length, `padded_batch`",
-    "always_replayed": "rows of varying length: every block is replayed",
+    "varlen_bytes": "lines of varying length as bytes, `padded_batch`",
 }
 _TWINNED = (
     "serialized_tensor",
@@ -33,7 +33,8 @@ _TWINNED = (
     "mnist_slices",
     "rebalance_filter",
 )
-_PER_ROW = ("jpeg_resize", "text_tokens", "varlen_history", "always_replayed")
+_PER_ROW = ("jpeg_resize", "text_tokens", "varlen_history", "varlen_bytes")
+# Stock rounds differently on a batch than on its rows.
 _TOLERANCE = 1e-5
 
 
@@ -56,7 +57,7 @@ def _row(name: str, floor: float | None, by_hand: bool) -> workload.Workload:
       _program(name),
       workload.Program(getattr(pipeline_programs, baseline), workload.STOCK),
       floor,
-      tolerance=_TOLERANCE,
+      tolerance=_TOLERANCE if by_hand else 0.0,
   )
 
 

@@ -40,6 +40,8 @@ class Same(enum.Enum):
   ELEMENTS = enum.auto()
   # The same values in the same order, wherever the batches end.
   VALUES = enum.auto()
+  # For programs that draw random numbers or orders of their own.
+  SHAPES = enum.auto()
   # For a baseline that does less by design, such as a plain read of a file.
   NOTHING = enum.auto()
 

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Workloads for pipelines as people write them, under `vectorize`."""
+
+import functools
+from typing import Any
+
+from . import real_programs
+from . import workload
+
+Same = workload.Same
+
+_PIPELINES = real_programs.PIPELINES
+_FLOOR = 0.95
+_FLOORS = {"generator": 3.0}
+_FLOORS_TO_HAND = {"window_flat_map": 1.0}
+# Their twins call Python once for a batch, which changes the user's function.
+_IN_PYTHON = ("generator", "py_function")
+_TWINNED = [
+    name
+    for name, pipeline in _PIPELINES.items()
+    if pipeline.by_hand and name not in _IN_PYTHON
+]
+_ROUNDING = 1e-6
+
+
+def _program(prepare: Any, *args: Any) -> workload.Program:
+  return workload.Program(functools.partial(prepare, *args))
+
+
+def _to_written(name: str) -> workload.Workload:
+  return workload.Workload(
+      name,
+      _PIPELINES[name].title,
+      "as written on stock",
+      _program(real_programs.vectorized, name),
+      _program(real_programs.written, name).on_stock(),
+      _FLOORS.get(name, _FLOOR),
+      Same.ELEMENTS if _PIPELINES[name].deterministic else Same.SHAPES,
+  )
+
+
+def _to_hand(name: str) -> workload.Workload:
+  likeness = _PIPELINES[name].likeness
+  return workload.Workload(
+      f"{name}_to_hand",
+      _PIPELINES[name].title,
+      "batched by hand on stock",
+      _program(real_programs.vectorized, name),
+      _program(real_programs.by_hand, name).on_stock(),
+      _FLOORS_TO_HAND.get(name),
+      Same.SHAPES if likeness is likeness.SHAPES else Same.ELEMENTS,
+      _ROUNDING if likeness is likeness.ROUNDED else 0.0,
+  )
+
+
+def _fit(name: str) -> workload.Workload:
+  return workload.Workload(
+      f"fit_{name}",
+      f"an epoch of a small model on `{name}`, under `TF_DATA_VECTORIZE=1`",
+      "the same on stock",
+      _program(real_programs.fit, name, True),
+      _program(real_programs.fit, name, False).on_stock(),
+  )
+
+
+TABLES = [
+    workload.Table(
+        "real",
+        "Real pipelines under `vectorize`",
+        [_to_written(name) for name in _PIPELINES],
+        mean_floor=5,
+    ),
+    workload.Table(
+        "real_by_hand",
+        "Real pipelines against batching by hand",
+        [_to_hand(name) for name in _TWINNED],
+        mean_floor=1.2,
+    ),
+    workload.Table(
+        "python_by_hand",
+        "Python for each row against Python for each batch",
+        [_to_hand(name) for name in _IN_PYTHON],
+    ),
+    workload.Table(
+        "fit", "Keras `fit`", [_fit(name) for name in real_programs.MODELS]
+    ),
+]

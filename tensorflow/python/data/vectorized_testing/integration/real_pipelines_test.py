@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Compares pipelines as people write them with themselves under `vectorize`."""
+
+import pathlib
+
+from absl.testing import parameterized
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
+  catalog,
+)
+from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
+  description,
+)
+
+_EPOCHS = 2
+
+
+def _shapes(dataset):
+  return [tf.nest.map_structure(lambda x: x.shape, batch) for batch in dataset]
+
+
+class RealPipelinesTest(tf.test.TestCase, parameterized.TestCase):
+
+  @parameterized.named_parameters((f"_{n}", n) for n in catalog.PIPELINES)
+  def testSameAsWritten(self, name):
+    data = description.Data(pathlib.Path(self.create_tempdir()), tiny=True)
+    deterministic = catalog.PIPELINES[name].deterministic
+    observe = iterations.record if deterministic else _shapes
+    written = catalog.build(name, data)
+    expected = [observe(written) for _ in range(_EPOCHS)]
+    # An error would be recorded alike on both sides.
+    self.assertGreater(len(_shapes(written)), 1)
+
+    dataset = tf.data.experimental.vectorize(
+        catalog.build(name, data), exact=True
+    )
+    self.assertEqual(dataset.element_spec, written.element_spec)
+    for epoch in expected:
+      iterations.assert_same(epoch, observe(dataset))
+
+
+if __name__ == "__main__":
+  tf.test.main()
