@@ -16,12 +16,34 @@ def vec_cc_library(name, copts = [], **kwargs):
         **kwargs
     )
 
-def vec_kernel_library(name, deps = [], tf_deps = [], copts = [], **kwargs):
-    """C++ that uses TensorFlow. `tf_deps` are its labels in upstream's tree."""
+def vec_kernel_library(name, srcs = [], deps = [], tf_deps = [], copts = [], **kwargs):
+    """C++ that uses TensorFlow. `tf_deps` are its labels in upstream's tree.
+
+    TensorFlow's headers take 10 to 25 seconds to compile, so several `srcs` are
+    compiled as one file. Their private names must not clash.
+
+    Args:
+      name: The target's.
+      srcs: Its `.cc` files.
+      deps: Our own targets.
+      tf_deps: Upstream's.
+      copts: As for `cc_library`.
+      **kwargs: As for `cc_library`.
+    """
+    if len(srcs) > 1:
+        native.genrule(
+            name = name + "_unit",
+            srcs = srcs,
+            outs = [name + "_unit.cc"],
+            cmd = "printf '#include \"%s\"\\n' $(SRCS) > $@",
+        )
+        kwargs["textual_hdrs"] = srcs
+        srcs = [name + "_unit.cc"]
     if any([label.startswith("@xla//") for label in tf_deps]):
         deps = deps + ["@tensorflow_wheel//:xla"]
     native.cc_library(
         name = name,
+        srcs = srcs,
         # Data stays visible, so that the statics in TensorFlow's inline
         # functions are shared with its own libraries.
         copts = copts + ["-fvisibility-inlines-hidden"],

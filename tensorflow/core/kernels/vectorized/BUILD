@@ -7,11 +7,7 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "kernels",
     deps = [
-        "//tensorflow/core/kernels/vectorized/blocks:block_batch_op",
-        "//tensorflow/core/kernels/vectorized/blocks:block_flat_map_op",
-        "//tensorflow/core/kernels/vectorized/blocks:block_run_op",
-        "//tensorflow/core/kernels/vectorized/blocks:block_source_ops",
-        "//tensorflow/core/kernels/vectorized/blocks:vectorized_dataset_op",
+        "//tensorflow/core/kernels/vectorized/engine",
         "//tensorflow/core/kernels/vectorized/example:parse_example_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_xla_op",

@@ -13,7 +13,7 @@ from tensorflow.python.framework import ops
 
 _TENSORFLOW = str(pathlib.Path(__file__).parents[3]) + os.sep
 _LIBRARY_FILE = re.compile(r"[/\\](tf_)?keras[/\\]src[/\\]|__autograph_gener")
-_HEADINGS = ("stage", "status", "op", "line", "what to change")
+_HEADINGS = ("stage", "status", "op", "line", "why")
 
 
 class Status(enum.Enum):
@@ -41,17 +41,13 @@ class Obstacle:
 
   Attributes:
     op: The type of the op, or the name of the stage, that is in the way.
-    advice: The reason, and what the user can change.
+    advice: The reason, and what the user can change, if anything.
     origin: An op that the user's line of code made, if there is one.
   """
 
   op: str
   advice: str
   origin: ops.Operation | None = None
-
-  @classmethod
-  def of(cls, op: ops.Operation, advice: str) -> "Obstacle":
-    return cls(op.type, advice, op)
 
   @property
   def line(self) -> str:

@@ -15,25 +15,20 @@ vectorize_op = lazy_loader.LazyLoader(
 )
 
 VARIABLE = "TF_DATA_VECTORIZE"
-_EXACT = {"": None, "0": None, "1": False, "exact": True}
-
-
-def exactness() -> bool | None:
-  """Returns the `exact` that the switch asks for, or `None` if it is off."""
-  value = os.environ.get(VARIABLE, "")
-  if value not in _EXACT:
-    raise ValueError(
-        f"Expected {VARIABLE} to be 1, exact, 0 or empty, got {value!r}."
-    )
-  return _EXACT[value]
+_IS_ON = {"": False, "0": False, "1": True, "exact": True}
 
 
 def apply(dataset: Any) -> Any:
-  """Returns the dataset to consume in place of `dataset`."""
-  exact = exactness()
-  if exact is None:
-    return dataset
-  return vectorize_op.vectorize_if_useful(dataset, exact)
+  """Returns the dataset to consume in place of `dataset`.
+
+  This covers eager execution. For graphs, see `engine/ops/switch_pass.cc`.
+  """
+  value = os.environ.get(VARIABLE, "")
+  if value not in _IS_ON:
+    raise ValueError(
+        f"Expected {VARIABLE} to be 1, exact, 0 or empty, got {value!r}."
+    )
+  return vectorize_op.vectorize_if_eager(dataset) if _IS_ON[value] else dataset
 
 
 @contextlib.contextmanager

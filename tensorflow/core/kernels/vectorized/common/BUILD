@@ -9,23 +9,21 @@ vec_kernel_library(
     srcs = ["block.cc"],
     hdrs = ["block.h"],
     tf_deps = [
-        "//tensorflow/core:framework",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/types:span",
     ],
-    deps = [":tensor_rows"],
+    deps = [
+        ":column",
+        ":tensor_rows",
+    ],
 )
 
 vec_kernel_library(
     name = "block_iterator",
-    srcs = ["block_iterator.cc"],
     hdrs = ["block_iterator.h"],
-    tf_deps = [
-        "//tensorflow/core:framework",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:status_macros",
-    ],
+    tf_deps = ["//tensorflow/core:framework"],
     deps = [":block"],
 )
 
@@ -43,15 +41,18 @@ vec_kernel_library(
 )
 
 vec_kernel_library(
-    name = "dataset_function",
-    srcs = ["dataset_function.cc"],
-    hdrs = ["dataset_function.h"],
+    name = "column",
+    srcs = ["column.cc"],
+    hdrs = ["column.h"],
     tf_deps = [
         "//tensorflow/core:framework",
-        "//tensorflow/core/data:captured_function",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/types:span",
     ],
+    deps = [":tensor_rows"],
 )
 
 vec_kernel_library(
@@ -60,6 +61,7 @@ vec_kernel_library(
     hdrs = ["dataset_graph.h"],
     tf_deps = [
         "//tensorflow/core:framework",
+        "//tensorflow/core:graph",
         "//tensorflow/core:protos_all_cc",
         "//tensorflow/core/data:serialization_utils",
         "@com_google_absl//absl/algorithm:container",
@@ -109,22 +111,16 @@ vec_kernel_library(
     hdrs = ["tensor_rows.h"],
     tf_deps = [
         "//tensorflow/core:framework",
+        "//tensorflow/core/common_runtime:dma_helper",
         "//tensorflow/core/kernels:ragged_tensor_variant",
+        "//tensorflow/core/kernels:tensor_list",
+        "//tensorflow/core/kernels/data:optional_ops_util",
+        "@com_google_absl//absl/log:check",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
-    ],
-)
-
-vec_kernel_library(
-    name = "unary_dataset",
-    hdrs = ["unary_dataset.h"],
-    tf_deps = [
-        "//tensorflow/core:framework",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:status_macros",
     ],
 )
 

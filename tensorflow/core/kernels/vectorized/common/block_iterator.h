@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// Iterators that can hand over many elements in one call.
+// An iterator of a stock op that can also hand over many elements in one call.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_BLOCK_ITERATOR_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_BLOCK_ITERATOR_H_
 
-#include <memory>
-#include <vector>
+#include <cstdint>
 
-#include "absl/status/status.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 
@@ -20,34 +18,17 @@ class BlockIterator : public data::DatasetBaseIterator {
 
   bool SymbolicCheckpointCompatible() const override { return true; }
 
-  // Spends some of `budget`, which is not spent yet, on at least one block.
-  // Only the last can be an error.
-  void Read(data::IteratorContext* ctx, Budget* budget, Blocks* out);
-
- protected:
-  virtual void ReadInternal(data::IteratorContext* ctx, Budget* budget,
-                            Blocks* out) = 0;
-
-  absl::Status GetNextInternal(data::IteratorContext* ctx,
-                               std::vector<Tensor>* out_tensors,
-                               bool* end_of_sequence) override;
-};
-
-// Any iterator, read in blocks: its own if it has them, or else its elements.
-class BlockInput {
- public:
-  void Reset(std::unique_ptr<data::IteratorBase> iterator = nullptr);
-
-  const std::unique_ptr<data::IteratorBase>& iterator() const {
-    return iterator_;
+  // Appends at least one block, and stops after `rows` rows, `bytes` bytes or
+  // an error.
+  void Read(data::IteratorContext* ctx, int64_t rows, int64_t bytes,
+            Blocks* out) {
+    ReadInternal(ctx, rows, bytes, out);
+    ctx->SaveCheckpoint(this);
   }
 
-  // Like BlockIterator::Read.
-  void Read(data::IteratorContext* ctx, Budget* budget, Blocks* out);
-
- private:
-  std::unique_ptr<data::IteratorBase> iterator_;
-  BlockIterator* blocks_ = nullptr;
+ protected:
+  virtual void ReadInternal(data::IteratorContext* ctx, int64_t rows,
+                            int64_t bytes, Blocks* out) = 0;
 };
 
 }  // namespace vectorized

@@ -3,16 +3,23 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
+#include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 
+#include "absl/log/check.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/common_runtime/dma_helper.h"
 #include "tensorflow/core/framework/resource_handle.h"
 #include "tensorflow/core/framework/types.h"
 #include "tensorflow/core/framework/variant.h"
+#include "tensorflow/core/kernels/data/optional_ops_util.h"
 #include "tensorflow/core/kernels/ragged_tensor_variant.h"
+#include "tensorflow/core/kernels/tensor_list.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -50,14 +57,38 @@ void WithUnit(const Tensor& tensor, Fn fn) {
   }
 }
 
-int64_t RowScalars(const Tensor& batch) {
-  return batch.NumElements() == 0 ? 0 : batch.NumElements() / batch.dim_size(0);
-}
+class SmallBufferAllocator : public Allocator {
+ public:
+  std::string Name() override { return "vectorized_rows"; }
+  AllocatorMemoryType GetMemoryType() const override {
+    return AllocatorMemoryType::kHostPageable;
+  }
+
+  // The word before a buffer holds what `malloc` gave.
+  void* AllocateRaw(size_t alignment, size_t bytes) override {
+    void* raw = std::malloc(bytes + alignment + sizeof(void*));
+    if (raw == nullptr) return nullptr;
+    void* buffer = static_cast<void**>(raw) + 1;
+    size_t space = bytes + alignment;
+    std::align(alignment, bytes, buffer, space);
+    static_cast<void**>(buffer)[-1] = raw;
+    return buffer;
+  }
+  void DeallocateRaw(void* buffer) override {
+    if (buffer != nullptr) std::free(static_cast<void**>(buffer)[-1]);
+  }
+};
 
 int64_t VariantBytes(const Variant& variant) {
   if (const auto* tensor = variant.get<Tensor>()) return HeldBytes(*tensor);
   if (const auto* ragged = variant.get<RaggedTensorVariant>()) {
     return HeldBytes(ragged->values()) + HeldBytes(ragged->nested_splits());
+  }
+  if (const auto* list = variant.get<TensorList>()) {
+    return HeldBytes(list->tensors());
+  }
+  if (const auto* optional = variant.get<data::OptionalVariant>()) {
+    return optional->has_value() ? HeldBytes(optional->get_values()) : 0;
   }
   return 0;
 }
@@ -84,6 +115,36 @@ TensorShape RowShape(const Tensor& batch) {
   TensorShape shape = batch.shape();
   shape.RemoveDim(0);
   return shape;
+}
+
+TensorShape WithRows(int64_t rows, const TensorShape& shape) {
+  TensorShape result({rows});
+  result.AppendShape(shape);
+  return result;
+}
+
+Tensor Reshaped(const Tensor& tensor, const TensorShape& shape) {
+  Tensor result;
+  CHECK(result.CopyFrom(tensor, shape));
+  return result;
+}
+
+absl::StatusOr<Tensor> Detached(Tensor tensor) {
+  TensorBuffer* buffer = DMAHelper::buffer(&tensor);
+  if (buffer == nullptr) return tensor;
+  // A few strings may be all that keeps many large ones alive.
+  const size_t slack = DataTypeCanUseMemcpy(tensor.dtype()) ? 2 : 1;
+  if (buffer->root_buffer()->size() <= slack * buffer->size()) return tensor;
+  ABSL_ASSIGN_OR_RETURN(
+      Tensor copy,
+      AllocateTensor(RowAllocator(), tensor.dtype(), tensor.shape()));
+  CopyScalars(tensor, 0, tensor.NumElements(), &copy, 0);
+  return copy;
+}
+
+Allocator* RowAllocator() {
+  static Allocator* const allocator = new SmallBufferAllocator;
+  return allocator;
 }
 
 bool SameRows(const Tensor& a, const Tensor& b) {
@@ -150,12 +211,13 @@ void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
   CopyScalars(from, from_row * size, count * size, to, to_row * size);
 }
 
-void MoveScalars(Tensor from, Tensor* to, int64_t to_index) {
-  if (from.dtype() != DT_STRING || !from.RefCountIsOne()) {
-    return CopyScalars(from, 0, from.NumElements(), to, to_index);
+void MoveScalars(Tensor* from, int64_t from_index, int64_t count, Tensor* to,
+                 int64_t to_index) {
+  if (from->dtype() != DT_STRING || !from->RefCountIsOne()) {
+    return CopyScalars(*from, from_index, count, to, to_index);
   }
-  tstring* first = Data<tstring>(from);
-  std::move(first, first + from.NumElements(), Data<tstring>(*to) + to_index);
+  tstring* first = Data<tstring>(*from) + from_index;
+  std::move(first, first + count, Data<tstring>(*to) + to_index);
 }
 
 void FillRows(const Tensor* value, Tensor* batch, int64_t row) {

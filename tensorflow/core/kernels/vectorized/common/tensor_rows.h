@@ -20,6 +20,20 @@ namespace vectorized {
 // The shape of one row of `batch`, which has at least one dimension.
 TensorShape RowShape(const Tensor& batch);
 
+// The number of scalars in one row of `batch`.
+inline int64_t RowScalars(const Tensor& batch) {
+  return batch.NumElements() == 0 ? 0 : batch.NumElements() / batch.dim_size(0);
+}
+
+// `shape` with a first dimension of `rows`, which is known to fit.
+TensorShape WithRows(int64_t rows, const TensorShape& shape);
+
+// A view of `tensor` with another shape of the same size.
+Tensor Reshaped(const Tensor& tensor, const TensorShape& shape);
+
+// `tensor`, or a copy if it is a view that keeps much more alive.
+absl::StatusOr<Tensor> Detached(Tensor tensor);
+
 // Whether the rows of two batches have the same dtype and shape.
 bool SameRows(const Tensor& a, const Tensor& b);
 
@@ -27,6 +41,13 @@ bool SameRows(const Tensor& a, const Tensor& b);
 int64_t HeldBytes(const Tensor& tensor);
 int64_t HeldBytes(absl::Span<const Tensor> tensors);
 int64_t HeldBytesOfRows(const Tensor& batch, int64_t row, int64_t count);
+
+// What a tensor takes besides its values.
+inline constexpr int64_t kBytesPerTensor = 160;
+
+// For tensors of one row. Aligning a small buffer by hand costs a fraction of
+// what the C library takes for that.
+Allocator* RowAllocator();
 
 // These allocate a tensor, or say why they cannot.
 absl::StatusOr<Tensor> AllocateTensor(Allocator* allocator, DataType dtype,
@@ -42,8 +63,9 @@ void CopyScalars(const Tensor& from, int64_t from_index, int64_t count,
 void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
               int64_t to_row);
 
-// Copies all of `from`, or takes its strings if no one else has them.
-void MoveScalars(Tensor from, Tensor* to, int64_t to_index);
+// Like CopyScalars, but takes the strings of `from` if no one else has them.
+void MoveScalars(Tensor* from, int64_t from_index, int64_t count, Tensor* to,
+                 int64_t to_index);
 
 // Fills the rows from `row` on with the scalar `value`, or with zeros if that
 // is null.

@@ -109,13 +109,15 @@ absl::Status CheckSizes(const Config& config, const DecodeOptions& options,
 }
 
 absl::Status Parse(OpKernelContext* ctx, const Config& config,
-                   const Tensor& serialized, absl::Span<const tstring> names) {
+                   const Tensor& serialized, absl::Span<const tstring> names,
+ bool usual_only = false) {
   const DecodeOptions options{GetSettings()->isa, ctx->get_allocator({}),
                               ctx->device()->tensorflow_cpu_worker_threads(),
                               /*single=*/serialized.dims() == 0};
   const absl::Span<const tstring> records = Strings(serialized);
   example::Result result;
   if (!DecodeExamples(config, records, options, &result)) {
+    if (usual_only) return Invalid("A record has an unusual encoding.");
     ABSL_RETURN_IF_ERROR(CheckSizes(config, options, records.size()));
     ABSL_RETURN_IF_ERROR(
         options.single
@@ -192,10 +194,12 @@ class FastParseExampleOp : public OpKernel {
                                    attrs_.ragged_split_types[d]);
       }
     }
-    return Parse(ctx, config, serialized, Strings(names));
+    return Parse(ctx, config, serialized, Strings(names), usual_only_);
   }
 
   const bool v2_;
+  // Set by `vectorize`, which then parses each record on its own.
+  const bool usual_only_ = def().attr().contains("_usual_encoding_only");
   ParseExampleAttrs attrs_;
 };
 

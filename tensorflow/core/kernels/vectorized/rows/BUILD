@@ -18,19 +18,19 @@ vec_kernel_library(
         "@com_google_absl//absl/synchronization",
     ],
     deps = [
-        ":component",
+        ":batch_columns",
         ":row_count",
         "//tensorflow/core/kernels/vectorized/common:checkpoint",
-        "//tensorflow/core/kernels/vectorized/common:dataset_function",
+        ":dataset_function",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
-        "//tensorflow/core/kernels/vectorized/common:unary_dataset",
+        ":unary_dataset",
     ],
 )
 
 vec_kernel_library(
-    name = "component",
-    srcs = ["component.cc"],
-    hdrs = ["component.h"],
+    name = "batch_columns",
+    srcs = ["batch_columns.cc"],
+    hdrs = ["batch_columns.h"],
     tf_deps = [
         "//tensorflow/core:framework",
         "//tensorflow/core/kernels:ragged_tensor_variant",
@@ -39,7 +39,19 @@ vec_kernel_library(
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
     ],
-    deps = ["//tensorflow/core/kernels/vectorized/common:tensor_rows"],
+    deps = ["//tensorflow/core/kernels/vectorized/common:column", "//tensorflow/core/kernels/vectorized/common:tensor_rows"],
+)
+
+vec_kernel_library(
+    name = "dataset_function",
+    srcs = ["dataset_function.cc"],
+    hdrs = ["dataset_function.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/data:captured_function",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+    ],
 )
 
 vec_kernel_library(
@@ -65,8 +77,18 @@ vec_kernel_library(
         "@com_google_absl//absl/strings",
     ],
     deps = [
-        ":component",
-        "//tensorflow/core/kernels/vectorized/common:dataset_function",
-        "//tensorflow/core/kernels/vectorized/common:unary_dataset",
+        ":batch_columns",
+        ":dataset_function",
+        ":unary_dataset",
+    ],
+)
+
+vec_kernel_library(
+    name = "unary_dataset",
+    hdrs = ["unary_dataset.h"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
     ],
 )

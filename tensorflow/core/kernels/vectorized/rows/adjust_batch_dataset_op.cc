@@ -19,10 +19,10 @@
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
-#include "tensorflow/core/kernels/vectorized/common/dataset_function.h"
+#include "tensorflow/core/kernels/vectorized/rows/dataset_function.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
-#include "tensorflow/core/kernels/vectorized/common/unary_dataset.h"
-#include "tensorflow/core/kernels/vectorized/rows/component.h"
+#include "tensorflow/core/kernels/vectorized/rows/unary_dataset.h"
+#include "tensorflow/core/kernels/vectorized/rows/batch_columns.h"
 #include "tensorflow/core/kernels/vectorized/rows/row_count.h"
 
 namespace tensorflow {
@@ -45,7 +45,7 @@ constexpr char kOffset[] = "offset";
 constexpr char kCurrent[] = "current";
 constexpr char kEmpty[] = "empty";
 
-using Batch = std::vector<Component>;
+using Batch = std::vector<Column>;
 
 struct Arguments {
   bool drop() const { return mode == "drop"; }
@@ -211,7 +211,7 @@ class AdjustBatchDataset::Iterator
       return absl::OkStatus();
     }
     std::vector<Tensor> element;
-    for (const Component& c : *current_) element.push_back(c.encoded());
+    for (const Column& c : *current_) element.push_back(Encoded(c));
     return WriteTensors(writer, prefix(), kCurrent, element);
   }
 
@@ -301,14 +301,14 @@ class AdjustBatchDataset::Iterator
                                                absl::Span<const Piece> pieces,
                                                int64_t padding_rows) const {
     std::vector<Tensor> element;
-    std::vector<Component::Range> ranges;
+    std::vector<RowRange> ranges;
     for (size_t i = 0; i < pieces[0].batch->size(); ++i) {
       ranges.clear();
       for (const auto& [batch, begin, end] : pieces) {
         ranges.push_back({&(*batch)[i], begin, end});
       }
       absl::StatusOr<Tensor> tensor =
-          Component::Concatenate(ctx->allocator({}), ranges, padding_rows,
+          JoinRows(ctx->allocator({}), ranges, padding_rows,
                                  args().pad() ? &args().padding[i] : nullptr);
       ABSL_RETURN_IF_ERROR(InComponent(kOp, i, tensor.status()));
       element.push_back(*std::move(tensor));

@@ -14,9 +14,9 @@
 #include "tensorflow/core/common_runtime/input_colocation_exemption_registry.h"
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
-#include "tensorflow/core/kernels/vectorized/common/dataset_function.h"
-#include "tensorflow/core/kernels/vectorized/common/unary_dataset.h"
-#include "tensorflow/core/kernels/vectorized/rows/component.h"
+#include "tensorflow/core/kernels/vectorized/rows/dataset_function.h"
+#include "tensorflow/core/kernels/vectorized/rows/unary_dataset.h"
+#include "tensorflow/core/kernels/vectorized/rows/batch_columns.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -34,7 +34,7 @@ constexpr char kInputEnded[] = "input_ended";
 // Leaves the rows of `element` that `mask` chooses, or nothing if it has none.
 absl::Status KeepRows(Allocator* allocator, const Tensor& mask,
                       std::vector<Tensor>* element) {
-  ABSL_ASSIGN_OR_RETURN(const std::vector<Component> components,
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Column> components,
                         DecodeBatch(kOp, *element));
   const int64_t rows = components[0].rows();
   if (mask.NumElements() != rows) {
@@ -43,7 +43,7 @@ absl::Status KeepRows(Allocator* allocator, const Tensor& mask,
         ", one entry for each row, got length ", mask.NumElements(), "."));
   }
   const bool* keep = static_cast<const bool*>(mask.data());
-  std::vector<Component::Range> ranges;
+  std::vector<RowRange> ranges;
   for (int64_t row = 0; row < rows; ++row) {
     if (!keep[row]) continue;
     const int64_t begin = row;
@@ -52,8 +52,8 @@ absl::Status KeepRows(Allocator* allocator, const Tensor& mask,
   }
   if (ranges.empty()) element->clear();
   for (size_t i = 0; i < element->size(); ++i) {
-    for (Component::Range& range : ranges) range.source = &components[i];
-    absl::StatusOr<Tensor> kept = Component::Concatenate(allocator, ranges);
+    for (RowRange& range : ranges) range.source = &components[i];
+    absl::StatusOr<Tensor> kept = JoinRows(allocator, ranges);
     ABSL_RETURN_IF_ERROR(InComponent(kOp, i, kept.status()));
     (*element)[i] = *std::move(kept);
   }

@@ -132,14 +132,14 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     return status;
   }
 
-  void ReadInternal(IteratorContext* ctx, Budget* budget,
+  void ReadInternal(IteratorContext* ctx, int64_t max_rows, int64_t max_bytes,
                     Blocks* out) override {
     absl::MutexLock lock(mu_);
     std::vector<tstring> records;
-    records.reserve(std::min<int64_t>(budget->rows, kRowsToReserve));
+    records.reserve(std::min<int64_t>(max_rows, kRowsToReserve));
     int64_t rows = 0, bytes = 0;
     absl::Status status;
-    while (rows < budget->rows && bytes < budget->bytes) {
+    while (rows < max_rows && bytes < max_bytes) {
       status = ReadRecord(ctx, &records.emplace_back());
       if (!status.ok()) break;
       bytes += records[rows++].size();
@@ -149,11 +149,11 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
       Tensor column(ctx->allocator({}), DT_STRING, {rows});
       std::move(records.begin(), records.begin() + rows,
                 static_cast<tstring*>(column.data()));
-      Spend(Block::Stacked({std::move(column)}, rows), budget, out);
+      out->push_back(Block({Column::Stacked(std::move(column))}));
     }
     // The end will still be there for the next read.
     if (!status.ok() && (rows == 0 || !absl::IsOutOfRange(status))) {
-      Spend(Block::Error(status), budget, out);
+      out->push_back(Block::Error(status));
     }
   }
 

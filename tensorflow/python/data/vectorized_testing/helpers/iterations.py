@@ -1,18 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """Compares what two iterations give, errors included."""
 
-from collections.abc import Iterator
 import contextlib
 import itertools
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from tensorflow.python.data.vectorized_testing.helpers import outcomes
-from tensorflow.python.ops.parallel_for import conversion
-
-MARK = 1_000_000
 
 
 def record(elements: Any, limit: int = 10_000) -> list[Any]:
@@ -54,15 +49,3 @@ def assert_same(
       raise AssertionError(
           f"At {position}, expected {a!r:.600}, got {b!r:.600}."
       )
-
-
-@contextlib.contextmanager
-def marked_blocks() -> Iterator[None]:
-  """Makes maps add `MARK` to integers on blocks, to show where blocks run."""
-  convert = conversion.convert_function
-
-  def marking(*args: Any) -> list[Any]:
-    return [t + MARK if t.dtype.is_integer else t for t in convert(*args)]
-
-  with mock.patch.object(conversion, "convert_function", marking):
-    yield

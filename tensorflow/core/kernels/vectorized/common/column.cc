@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/common/column.h"
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+constexpr int64_t kMaxBytesToStack = 8 << 10;
+
+// From this size, a view of a row costs less than a copy.
+constexpr int64_t kMinBytesToView = 256;
+
+bool StackTogether(const std::vector<Column>& parts) {
+  const TensorShape shape = parts[0].RowShape(0);
+  return absl::c_all_of(parts, [&](const Column& part) {
+    return part.WorthStacking() && part.RowShape(0) == shape;
+  });
+}
+
+bool ShareOneValue(const std::vector<Column>& parts) {
+  const Tensor& first = parts[0].values();
+  return absl::c_all_of(parts, [&](const Column& part) {
+    return part.shared() && part.values().data() == first.data() &&
+           part.values().shape() == first.shape();
+  });
+}
+
+// Joins `rows` rows of `parts`. `visit` calls its argument with the part and
+// the length of each run of them.
+template <typename Visit>
+absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows, Visit visit) {
+  if (parts.size() == 1) return std::move(parts[0]);
+  if (ShareOneValue(parts)) return Column::Shared(parts[0].values(), rows);
+  std::vector<int64_t> next(parts.size());
+  if (StackTogether(parts)) {
+    ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(cpu_allocator(), parts[0].dtype(), rows,
+                                      parts[0].RowShape(0)));
+    int64_t at = 0;
+    visit([&](int part, int64_t count) {
+      at = parts[part].MoveRows(next[part], count, &stack, at);
+      next[part] += count;
+    });
+    return Column::Stacked(std::move(stack));
+  }
+  std::vector<Tensor> loose;
+  loose.reserve(rows);
+  absl::Status status;
+  visit([&](int part, int64_t count) {
+    while (count-- > 0 && status.ok()) {
+      absl::StatusOr<Tensor> row = parts[part].TakeRow(next[part]++);
+      status = row.status();
+      if (row.ok()) loose.push_back(*std::move(row));
+    }
+  });
+  ABSL_RETURN_IF_ERROR(status);
+  return Column::Loose(std::move(loose));
+}
+
+}  // namespace
+
+absl::StatusOr<Column> Column::Concatenate(std::vector<Column> parts) {
+  std::vector<int64_t> sizes;
+  for (const Column& part : parts) sizes.push_back(part.rows());
+  return Join(std::move(parts), absl::c_accumulate(sizes, int64_t{0}),
+              [&](auto take) {
+                for (size_t i = 0; i < sizes.size(); ++i) take(i, sizes[i]);
+              });
+}
+
+absl::StatusOr<Column> Column::Merge(std::vector<Column> parts,
+                               absl::Span<const int32_t> sources) {
+  return Join(std::move(parts), sources.size(), [&](auto take) {
+    for (size_t begin = 0, end = 0; begin < sources.size(); begin = end) {
+      while (end < sources.size() && sources[end] == sources[begin]) ++end;
+      take(sources[begin], end - begin);
+    }
+  });
+}
+
+TensorShape Column::RowShape(int64_t row) const {
+  if (stacked()) return vectorized::RowShape(values_);
+  return (shared() ? values_ : loose_row(row)).shape();
+}
+
+bool Column::Uniform() const {
+  for (int64_t row = 1; loose() && row < rows_; ++row) {
+    if (!loose_row(row).IsSameSize(loose_row(0))) return false;
+  }
+  return true;
+}
+
+bool Column::WorthStacking() const {
+  if (dtype() == DT_VARIANT || dtype() == DT_RESOURCE) return false;
+  if (!Uniform()) return false;
+  return dtype() == DT_STRING && !shared()
+             ? Bytes() <= rows_ * kMaxBytesToStack
+             : RowBytes(0) <= kMaxBytesToStack;
+}
+
+int64_t Column::Bytes() const {
+  if (stacked()) return HeldBytesOfRows(values_, begin_, rows_);
+  if (!loose()) return HeldBytes(values_);
+  return rows_ * kBytesPerTensor +
+         HeldBytes(absl::MakeConstSpan(parts_).subspan(begin_, rows_));
+}
+
+int64_t Column::RowBytes(int64_t row) const {
+  if (stacked()) return HeldBytesOfRows(values_, begin_ + row, 1);
+  return HeldBytes(shared() ? values_ : loose_row(row));
+}
+
+const void* Column::RowData(int64_t row) const {
+  if (!stacked()) return (shared() ? values_ : loose_row(row)).data();
+  return static_cast<const char*>(values_.data()) +
+         (begin_ + row) * RowScalars(values_) * DataTypeSize(values_.dtype());
+}
+
+absl::StatusOr<Tensor> Column::Row(int64_t row) const {
+  if (!stacked()) return shared() ? values_ : loose_row(row);
+  if (values_.dim_size(0) == 1) return Reshaped(values_, RowShape(0));
+  const int64_t bytes = RowScalars(values_) * DataTypeSize(values_.dtype());
+  if (values_.dtype() == DT_STRING || bytes >= kMinBytesToView) {
+    Tensor view = values_.SubSlice(begin_ + row);
+    if (view.IsAligned()) return view;
+  }
+  return CopyOfRow(RowAllocator(), values_, begin_ + row);
+}
+
+absl::StatusOr<Tensor> Column::TakeRow(int64_t row) {
+  if (loose()) return std::move(parts_[begin_ + row]);
+  return Row(row);
+}
+
+Column Column::TakeFront(int64_t rows) {
+  if (rows == rows_) return std::exchange(*this, Column());
+  Column front;
+  if (loose()) {
+    const auto first = std::make_move_iterator(parts_.begin() + begin_);
+    front = Loose({first, first + rows});
+  } else {
+    front = Slice(0, rows);
+  }
+  begin_ += rows;
+  rows_ -= rows;
+  return front;
+}
+
+Column Column::Slice(int64_t begin, int64_t end) const {
+  if (loose()) {
+    const auto first = parts_.begin() + begin_;
+    return Loose({first + begin, first + end});
+  }
+  Column slice(encoding_, end - begin, values_, {});
+  slice.begin_ = begin_ + begin;
+  return slice;
+}
+
+absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
+  if (shared()) return Shared(values_, rows.size());
+  if (stacked()) {
+    ABSL_ASSIGN_OR_RETURN(Tensor stack,
+           GatherRows(cpu_allocator(), values_.Slice(begin_, begin_ + rows_),
+                      rows));
+    return Stacked(std::move(stack));
+  }
+  std::vector<Tensor> loose;
+  loose.reserve(rows.size());
+  for (const int64_t row : rows) loose.push_back(loose_row(row));
+  return Loose(std::move(loose));
+}
+
+absl::StatusOr<Tensor> Column::Stack() && {
+  if (stacked()) {
+    if (rows_ == values_.dim_size(0) && values_.IsAligned()) {
+      return std::move(values_);
+    }
+    return SliceRows(cpu_allocator(), values_, begin_, begin_ + rows_);
+  }
+  ABSL_ASSIGN_OR_RETURN(Tensor stack,
+         AllocateRows(cpu_allocator(), dtype(), rows_, RowShape(0)));
+  MoveRows(0, rows_, &stack, 0);
+  return stack;
+}
+
+int64_t Column::MoveRows(int64_t row, int64_t count, Tensor* to, int64_t at) {
+  if (stacked()) {
+    const int64_t size = RowScalars(values_);
+    MoveScalars(&values_, (begin_ + row) * size, count * size, to, at);
+    return at + count * size;
+  }
+  for (const int64_t end = row + count; row < end; ++row) {
+    if (shared()) {
+      CopyScalars(values_, 0, values_.NumElements(), to, at);
+      at += values_.NumElements();
+    } else {
+      Tensor from = std::move(parts_[begin_ + row]);
+      MoveScalars(&from, 0, from.NumElements(), to, at);
+      at += from.NumElements();
+    }
+  }
+  return at;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+
+package(default_visibility = ["//visibility:public"])
+
+vec_kernel_library(
+    name = "headers",
+    hdrs = [
+        "epoch_random.h",
+        "input.h",
+        "operator.h",
+        "operators.h",
+        "pipe_policy.h",
+        "row_store.h",
+        "task.h",
+    ],
+    tf_deps = [
+        "//tensorflow/core:lib",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/common:block",
+        "//tensorflow/core/kernels/vectorized/engine/plan:headers",
+        "//tensorflow/core/kernels/vectorized/engine/program:headers",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+    ],
+)
+
+vec_kernel_library(
+    name = "operators",
+    srcs = [
+        "holding.cc",
+        "input.cc",
+        "merging.cc",
+        "operator.cc",
+        "pipe.cc",
+        "pipe_policy.cc",
+        "regrouping.cc",
+        "row_store.cc",
+        "slicing.cc",
+        "sources.cc",
+        "task.cc",
+    ],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/numeric:int128",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_absl//absl/time",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        ":headers",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/engine/program:headers",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+    ],
+)

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: Apache-2.0
+// The random numbers of a shuffle.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_EPOCH_RANDOM_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_EPOCH_RANDOM_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
+#include "tensorflow/core/lib/random/philox_random.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+class EpochRandom {
+ public:
+  // Draws the first epoch's seeds, from the generator that is the last argument.
+  absl::Status Open(const Scope& scope) {
+    ABSL_ASSIGN_OR_RETURN(seeds_, EpochSeeds::Find(scope.runtime->stock, scope.argument(-1)));
+    NextEpoch();
+    return absl::OkStatus();
+  }
+
+  // Later iterators see this, so it must not be done for a guess.
+  void NextEpoch() {
+    seeds_->Draw(&seed_, &seed2_);
+    Rewind();
+  }
+
+  // How many numbers this epoch has had.
+  int64_t position() const { return position_; }
+
+  // One of `size` places.
+  int64_t Next(int64_t size) {
+    constexpr int kCount = random::PhiloxRandom::kResultElementCount;
+    if (position_ % kCount == 0) numbers_ = philox_();
+    const uint32_t number = numbers_[position_++ % kCount];
+    return size > number ? number : number % static_cast<uint32_t>(size);
+  }
+
+  void Save(Saved* saved) const {
+    saved->Put("draws", seeds_->draws());
+    saved->Put("seed", seed_);
+    saved->Put("seed2", seed2_);
+    saved->Put("position", position_);
+  }
+
+  // Goes to the start of the saved epoch, and returns the position in it.
+  absl::StatusOr<int64_t> Restore(const Saved& saved, int64_t most) {
+    ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount("draws"));
+    ABSL_ASSIGN_OR_RETURN(seed_, saved.GetInt("seed"));
+    ABSL_ASSIGN_OR_RETURN(seed2_, saved.GetInt("seed2"));
+    seeds_->Restore(draws);
+    Rewind();
+    return saved.GetCount("position", most);
+  }
+
+  // From the start of an epoch.
+  void Skip(int64_t count) {
+    constexpr int kCount = random::PhiloxRandom::kResultElementCount;
+    philox_.Skip(count / kCount);
+    for (position_ = count - count % kCount; position_ < count;) Next(1);
+  }
+
+ private:
+  void Rewind() {
+    philox_ = random::PhiloxRandom(seed_, seed2_);
+    position_ = 0;
+  }
+
+  std::unique_ptr<EpochSeeds> seeds_;
+  int64_t seed_ = 0;
+  int64_t seed2_ = 0;
+  int64_t position_ = 0;
+  random::PhiloxRandom philox_;
+  random::PhiloxRandom::ResultType numbers_;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_EPOCH_RANDOM_H_

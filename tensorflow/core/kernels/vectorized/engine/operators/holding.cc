@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: Apache-2.0
+// Operators that hold many rows: `shuffle` and `cache`.
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/epoch_random.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/row_store.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// A checkpoint's tensors stay well below the limit of a protocol buffer.
+constexpr int64_t kSavedBlockBytes = 16 << 20;
+
+// Fused with `repeat`, it holds the rows of several epochs, and draws from the
+// oldest.
+class Shuffle final : public Operator {
+ public:
+  explicit Shuffle(const Scope& scope)
+      : Operator(scope),
+        holds_all_(scope.Int(0) < 0),
+        count_(scope.node->arguments.size() > 4 ? scope.Int(3) : 1),
+        capacity_(std::max<int64_t>(scope.Int(0), 0)),
+        store_(scope.node->types.size()) {}
+
+  absl::Status Open() override { return random_.Open(scope()); }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    std::vector<int64_t> drawn;
+    std::optional<Block> last;
+    Block* block = nullptr;
+    int64_t used = 0;  // Rows of `block` that are in the store.
+    while (!last) {
+      const int64_t most = std::min(demand.rows, 1 + demand.bytes / store_.row_bytes());
+      const Demand rest = demand.After(drawn.size());
+      if (static_cast<int64_t>(drawn.size()) >= most) break;
+      if (!ShouldFill()) {
+        if (held_ == 0) last = Block::End();
+        if (last || !Draw(rest, &drawn)) break;
+      } else if (block != nullptr && used < block->rows()) {
+        const absl::StatusOr<int64_t> place = store_.Put(block, used++);
+        place.ok() ? Hold(*place) : void(last = Block::Error(place.status()));
+      } else {
+        input_.Drop(std::exchange(used, 0));
+        if (!drawn.empty() && rest.need == 0) break;
+        if (!Fetch(rest, &block, &last)) break;
+      }
+    }
+    input_.Drop(used);
+    if (!drawn.empty()) out->push_back(store_.Get(drawn));
+    if (last && last->end()) store_ = RowStore(node().types.size());
+    if (last) out->push_back(*std::move(last));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    random_.Save(saved);
+    saved->Put("epochs_opened", opened_);
+    saved->Put("epochs_held", static_cast<int64_t>(epochs_.size()));
+    saved->Put("capacity", capacity_);
+    saved->Put("had_rows", int64_t{had_rows_});
+    const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
+    for (size_t e = 0; e < epochs_.size(); ++e) {
+      const std::vector<int64_t> places(epochs_[e].begin(), epochs_[e].end());
+      Blocks blocks;
+      for (size_t i = 0; i < places.size(); i += step) {
+        ABSL_RETURN_IF_ERROR(blocks.emplace_back(store_.Get(absl::MakeSpan(places).subspan(i, step),
+                                                 /*keep=*/true))
+                      .status());
+      }
+      saved->Put(absl::StrCat("buffer_", e), blocks);
+    }
+    return input_.Save("input", saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(const int64_t position, random_.Restore(saved, kNoLimit));
+    random_.Skip(position);
+    ABSL_ASSIGN_OR_RETURN(opened_, saved.GetCount("epochs_opened"));
+    ABSL_ASSIGN_OR_RETURN(const int64_t epochs, saved.GetCount("epochs_held", opened_));
+    for (int64_t e = 0; e < epochs; ++e) {
+      ABSL_ASSIGN_OR_RETURN(Blocks blocks, saved.GetBlocks(absl::StrCat("buffer_", e), node().types));
+      epochs_.emplace_back();
+      for (Block& block : blocks) {
+        for (int64_t row = 0; block.ok() && row < block.rows(); ++row) {
+          ABSL_ASSIGN_OR_RETURN(const int64_t place, store_.Put(&block, row));
+          Hold(place);
+        }
+      }
+    }
+    if (holds_all_) {
+      ABSL_ASSIGN_OR_RETURN(capacity_, saved.GetCount("capacity"));
+    }
+    ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
+    ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, scope().Input(0)));
+    return input_.is_open() && epochs_.empty() ? MisfitError("an epoch") : absl::OkStatus();
+  }
+
+ private:
+  static constexpr size_t kMaxEpochs = 3;
+
+  bool ShouldFill() const {
+    if (!input_.is_open() && (count_ < 0 ? opened_ > 0 && !had_rows_ : opened_ >= count_)) {
+      return false;
+    }
+    if (epochs_.size() > kMaxEpochs && held_ > 0) return false;
+    if (held_ < capacity_) return true;
+    // One that holds everything waits for the end of the epoch that it serves.
+    return holds_all_ && (held_ == 0 || (input_.is_open() &&
+                                         static_cast<int64_t>(epochs_.back().size()) == held_));
+  }
+
+  void Hold(int64_t place) {
+    epochs_.back().push_back(place);
+    had_rows_ = true;
+    capacity_ = std::max(capacity_, ++held_);
+  }
+
+  // Finds the next rows or error, or moves on to the next epoch. Returns false if
+  // that has to wait.
+  bool Fetch(const Demand& demand, Block** block, std::optional<Block>* error) {
+    *block = nullptr;
+    if (!input_.is_open()) {
+      if (demand.need == 0 && !node().inputs[0]->traits.free()) return false;
+      epochs_.emplace_back();
+      ++opened_;
+      const absl::Status status = input_.Open(scope().Input(0));
+      if (!status.ok()) *error = Block::Error(status);
+      return true;
+    }
+    const int64_t missing = held_ < capacity_ ? capacity_ - held_ : kNoLimit;
+    Block* next = input_.Peek({demand.need == 0 ? 0 : CappedSum(missing, demand.need - 1),
+                               std::min(CappedSum(missing, demand.rows - 1), BlockSizer::kMaxRows),
+                               std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
+    if (next == nullptr) return false;
+    if (next->ok()) {
+      *block = next;
+    } else if (next->end()) {
+      input_.Close();
+    } else {
+      *error = input_.Take(1);
+    }
+    return true;
+  }
+
+  // The oldest row takes the place of the one that is drawn.
+  bool Draw(const Demand& demand, std::vector<int64_t>* drawn) {
+    if (epochs_.front().empty() && demand.need == 0) return false;
+    for (; epochs_.front().empty(); epochs_.pop_front()) random_.NextEpoch();
+    std::deque<int64_t>& places = epochs_.front();
+    int64_t& chosen = places[random_.Next(places.size())];
+    drawn->push_back(std::exchange(chosen, int64_t{places.front()}));
+    places.pop_front();
+    --held_;
+    return true;
+  }
+
+  const bool holds_all_;
+  const int64_t count_;  // Negative if there is no end.
+  int64_t capacity_;
+  RowStore store_;
+  std::deque<std::deque<int64_t>> epochs_;
+  int64_t held_ = 0;
+  int64_t opened_ = 0;
+  bool had_rows_ = false;
+  EpochRandom random_;
+  Input input_;
+};
+
+class Cache final : public Operator {
+ public:
+  using Operator::Operator;
+
+  ~Cache() override {
+    LOG_IF(WARNING, !elements_.empty() && !cache_->complete())
+        << "An iterator was dropped before the end of its `cache`, which stays "
+           "empty. If it comes before a `take`, move it after that.";
+  }
+
+  absl::Status Open() override {
+    ABSL_ASSIGN_OR_RETURN(cache_, ElementCache::Find(scope().runtime->stock, scope().argument(-1)));
+    return cache_->complete() ? absl::OkStatus() : input_.Open(scope().Input(0));
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    if (!input_.is_open()) {
+      if (position_ >= cache_->size()) return out->push_back(Block::End());
+      const auto at = [&](int64_t i) -> const auto& { return cache_->at(i); };
+      position_ += out->emplace_back(Rows(at, position_, cache_->size(), demand)).rows();
+      return;
+    }
+    const Block* next = input_.Peek(demand);
+    if (next == nullptr) return;
+    // The end completes the cache, and so does the last of a known number.
+    const int64_t left = node().cardinality - position_;
+    int64_t rows = next->rows();
+    if (next->end() || (next->ok() && left > 0 && rows >= left)) {
+      if (!next->end()) rows = left;
+      if (demand.need < rows) --rows;
+      if (rows == 0) return;
+    }
+    Block& block = out->emplace_back(input_.Take(rows));
+    if (block.ok()) {
+      if (const absl::Status status = Keep(block); !status.ok()) block = Block::Error(status);
+    }
+    if (block.end() || (block.ok() && rows == left)) {
+      if (!cache_->complete()) cache_->Complete(std::move(elements_));
+      elements_.clear();
+    }
+  }
+
+  absl::Status Save(Saved* saved) override {
+    const bool complete = cache_->complete();
+    const auto at = [&](int64_t i) -> const auto& {
+      return complete ? cache_->at(i) : elements_[i];
+    };
+    const int64_t size = complete ? cache_->size() : elements_.size();
+    Blocks blocks;
+    for (int64_t i = 0; i < size; i += blocks.back().rows()) {
+      blocks.push_back(Rows(at, i, size, {0, kNoLimit, kSavedBlockBytes}));
+    }
+    saved->Put("elements", blocks);
+    saved->Put("complete", int64_t{complete});
+    saved->Put("position", position_);
+    return input_.Save("input", saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(const Blocks blocks, saved.GetBlocks("elements", node().types));
+    for (const Block& block : blocks) { ABSL_RETURN_IF_ERROR(block.ok() ? Keep(block) : block.status()); }
+    ABSL_ASSIGN_OR_RETURN(position_, saved.GetCount("position"));
+    ABSL_ASSIGN_OR_RETURN(const bool complete, saved.GetCount("complete", 1));
+    cache_->Reset();
+    if (complete) cache_->Complete(std::exchange(elements_, {}));
+    return input_.Restore("input", saved, scope().Input(0));
+  }
+
+ private:
+  template <typename At>
+  static Block Rows(At at, int64_t begin, int64_t end, const Demand& demand) {
+    std::vector<std::vector<Tensor>> columns(at(begin).size());
+    for (int64_t i = begin, bytes = 0; i < end && i - begin < demand.rows && bytes < demand.bytes; ++i) {
+      const std::vector<Tensor>& element = at(i);
+      bytes += HeldBytes(element);
+      for (size_t c = 0; c < columns.size(); ++c) columns[c].push_back(element[c]);
+    }
+    Block block({});
+    for (auto& rows : columns) block.columns().push_back(Column::Loose(std::move(rows)));
+    return block;
+  }
+
+  // All rows of a block are kept, so they may stay views of it.
+  absl::Status Keep(const Block& block) {
+    for (int64_t row = 0; row < block.rows(); ++row) {
+      std::vector<Tensor> element;
+      element.reserve(block.columns().size());
+      for (const Column& column : block.columns()) {
+        ABSL_ASSIGN_OR_RETURN(element.emplace_back(), column.Row(row));
+      }
+      elements_.push_back(std::move(element));
+      ++position_;
+    }
+    return absl::OkStatus();
+  }
+
+  std::unique_ptr<ElementCache> cache_;
+  ElementCache::Elements elements_;  // Until they are complete.
+  int64_t position_ = 0;
+  Input input_;
+};
+
+}  // namespace
+
+const OperatorKind kShuffleOperator = {"Shuffle", Make<Shuffle>};
+const OperatorKind kCacheOperator = {"Cache", Make<Cache>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

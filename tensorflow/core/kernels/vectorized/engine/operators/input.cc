@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "tensorflow/core/framework/cancellation.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+std::string KindOf(const PlanNode& node) {
+  return node.is_stock() ? "stock" : absl::StrCat(node.kind->name, " ", node.kind->version);
+}
+
+}  // namespace
+
+Saved Input::Describe(const PlanNode& node, Saved state) {
+  Saved saved;
+  saved.Put("operator", Tensor(tstring(KindOf(node))));
+  saved.AddCost(state.cost());
+  saved.Put("state", std::move(state));
+  return saved;
+}
+
+Input::Input() { Close(); }
+
+void Input::Close() {
+  operator_.reset();
+  held_.clear();
+  held_.push_back(Block::End());
+  read_ = taken_ = held_errors_ = 0;
+  marks_.clear();
+}
+
+absl::Status Input::Open(Scope scope) {
+  Close();
+  scope_ = std::move(scope);
+  std::unique_ptr<Operator> opened = scope_->node->is_stock()
+                                         ? MakeStockReader(*scope_)
+                                         : scope_->node->kind->make(*scope_);
+  ABSL_RETURN_IF_ERROR(opened->Open());
+  operator_ = std::move(opened);
+  held_.clear();
+  if (scope_->runtime->symbolic) AddMark({});
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Saved> Input::SaveOperator() {
+  Saved state;
+  ABSL_RETURN_IF_ERROR(operator_->Save(&state));
+  return Describe(*scope_->node, std::move(state));
+}
+
+void Input::AddMark(const Blocks& held) {
+  absl::StatusOr<Saved> saved = SaveOperator();
+  const int64_t position = read_ - (held.empty() ? 0 : held_rows());
+  if (!saved.ok()) return marks_.push_back({position, saved.status()});
+  // A large state is saved as seldom as it has rows.
+  next_mark_ = read_ + saved->cost();
+  saved->Put("held", held);
+  marks_.push_back({position, std::make_shared<const Saved>(*std::move(saved))});
+}
+
+void Input::Count(size_t first_new) {
+  for (size_t i = first_new; i < held_.size(); ++i) {
+    if (held_[i].end()) {
+      held_.erase(held_.begin() + i + 1, held_.end());
+    } else {
+      read_ += held_[i].rows();
+      held_errors_ += !held_[i].ok();
+    }
+  }
+}
+
+bool Input::Extend(const Demand& demand) {
+  const size_t size = held_.size();
+  do {
+    if (scope_->cancellation->IsCancelled()) {
+      held_.push_back(Block::Error(absl::CancelledError("Iterator was cancelled")));
+    } else {
+      operator_->Read(demand, &held_);
+    }
+  } while (held_.size() == size && demand.need > 0);
+  if (held_.size() == size) return false;
+  Count(size);
+  // An operator that has ended could not say so again.
+  if (scope_->runtime->symbolic && read_ >= next_mark_ && !held_.back().end()) {
+    AddMark({});
+  }
+  return true;
+}
+
+bool Input::Reach(int64_t rows, bool stop_at_error, const Demand& demand) {
+  while (held_rows() < rows && (held_.empty() || !held_.back().end()) &&
+         !(stop_at_error && held_errors_ > 0)) {
+    Demand rest = demand.After(held_rows());
+    rest.rows = std::max(rest.rows, rows - held_rows());
+    rest.wait = demand.wait;
+    if (!Extend(rest)) return false;
+    if (absl::IsCancelled(held_.back().status())) break;
+  }
+  return true;
+}
+
+Block Input::Take(int64_t rows) {
+  if (held_.front().end()) return Block::End();
+  Block block = TakeFront(&held_, rows);
+  taken_ += block.rows();
+  held_errors_ -= !block.ok();
+  while (marks_.size() > 1 && marks_[1].position <= taken_) marks_.pop_front();
+  return block;
+}
+
+int64_t Input::Drop(int64_t rows) {
+  rows = std::min(rows, held_rows());
+  for (int64_t left = rows; left > 0;) left -= Take(left).rows();
+  return rows;
+}
+
+absl::Status Input::Save(const std::string& key, Saved* parent) {
+  Saved saved;
+  if (!is_open()) {
+    // The epochs to come start where the closed shuffles left off.
+    saved.Put("closed", int64_t{1});
+    for (size_t i = 0; scope_ && i < scope_->node->traits.generators.size(); ++i) {
+      const int handle = scope_->node->traits.generators[i];
+      ABSL_ASSIGN_OR_RETURN(const auto seeds, EpochSeeds::Find(scope_->runtime->stock,
+                                                (*scope_->bindings)[handle]));
+      saved.Put(absl::StrCat("draws_", i), seeds->draws());
+    }
+  } else if (scope_->runtime->symbolic) {
+    ABSL_RETURN_IF_ERROR(marks_.front().saved.status());
+    saved = **marks_.front().saved;
+    saved.Put(kSkip, taken_ - marks_.front().position);
+  } else {
+    ABSL_ASSIGN_OR_RETURN(saved, SaveOperator());
+    saved.Put("held", held_);
+  }
+  parent->Put(key, std::move(saved));
+  return absl::OkStatus();
+}
+
+absl::Status Input::Restore(const std::string& key, const Saved& parent, Scope scope) {
+  const Saved& saved = parent.Child(key);
+  const PlanNode& node = *scope.node;
+  if (saved.Has("closed")) {
+    Close();
+    for (size_t i = 0; saved.Has(absl::StrCat("draws_", i)); ++i) {
+      if (i == node.traits.generators.size()) return MisfitError("fewer shuffles");
+      ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount(absl::StrCat("draws_", i)));
+      ABSL_ASSIGN_OR_RETURN(const auto seeds,
+             EpochSeeds::Find(scope.runtime->stock,
+                              (*scope.bindings)[node.traits.generators[i]]));
+      seeds->Restore(draws);
+      scope_ = scope;
+    }
+    return absl::OkStatus();
+  }
+  ABSL_ASSIGN_OR_RETURN(const Tensor kind, saved.GetTensor("operator"));
+  if (kind.dtype() != DT_STRING || kind.dims() != 0 ||
+      kind.scalar<tstring>()() != KindOf(node)) {
+    return MisfitError(absl::StrCat("the operator \"", KindOf(node), "\", got ",
+                              kind.SummarizeValue(1)));
+  }
+  if (!is_open() || read_ > 0 || scope_->prefix != scope.prefix) {
+    ABSL_RETURN_IF_ERROR(Open(std::move(scope)));
+  }
+  const Saved& state = saved.Child("state");
+  ABSL_RETURN_IF_ERROR(operator_->Restore(state));
+  ABSL_ASSIGN_OR_RETURN(held_, saved.GetBlocks("held", node.types));
+  Count(0);
+  marks_.clear();
+  if (scope_->runtime->symbolic) AddMark(held_);
+
+  int64_t skip = 0;
+  for (const Saved* each : {&saved, &state}) {
+    ABSL_ASSIGN_OR_RETURN(const int64_t rows, each->Has(kSkip) ? each->GetCount(kSkip) : 0);
+    skip = CappedSum(skip, rows);
+  }
+  while (skip > 0 && !Peek({skip, skip})->end()) {
+    if (absl::IsCancelled(held_.front().status())) return held_.front().status();
+    skip -= Drop(skip);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ManyInputOperator::Open() {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    ABSL_RETURN_IF_ERROR(inputs_[i].Open(scope().Input(i, i)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ManyInputOperator::Save(Saved* saved) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    ABSL_RETURN_IF_ERROR(inputs_[i].Save(absl::StrCat("input_", i), saved));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ManyInputOperator::Restore(const Saved& saved) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    ABSL_RETURN_IF_ERROR(inputs_[i].Restore(absl::StrCat("input_", i), saved, scope().Input(i, i)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: Apache-2.0
+// How an operator reads another, or a stock iterator.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_INPUT_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_INPUT_H_
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// Holds the rows that have been read but not yet taken, so that no operator
+// has leftovers of its own to checkpoint.
+//
+// An explicit checkpoint has those rows. A symbolic one has the operator as it
+// was at a *mark* before them, and how many rows to read again and skip.
+class Input {
+ public:
+  // The key under which an operator may ask for more of its rows to be skipped.
+  static constexpr char kSkip[] = "skip";
+
+  // The state of an input whose operator has `state`.
+  static Saved Describe(const PlanNode& node, Saved state);
+
+  Input();
+
+  // Closes any earlier operator first. If it fails, the input stays closed.
+  absl::Status Open(Scope scope);
+  // A closed input gives the end.
+  void Close();
+  bool is_open() const { return operator_ != nullptr; }
+
+  // The first block, or null if there is none yet and no row is needed.
+  Block* Peek(const Demand& demand) {
+    return !held_.empty() || Extend(demand) ? &held_.front() : nullptr;
+  }
+
+  // Reads until it holds `rows` rows or the end, or else an error if
+  // `stop_at_error`. Returns whether it does. `demand` counts the held rows too.
+  bool Reach(int64_t rows, bool stop_at_error, const Demand& demand);
+
+  const Blocks& held() const { return held_; }
+  int64_t held_rows() const { return read_ - taken_; }
+
+  // Removes at most `rows` rows of the first block. The end stays.
+  Block Take(int64_t rows);
+
+  // Removes `rows` held rows, or all before the end. Returns how many.
+  int64_t Drop(int64_t rows);
+
+  absl::Status Save(const std::string& key, Saved* parent);
+  // Opens the input if it was open. `scope` is as for `Open`.
+  absl::Status Restore(const std::string& key, const Saved& parent, Scope scope);
+
+ private:
+  struct Mark {
+    int64_t position;
+    absl::StatusOr<SavedPtr> saved;
+  };
+
+  bool Extend(const Demand& demand);
+  void Count(size_t first_new);
+  void AddMark(const Blocks& held);
+  absl::StatusOr<Saved> SaveOperator();
+
+  std::optional<Scope> scope_;
+  std::unique_ptr<Operator> operator_;
+  Blocks held_;
+  // Rows since it was opened, without the end.
+  int64_t read_ = 0;
+  int64_t taken_ = 0;
+  int64_t held_errors_ = 0;
+  std::deque<Mark> marks_;
+  int64_t next_mark_ = 0;
+};
+
+// An operator with one input, which it opens at once.
+class UnaryOperator : public Operator {
+ public:
+  using Operator::Operator;
+
+  absl::Status Open() override { return input_.Open(scope().Input(0)); }
+  absl::Status Save(Saved* saved) override { return input_.Save("input", saved); }
+  absl::Status Restore(const Saved& saved) override {
+    return input_.Restore("input", saved, scope().Input(0));
+  }
+
+ protected:
+  Input input_;
+};
+
+// The same, with any number of inputs.
+class ManyInputOperator : public Operator {
+ public:
+  explicit ManyInputOperator(const Scope& scope) : Operator(scope), inputs_(scope.node->inputs.size()) {}
+
+  absl::Status Open() override;
+  absl::Status Save(Saved* saved) override;
+  absl::Status Restore(const Saved& saved) override;
+
+ protected:
+  std::vector<Input> inputs_;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_INPUT_H_

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+
+#include <cfenv>  // NOLINT(build/c++11)
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
+#include "tensorflow/core/util/work_sharder.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+ScopedFunctionThread::ScopedFunctionThread(const Runtime& runtime)
+    : round_(FE_TONEAREST), previous_threads_(GetPerThreadMaxParallelism()) {
+  SetPerThreadMaxParallelism(runtime.intra_op_threads);
+}
+
+ScopedFunctionThread::~ScopedFunctionThread() {
+  SetPerThreadMaxParallelism(previous_threads_);
+}
+
+Scope Scope::Input(int input, int64_t index) const {
+  return {node->inputs[input].get(), bindings, runtime, cancellation,
+          index < 0 ? path() : absl::StrCat(path(), "[", index, "]"), nested};
+}
+
+Scope Scope::Inner(Bindings values, int64_t index) const {
+  return {node->inner->root.get(),
+          std::make_shared<const Bindings>(std::move(values)),
+          runtime,
+          cancellation,
+          absl::StrCat(path(), "[", index, "]"),
+          /*nested=*/true};
+}
+
+std::string Scope::path() const { return absl::StrCat(prefix, "::", node->kind->name); }
+
+const Tensor& Scope::argument(int index) const {
+  const std::vector<int>& arguments = node->arguments;
+  return (*bindings)[arguments[index < 0 ? index + arguments.size() : index]];
+}
+
+int64_t Scope::IntOf(const Tensor& scalar) {
+  switch (scalar.dtype()) {
+    case DT_BOOL:
+      return *static_cast<const bool*>(scalar.data());
+    case DT_INT32:
+      return *static_cast<const int32_t*>(scalar.data());
+    default:
+      return *static_cast<const int64_t*>(scalar.data());
+  }
+}
+
+std::vector<Tensor> Scope::Tensors(absl::Span<const int> indices) const {
+  std::vector<Tensor> tensors;
+  for (const int index : indices) tensors.push_back((*bindings)[index]);
+  return tensors;
+}
+
+const AttrValue& Scope::attr(const std::string& name) const {
+  const auto found = node->def.attr().find(name);
+  return found == node->def.attr().end() ? AttrValue::default_instance()
+                                         : found->second;
+}
+
+struct BoundFunction::Caller {
+  Caller(const Scope& scope, const Function& function,
+         std::shared_ptr<const ProgramInstance> program)
+      : runtime(*scope.runtime),
+        instance(std::move(program)),
+        captured(scope.Tensors(function.captured)),
+        kernels(*instance->program().host, scope.cancellation),
+        interpreter(*instance, &kernels) {}
+
+  const Runtime& runtime;
+  const std::shared_ptr<const ProgramInstance> instance;
+  const std::vector<Tensor> captured;
+  KernelCaller kernels;
+  RowInterpreter interpreter;
+};
+
+absl::Status BoundFunction::Bind(const Scope& scope, const Function& function) {
+  ABSL_ASSIGN_OR_RETURN(auto instance, scope.runtime->kernels->Instance(function));
+  caller_ = std::make_shared<Caller>(scope, function, std::move(instance));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Tensor>> BoundFunction::Call(absl::Span<const Tensor> element) const {
+  const ScopedFunctionThread thread(caller_->runtime);
+  return caller_->interpreter.Call(element, caller_->captured);
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: Apache-2.0
+// Operators that pass on the blocks of their inputs, or parts of them.
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+class Take final : public UnaryOperator {
+ public:
+  using UnaryOperator::UnaryOperator;
+
+  absl::Status Open() override {
+    left_ = scope().Int(0) < 0 ? kNoLimit : scope().Int(0);
+    return left_ == 0 ? absl::OkStatus() : UnaryOperator::Open();
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    if (left_ == 0) input_.Close();
+    if (!input_.Peek({std::min(demand.need, left_), std::min(demand.rows, left_),
+                      demand.bytes, demand.wait})) {
+      return;
+    }
+    const Block& block = out->emplace_back(input_.Take(left_));
+    if (block.ok()) left_ -= block.rows();
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("left", left_);
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(left_, saved.GetCount("left", left_));
+    return UnaryOperator::Restore(saved);
+  }
+
+ private:
+  int64_t left_ = 0;
+};
+
+// `skip` and `shard`: some rows are dropped first, and some after each one kept.
+class Stride final : public UnaryOperator {
+ public:
+  using UnaryOperator::UnaryOperator;
+
+  absl::Status Open() override {
+    const bool shards = node().arguments.size() > 1;
+    gap_ = shards ? scope().Int(0) - 1 : 0;
+    left_ = this_gap_ = scope().Int(-1);
+    // A negative `skip` drops everything.
+    if (left_ >= 0) return UnaryOperator::Open();
+    left_ = this_gap_ = 0;
+    return absl::OkStatus();
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    const auto inputs_for = [&](int64_t rows) {
+      return rows == 0 ? 0 : CappedSum(left_, CappedSum(CappedProduct(rows - 1, gap_), rows));
+    };
+    if (!input_.Peek({inputs_for(demand.need), inputs_for(demand.rows), demand.bytes,
+                      demand.wait})) {
+      return;
+    }
+    Block block = input_.Take(kNoLimit);
+    const int64_t size = block.rows();
+    if (!block.ok()) {
+      // Stock forgets how many it had dropped.
+      if (left_ > 0) left_ = this_gap_;
+      out->push_back(std::move(block));
+    } else if (left_ >= size) {
+      left_ -= size;
+    } else if (gap_ == 0) {
+      out->push_back(left_ == 0 ? std::move(block) : block.Slice(left_, size));
+      left_ = 0;
+    } else {
+      std::vector<int64_t> rows;
+      for (; left_ < size; left_ = CappedSum(left_ + 1, gap_)) rows.push_back(left_);
+      left_ -= size;
+      this_gap_ = gap_;
+      out->push_back(block.Gather(rows));
+    }
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("to_drop", left_);
+    saved->Put("gap", this_gap_);
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(this_gap_, saved.GetCount("gap"));
+    ABSL_ASSIGN_OR_RETURN(left_, saved.GetCount("to_drop", this_gap_));
+    return UnaryOperator::Restore(saved);
+  }
+
+ private:
+  int64_t gap_ = 0;
+  int64_t this_gap_ = 0;
+  int64_t left_ = 0;
+};
+
+// Reads inputs one after the other: `repeat` and `concatenate`.
+class Chain final : public Operator {
+ public:
+  explicit Chain(const Scope& scope)
+      : Operator(scope),
+        repeats_(scope.node->inputs.size() == 1),
+        count_(repeats_ ? scope.Int(0) : 2) {}
+
+  absl::Status Open() override { return count_ == 0 ? absl::OkStatus() : input_.Open(ScopeOf(0)); }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    if (Pass(demand, out)) return;
+    const bool last = count_ < 0 ? !had_rows_ : index_ + 1 >= count_;
+    // Stock's finite `repeat` opens its input once more, which draws seeds.
+    const bool opens = !last || (repeats_ && count_ > 0 && input_.is_open() &&
+                                 node().traits.shares_state);
+    if (opens) {
+      const Scope next = ScopeOf(index_ + 1);
+      if (demand.need == 0 && !next.node->traits.free()) return;
+      ++index_;
+      had_rows_ = false;
+      if (const absl::Status status = input_.Open(next); !status.ok()) {
+        return out->push_back(Block::Error(status));
+      }
+    }
+    if (!last) return void(Pass(demand, out));
+    input_.Close();
+    out->push_back(Block::End());
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("index", index_);
+    saved->Put("had_rows", int64_t{had_rows_});
+    return input_.Save("input", saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(index_, saved.GetCount("index", count_ < 0 ? kNoLimit : count_ - !repeats_));
+    ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
+    return input_.Restore("input", saved, ScopeOf(index_));
+  }
+
+ private:
+  // Passes on what the input has. Returns false if that is its end.
+  bool Pass(const Demand& demand, Blocks* out) {
+    const Block* block = input_.Peek(demand);
+    if (block == nullptr || block->end()) return block == nullptr;
+    had_rows_ |= block->ok();
+    out->push_back(input_.Take(kNoLimit));
+    return true;
+  }
+
+  Scope ScopeOf(int64_t index) const { return scope().Input(repeats_ ? 0 : index, index); }
+
+  const bool repeats_;
+  const int64_t count_;  // Negative if there is no end.
+  int64_t index_ = 0;
+  bool had_rows_ = false;
+  Input input_;
+};
+
+class Zip final : public ManyInputOperator {
+ public:
+  using ManyInputOperator::ManyInputOperator;
+
+  void Read(const Demand& demand, Blocks* out) override {
+    const int64_t bytes = 1 + demand.bytes / static_cast<int64_t>(inputs_.size());
+    int64_t rows = kNoLimit;
+    for (Input& input : inputs_) {
+      // A row is certain only if no other input ends before it.
+      int64_t need = demand.need;
+      for (const Input& other : inputs_) {
+        if (&other != &input) need = std::min(need, std::max<int64_t>(other.held_rows(), 1));
+      }
+      const Block* block = input.Peek({need, demand.rows, bytes, demand.wait});
+      if (block == nullptr) return;
+      rows = std::min(rows, block->rows());
+    }
+    // Every input moves on, and the first error or end is the result.
+    Block zipped({});
+    bool ended = false;
+    for (Input& input : inputs_) {
+      Block block = input.Take(rows);
+      ended |= block.end();
+      if (zipped.ok() && !block.ok()) zipped = std::move(block);
+      if (zipped.ok()) absl::c_move(block.columns(), std::back_inserter(zipped.columns()));
+    }
+    out->push_back(std::move(zipped));
+    if (!ended) return;
+    for (Input& input : inputs_) input.Close();
+  }
+};
+
+class AssertCardinality final : public UnaryOperator {
+ public:
+  using UnaryOperator::UnaryOperator;
+
+  void Read(const Demand& demand, Blocks* out) override {
+    if (!input_.Peek(demand)) return;
+    const int64_t expected = scope().Int(0);
+    const int64_t left = expected == -1 ? kNoLimit : expected - count_;
+    Block block = input_.Take(std::max<int64_t>(left, 1));
+    if (block.ok()) count_ += block.rows();
+    if (block.end() ? count_ != expected : block.ok() && left <= 0) {
+      block = Block::Error(absl::FailedPreconditionError(absl::StrCat(
+          "Input dataset was expected to contain ", Elements(expected),
+          " but contained ", block.end() ? "only " : "at least ", Elements(count_), ".")));
+    }
+    out->push_back(std::move(block));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("count", count_);
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(count_, saved.GetCount("count"));
+    return UnaryOperator::Restore(saved);
+  }
+
+ private:
+  static std::string Elements(int64_t count) {
+    if (count == -1) return "an infinite number of elements";
+    return absl::StrCat(count, count == 1 ? " element" : " elements");
+  }
+
+  int64_t count_ = 0;
+};
+
+// Each row depends on the one before, so they go one by one.
+class Scan final : public UnaryOperator {
+ public:
+  using UnaryOperator::UnaryOperator;
+
+  absl::Status Open() override {
+    state_ = scope().Tensors(absl::MakeConstSpan(node().arguments)
+                                 .first(scope().attr("Tstate").list().type_size()));
+    for (const auto& shape : scope().attr("output_shapes").list().shape()) {
+      shapes_.emplace_back(shape);
+    }
+    ABSL_RETURN_IF_ERROR(function_.Bind(scope(), *node().function));
+    return UnaryOperator::Open();
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    Block* block = input_.Peek(demand);
+    if (block == nullptr) return;
+    if (!block->ok()) return out->push_back(input_.Take(1));
+    std::vector<std::vector<Tensor>> columns(shapes_.size());
+    absl::Status status;
+    int64_t rows = 0;
+    for (int64_t bytes = 0; status.ok() && bytes < demand.bytes &&
+                            rows < std::min(block->rows(), demand.rows);) {
+      status = Step(block, rows++, &columns, &bytes);
+    }
+    input_.Drop(rows);
+    if (!columns[0].empty()) {
+      Block& results = out->emplace_back(std::vector<Column>());
+      for (auto& column : columns) results.columns().push_back(Column::Loose(std::move(column)));
+    }
+    if (absl::IsOutOfRange(status) && scope().attr("preserve_cardinality").b()) {
+      status = absl::InvalidArgumentError(
+          absl::StrCat("Function invocation produced OutOfRangeError: ", status.message()));
+    }
+    if (!status.ok()) out->push_back(Block::Error(status));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("state", Blocks{Block::Element(state_)});
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    DataTypeVector types;
+    for (const Tensor& tensor : state_) types.push_back(tensor.dtype());
+    ABSL_ASSIGN_OR_RETURN(state_, saved.GetElement("state", types));
+    return UnaryOperator::Restore(saved);
+  }
+
+ private:
+  absl::Status Step(Block* block, int64_t row, std::vector<std::vector<Tensor>>* columns,
+              int64_t* bytes) {
+    std::vector<Tensor> arguments = state_;
+    for (Column& column : block->columns()) {
+      ABSL_ASSIGN_OR_RETURN(arguments.emplace_back(), column.TakeRow(row));
+    }
+    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> results, function_.Call(arguments));
+    const auto outputs = absl::MakeSpan(results).subspan(state_.size());
+    std::move(results.begin(), results.begin() + state_.size(), state_.begin());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (shapes_[i].IsCompatibleWith(outputs[i].shape())) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "Expected result ", i, " of `scan_func` to have the shape ",
+          shapes_[i].DebugString(), ", got ", outputs[i].shape().DebugString(), "."));
+    }
+    *bytes += HeldBytes(outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) (*columns)[i].push_back(std::move(outputs[i]));
+    return absl::OkStatus();
+  }
+
+  BoundFunction function_;
+  std::vector<PartialTensorShape> shapes_;
+  std::vector<Tensor> state_;
+};
+
+}  // namespace
+
+const OperatorKind kTakeOperator = {"Take", Make<Take>};
+const OperatorKind kSkipOperator = {"Skip", Make<Stride>};
+const OperatorKind kShardOperator = {"Shard", Make<Stride>};
+const OperatorKind kRepeatOperator = {"Repeat", Make<Chain>};
+const OperatorKind kConcatenateOperator = {"Concatenate", Make<Chain>};
+const OperatorKind kZipOperator = {"Zip", Make<Zip>};
+const OperatorKind kAssertCardinalityOperator = {"AssertCardinality", Make<AssertCardinality>};
+const OperatorKind kScanOperator = {"Scan", Make<Scan>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

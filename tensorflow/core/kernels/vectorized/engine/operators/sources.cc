@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: Apache-2.0
+// Sources whose rows can be had by their numbers.
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/numeric/int128.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/epoch_random.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+class IndexedSource : public Operator {
+ public:
+  using Operator::Operator;
+
+  void Read(const Demand& demand, Blocks* out) override {
+    if (position_ == size_) return out->push_back(Block::End());
+    const int64_t most = size_ < 0 ? demand.rows : std::min(demand.rows, size_ - position_);
+    position_ += out->emplace_back(Rows(position_, most, demand.bytes)).rows();
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("position", position_);
+    return absl::OkStatus();
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(position_, saved.GetCount("position", size_ < 0 ? kNoLimit : size_));
+    return absl::OkStatus();
+  }
+
+ protected:
+  // From one to `most` rows.
+  virtual Block Rows(int64_t begin, int64_t most, int64_t bytes) const = 0;
+
+  int64_t size_ = 0;  // Negative if there is no end.
+
+ private:
+  int64_t position_ = 0;
+};
+
+class Range final : public IndexedSource {
+ public:
+  using IndexedSource::IndexedSource;
+
+  absl::Status Open() override {
+    const absl::int128 start = scope().Int(0), stop = scope().Int(1),
+                       step = scope().Int(2);
+    size_ = static_cast<int64_t>(std::clamp<absl::int128>(
+        (stop - start + step - (step > 0 ? 1 : -1)) / step, 0, kNoLimit));
+    return absl::OkStatus();
+  }
+
+ private:
+  Block Rows(int64_t begin, int64_t most, int64_t bytes) const override {
+    const DataType dtype = node().types[0];
+    absl::StatusOr<Tensor> stack = AllocateRows(
+        RowAllocator(), dtype, std::min(most, 1 + bytes / DataTypeSize(dtype)), {});
+    if (!stack.ok()) return Block::Error(stack.status());
+    const auto fill = [&](auto zero) {
+      auto* values = static_cast<decltype(zero)*>(stack->data());
+      // Unsigned, since a product may overflow where the sum does not.
+      const uint64_t step = scope().Int(2);
+      uint64_t value = scope().Int(0) + begin * step;
+      for (int64_t i = 0, n = stack->NumElements(); i < n; ++i, value += step) {
+        values[i] = static_cast<int64_t>(value);
+      }
+    };
+    dtype == DT_INT64   ? fill(int64_t{})
+    : dtype == DT_INT32 ? fill(int32_t{})
+    : dtype == DT_FLOAT ? fill(float{})
+                        : fill(double{});
+    return Block({Column::Stacked(*std::move(stack))});
+  }
+};
+
+// The tensors of `from_tensor_slices`.
+class Table {
+ public:
+  explicit Table(const Scope& scope) {
+    for (const Tensor& tensor : scope.Tensors(scope.node->arguments)) {
+      all_.columns().push_back(Column::Stacked(tensor));
+      if (!DataTypeCanUseMemcpy(tensor.dtype())) {
+        varying_.push_back(all_.columns().back());
+      } else {
+        fixed_bytes_ += RowScalars(tensor) * DataTypeSize(tensor.dtype());
+      }
+    }
+  }
+
+  const Block& all() const { return all_; }
+
+  // How many of the rows `row_at(0)`, `row_at(1)`, ... it takes to fill `bytes`.
+  template <typename RowAt>
+  int64_t Fit(int64_t most, int64_t bytes, RowAt row_at) const {
+    int64_t rows = 0;
+    for (; rows < most && bytes > 0; ++rows) {
+      const int64_t row = row_at(rows);
+      bytes -= fixed_bytes_;
+      for (const Column& column : varying_) bytes -= column.RowBytes(row);
+    }
+    return rows;
+  }
+
+ private:
+  Block all_{{}};
+  std::vector<Column> varying_;
+  int64_t fixed_bytes_ = 0;
+};
+
+class Slices final : public IndexedSource {
+ public:
+  explicit Slices(const Scope& scope) : IndexedSource(scope), table_(scope) {}
+
+  absl::Status Open() override {
+    size_ = table_.all().rows();
+    return absl::OkStatus();
+  }
+
+ private:
+  Block Rows(int64_t begin, int64_t most, int64_t bytes) const override {
+    return table_.all().Slice(
+        begin, begin + table_.Fit(most, bytes, [&](int64_t i) { return begin + i; }));
+  }
+
+  const Table table_;
+};
+
+// `from_tensors`, alone or repeated.
+class Constant final : public IndexedSource {
+ public:
+  using IndexedSource::IndexedSource;
+
+  absl::Status Open() override {
+    const bool repeated = !node().inputs.empty();
+    const Scope source = repeated ? scope().Input(0) : scope();
+    element_ = source.Tensors(source.node->arguments);
+    size_ = repeated ? scope().Int(0) : 1;
+    return absl::OkStatus();
+  }
+
+ private:
+  Block Rows(int64_t, int64_t most, int64_t) const override {
+    std::vector<Column> columns;
+    for (const Tensor& component : element_) {
+      columns.push_back(Column::Shared(component, std::min(most, BlockSizer::kMaxRows)));
+    }
+    return Block(std::move(columns));
+  }
+
+  std::vector<Tensor> element_;
+};
+
+// A shuffle of `from_tensor_slices`, which holds only the numbers of rows.
+class ShuffledSlices final : public Operator {
+ public:
+  explicit ShuffledSlices(const Scope& scope)
+      : Operator(scope),
+        table_(scope.Input(0)),
+        size_(table_.all().rows()),
+        epochs_(scope.node->arguments.size() > 4 ? scope.Int(3) : 1),
+        // A negative size asks for a buffer that holds everything.
+        ring_(scope.Int(0) < 0 ? size_ : std::min(size_, scope.Int(0))) {}
+
+  absl::Status Open() override {
+    absl::c_iota(ring_, 0);
+    return random_.Open(scope());
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    if (random_.position() == size_) {
+      if (size_ == 0 || epoch_ + 1 == epochs_) return out->push_back(Block::End());
+      if (demand.need == 0) return;
+      ++epoch_;
+      random_.NextEpoch();
+      absl::c_iota(ring_, 0);
+      oldest_ = 0;
+    }
+    std::vector<int64_t> rows;
+    table_.Fit(std::min(demand.rows, size_ - random_.position()), demand.bytes,
+               [&](int64_t) { return rows.emplace_back(Next()); });
+    out->push_back(table_.all().Gather(rows));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    random_.Save(saved);
+    saved->Put("epoch", epoch_);
+    return absl::OkStatus();
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(epoch_, saved.GetCount("epoch", epochs_ < 0 ? kNoLimit : epochs_ - 1));
+    ABSL_ASSIGN_OR_RETURN(const int64_t position, random_.Restore(saved, size_));
+    while (random_.position() < position) Next();
+    return absl::OkStatus();
+  }
+
+ private:
+  // Draws a row of the buffer, puts the oldest in its place, and takes in the
+  // next of the input.
+  int64_t Next() {
+    const int64_t capacity = ring_.size(), position = random_.position();
+    int64_t chosen = oldest_ + random_.Next(std::min(capacity, size_ - position));
+    if (chosen >= capacity) chosen -= capacity;
+    const int64_t row = std::exchange(ring_[chosen], int64_t{ring_[oldest_]});
+    ring_[oldest_] = position + capacity;
+    if (++oldest_ == capacity) oldest_ = 0;
+    return row;
+  }
+
+  const Table table_;
+  const int64_t size_;
+  const int64_t epochs_;  // Negative if there is no end.
+  std::vector<int64_t> ring_;
+  int64_t oldest_ = 0;
+  int64_t epoch_ = 0;
+  EpochRandom random_;
+};
+
+}  // namespace
+
+const OperatorKind kRangeOperator = {"Range", Make<Range>};
+const OperatorKind kSlicesOperator = {"Slices", Make<Slices>};
+const OperatorKind kTensorOperator = {"Tensor", Make<Constant>};
+const OperatorKind kRepeatedTensorOperator = {"RepeatedTensor", Make<Constant>};
+const OperatorKind kShuffledSlicesOperator = {"ShuffledSlices", Make<ShuffledSlices>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

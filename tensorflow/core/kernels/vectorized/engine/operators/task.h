@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: Apache-2.0
+// One block on its way through a run of stages.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_TASK_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_TASK_H_
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// A stage with what one iterator needs to run it.
+struct BoundStage {
+  const Stage* stage;
+  std::shared_ptr<const ProgramInstance> instance;
+  std::vector<Tensor> captured;
+};
+
+class Task {
+ public:
+  // How far rows have come: a stage, and a step of its program.
+  using Position = std::pair<int, int>;
+  static constexpr Position kFinished = {std::numeric_limits<int>::max(), 0};
+
+  // Rows that are to go into a stage, or are results if there is no such one.
+  struct Pending {
+    int stage;
+    Blocks blocks;
+  };
+
+  // `rows` are in the order in which their results come.
+  Task(absl::Span<const BoundStage> stages, std::vector<Pending> rows);
+
+  bool finished() const { return parts_.empty(); }
+
+  // Where the earliest rows are, which go on next, and the rows furthest back.
+  Position next() const { return PositionOf(parts_.back()); }
+  Position last() const;
+  // Whether the next step must wait for its turn.
+  bool at_turn() const {
+    return parts_.back().frame != nullptr && parts_.back().frame->at_turn();
+  }
+
+  // Works within one stage. All earlier rows have reached `turn`.
+  void Advance(tsl::CancellationManager* cancellation, Position turn);
+
+  Blocks& results() { return results_; }
+
+  // Of what is not yet in `results()`.
+  int64_t rows() const;
+  int64_t bytes() const;
+  int64_t peak_row_bytes() const { return peak_row_bytes_; }
+
+  // Whether `Unfinished` would repeat an outside effect.
+  bool has_acted() const;
+  // What it takes to go on from here, after `results()`.
+  std::vector<Pending> Unfinished() const;
+
+ private:
+  // It has either blocks or a frame.
+  struct Part {
+    int stage;
+    Blocks blocks;
+    std::unique_ptr<Frame> frame;
+  };
+
+  static Position PositionOf(const Part& part) {
+    return {part.stage, part.frame ? part.frame->position() : 0};
+  }
+
+  // Passes on all that needs no function, until the last part does.
+  void Settle();
+
+  const absl::Span<const BoundStage> stages_;
+  // The last has the earliest rows.
+  std::vector<Part> parts_;
+  Blocks results_;
+  int64_t peak_row_bytes_ = 0;
+};
+
+// How a checkpoint has the rows that are under way.
+std::string PendingKey(int index);
+void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved);
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_TASK_H_

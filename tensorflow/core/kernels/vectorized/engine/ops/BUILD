@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+
+package(default_visibility = ["//visibility:public"])
+
+vec_kernel_library(
+    name = "ops",
+    srcs = [
+        "parallel_filter_dataset_op.cc",
+        "report_ops.cc",
+        "switch_pass.cc",
+        "vectorized_dataset_op.cc",
+    ],
+    tf_deps = [
+        "//tensorflow/core:core_cpu_internal",
+        "//tensorflow/core:framework",
+        "//tensorflow/core:graph",
+        "//tensorflow/core/data:captured_function",
+        "//tensorflow/core/data:name_utils",
+        "//tensorflow/core/kernels/data:parallel_filter_dataset_op",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/common:dataset_graph",
+        "//tensorflow/core/kernels/vectorized/engine/plan:headers",
+        "//tensorflow/core/kernels/vectorized/engine/program:headers",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+    ],
+)

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+
+package(default_visibility = ["//visibility:public"])
+
+vec_kernel_library(
+    name = "plan",
+    srcs = [
+        "dataset_table.cc",
+        "functions.cc",
+        "level1.cc",
+        "plan_graph.cc",
+        "planner.cc",
+        "windows.cc",
+    ],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core:protos_all_cc",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        ":headers",
+        "//tensorflow/core/kernels/vectorized/common:dataset_graph",
+        "//tensorflow/core/kernels/vectorized/engine/operators:headers",
+    ],
+)
+
+vec_kernel_library(
+    name = "headers",
+    hdrs = [
+        "dataset_table.h",
+        "functions.h",
+        "level1.h",
+        "plan.h",
+        "plan_graph.h",
+        "planner.h",
+        "windows.h",
+    ],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = ["//tensorflow/core/kernels/vectorized/engine/program:headers"],
+)

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+struct Family {
+  absl::string_view ops;
+  DatasetInfo info;
+};
+
+using D = DatasetInfo;
+constexpr int kLeaf = D::kSource | D::kBounded;
+constexpr int kBatch = D::kRegroups | D::kBounded | D::kWithSplits;
+
+// Versions are named one by one, since their inputs differ.
+constexpr Family kFamilies[] = {
+    {"Identity OptimizeDatasetV1000 OptionsDataset", {nullptr, D::kTransparent}},
+
+    {"RangeDataset", {&kRangeOperator, kLeaf}},
+    {"TensorSliceDataset", {&kSlicesOperator, kLeaf}},
+    {"TensorDataset", {&kTensorOperator, kLeaf}},
+    {"CSVDataset CSVDatasetV2 FixedLengthRecordDataset FixedLengthRecordDatasetV2 "
+     "TFRecordDataset TFRecordDatasetV2 TextLineDataset",
+     {nullptr, D::kReader | D::kBounded}},
+    {"RandomDatasetV2", {nullptr, D::kBounded | D::kSeeded}},
+    {"ListDataset LoadDataset RandomDataset SnapshotChunkDataset "
+     "SparseTensorSliceDataset",
+     {nullptr, D::kBounded}},
+
+    {"MapDataset ParallelMapDataset ParallelMapDatasetV2",
+     {&kRunOperator, D::kBounded | D::kWithSplits}},
+    {"FilterDataset IgnoreErrorsDataset ParallelFilterDataset",
+     {&kRunOperator, D::kWithSplits}},
+    {"TakeWhileDataset", {&kTakeWhileOperator, D::kBounded | D::kWithSplits}},
+    {"PrefetchDataset", {&kPrefetchOperator, D::kBounded | D::kWithSplits}},
+    {"ScanDataset", {&kScanOperator, D::kBounded | D::kWithSplits}},
+
+    {"TakeDataset", {&kTakeOperator, D::kBounded | D::kWithSplits}},
+    {"SkipDataset", {&kSkipOperator, D::kBounded | D::kWithSplits}},
+    {"ShardDataset", {&kShardOperator, D::kBounded | D::kWithSplits}},
+    {"AssertCardinalityDataset", {&kAssertCardinalityOperator, D::kBounded}},
+    {"RepeatDataset", {&kRepeatOperator, D::kBounded | D::kOpensLate}},
+    {"ConcatenateDataset", {&kConcatenateOperator, D::kBounded | D::kOpensLate}},
+    {"ZipDataset", {&kZipOperator, D::kBounded}},
+
+    {"BatchDatasetV2 MapAndBatchDataset ParallelBatchDataset", {&kBatchOperator, kBatch}},
+    {"PaddedBatchDatasetV2", {&kPaddedBatchOperator, kBatch}},
+    {"UnbatchDataset", {&kUnbatchOperator, D::kRegroups | D::kWithSplits}},
+    {"DenseToSparseBatchDataset ParseExampleDatasetV2 RebatchDataset "
+     "RebatchDatasetV1000 RebatchDatasetV2 WindowDataset",
+     {nullptr, D::kBounded}},
+
+    {"ShuffleAndRepeatDatasetV2 ShuffleDatasetV3",
+     {&kShuffleOperator, D::kBounded | D::kOpensLate | D::kSeeded}},
+    {"CacheDatasetV2", {&kCacheOperator, 0}},
+
+    {"FlatMapDataset", {&kFlatMapOperator, D::kWithSplits}},
+    {"InterleaveDataset", {&kInterleaveOperator, D::kWithSplits}},
+    {"ParallelInterleaveDatasetV4", {&kParallelInterleaveOperator, D::kWithSplits}},
+    {"DirectedInterleaveDataset", {&kChooseOperator, 0}},
+    {"GroupByWindowDataset", {&kGroupOperator, D::kWithSplits}},
+};
+
+}  // namespace
+
+DatasetInfo FindDataset(absl::string_view op) {
+  for (const Family& family : kFamilies) {
+    if (absl::c_linear_search(absl::StrSplit(family.ops, ' '), op)) return family.info;
+  }
+  return {};
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+// What is known of each dataset op.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_DATASET_TABLE_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_DATASET_TABLE_H_
+
+#include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+struct DatasetInfo {
+  enum Flags {
+    // It hands over blocks of its own making.
+    kSource = 1,
+    // It is faster on blocks even where no function runs on them.
+    kRegroups = 2,
+    // Stock's iterator has no effect, and reads a bounded number of elements for
+    // one of its own, so it may be called for a guess.
+    kBounded = 4,
+    // It opens its input as it goes.
+    kOpensLate = 8,
+    // Its last input is a seed generator.
+    kSeeded = 16,
+    // It reads a file.
+    kReader = 32,
+    // It hands on its input's elements and iterators.
+    kTransparent = 64,
+    // It has an operator even if the tf.data service hands out its input's rows.
+    kWithSplits = 128,
+  };
+
+  bool Is(int flag) const { return (flags & flag) != 0; }
+
+  // Null if stock's iterator always runs.
+  const OperatorKind* kind = nullptr;
+  int flags = 0;
+};
+
+// An op that is not in the table stays stock's, and is never read for a guess.
+DatasetInfo FindDataset(absl::string_view op);
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_DATASET_TABLE_H_

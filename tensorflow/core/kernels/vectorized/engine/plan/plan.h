@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: Apache-2.0
+// What becomes of each dataset of a pipeline.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PLAN_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PLAN_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/program.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+class Operator;
+struct Scope;
+
+// The tensors that a plan's nodes refer to by number. A whole pipeline has one
+// set, and each inner dataset of a `flat_map` another.
+using Bindings = std::vector<Tensor>;
+
+struct OperatorKind {
+  // Part of the keys of checkpoints.
+  const char* name;
+  std::unique_ptr<Operator> (*make)(const Scope& scope);
+  // Of what it writes into them.
+  int version = 1;
+};
+
+// A function that an operator calls.
+struct Function {
+  std::shared_ptr<const Program> program;
+  std::vector<int> captured;
+  // Tells this call site from all others that one iterator reaches.
+  std::string site;
+};
+
+// What is done to each row of a block.
+struct Stage {
+  enum class Kind {
+    kMap,
+    kFilter,
+    kTakeWhile,
+    kKey,  // Adds the function's result as a last component.
+    kIgnoreErrors,
+  };
+
+  Effect effect() const {
+    return function.program ? function.program->effect : Effect::kNone;
+  }
+
+  Kind kind = Kind::kMap;
+  Function function;
+  std::string name;  // For errors.
+  DataTypeVector input_types;
+  // The bindings of `num_parallel_calls` and of a fused batch's size, or -1.
+  int parallel_calls = -1;
+  int batch_size = -1;
+  bool unbounded_threads = false;
+  bool preserve_cardinality = true;
+  bool log_warning = false;
+};
+
+// What is true of a dataset and all its inputs.
+struct Traits {
+  // Whether an iterator may be opened for rows that are only guessed at.
+  bool free() const { return !shares_state && !blocks; }
+
+  // It draws an epoch's seeds or fills a cache, which later iterators see.
+  bool shares_state = false;
+  // Some rows can only be had when they are needed.
+  bool blocks = false;
+  // A function draws random numbers.
+  bool random = false;
+  // The bindings of its seed generators.
+  std::vector<int> generators;
+};
+
+// A line of the report.
+struct Verdict {
+  enum class Status { kPassesThrough, kGivesBlocks, kVectorized, kPartly, kNot };
+
+  std::string op;
+  std::string name;
+  Status status = Status::kPassesThrough;
+  std::vector<Obstacle> obstacles;
+};
+
+struct PlanNode;
+using PlanPtr = std::shared_ptr<const PlanNode>;
+
+// A function that makes a dataset. The results of its program are the bindings
+// of `root`.
+struct InnerPlan {
+  Function function;
+  PlanPtr root;
+};
+
+struct PlanNode {
+  bool is_stock() const { return kind == nullptr; }
+
+  // Null if stock's iterator runs. Its inputs may still be operators.
+  const OperatorKind* kind = nullptr;
+  // The dataset op. It is the last of them if the node stands for several.
+  NodeDef def;
+  std::vector<PlanPtr> inputs;
+  // The bindings of the op's other inputs, and of stock's dataset.
+  std::vector<int> arguments;
+  int dataset = -1;
+  DataTypeVector types;
+  int64_t cardinality = -2;
+  Traits traits;
+  std::vector<Verdict> verdicts;
+  // The op that reads a file in its function, if there is one.
+  std::string reader;
+
+  std::vector<Stage> stages;
+  std::optional<Function> function;  // Of `scan`, or a group's size.
+  std::optional<InnerPlan> inner;
+  // Of sliding windows: the components to give, and the fewest rows.
+  std::vector<int> components;
+  int64_t min_rows = 0;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PLAN_H_

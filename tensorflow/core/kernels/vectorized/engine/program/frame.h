@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: Apache-2.0
+// Runs a program on a block, one op at a time.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_FRAME_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_FRAME_H_
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/block.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/program.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+class KernelCaller;
+
+// How many rows have been through functions in this process, and how many times
+// an op has given a row's result by its column rule or by a call for that row.
+struct RowCounts {
+  static RowCounts& Global();
+
+  std::atomic<int64_t> rows{0};
+  std::atomic<int64_t> by_column{0};
+  std::atomic<int64_t> by_row{0};
+};
+
+// Some rows on their way through a program.
+class Frame {
+ public:
+  struct Limits {
+    // What one op's results may take, and all values of the frame.
+    int64_t step_bytes;
+    int64_t total_bytes;
+    // Earlier rows have passed the steps before this one.
+    int turn;
+  };
+
+  Frame(const ProgramInstance* instance, Block arguments,
+        absl::Span<const Tensor> captured);
+
+  // Goes on until the end, until it has had its turn at a random op or must wait
+  // for it, or until it is cut. Rows that would take too much memory or keep
+  // the earlier ones waiting are cut off, and returned as a frame of their own.
+  std::unique_ptr<Frame> Run(KernelCaller* caller, const Limits& limits);
+
+  // The step that comes next.
+  int position() const { return position_; }
+  bool done() const;
+  // Whether rows must pass the next step in order.
+  bool at_turn() const;
+  // Whether to start again from the arguments would repeat an outside effect.
+  bool has_acted() const;
+
+  const Block& arguments() const { return arguments_; }
+  int64_t bytes() const { return bytes_; }
+  // The most that a row has taken at once.
+  int64_t peak_row_bytes() const { return peak_row_bytes_; }
+
+  // The results of a frame that is done, with an error in the place of each row
+  // that failed. Their first columns are the arguments, if those are to be kept.
+  Blocks Finish(bool keep_arguments) &&;
+
+ private:
+  // Rows of the frame in rising order. Null stands for all.
+  using Rows = std::shared_ptr<const std::vector<int64_t>>;
+
+  // A slot that only says that its step ran has no column.
+  struct Value {
+    Rows rows;
+    Column column;
+    int64_t bytes = 0;
+  };
+
+  class Runner;
+
+  Frame() = default;
+
+  int64_t size() const { return arguments_.rows(); }
+  int64_t Count(const Rows& rows) const { return rows ? rows->size() : size(); }
+  Rows MakeRows(std::vector<int64_t> rows) const;
+  Rows Intersect(const Rows& a, const Rows& b) const;
+  absl::StatusOr<Column> Select(const Value& value, const Rows& rows) const;
+
+  void Set(int slot, Rows rows, Column column = {});
+  void Release(int slot);
+  void Fail(int64_t row, const absl::Status& status);
+
+  // Removes and returns the rows from `row` on, which are at step `position`.
+  std::unique_ptr<Frame> CutAt(int64_t row, int position);
+
+  const ProgramInstance* instance_ = nullptr;
+  Block arguments_{{}};
+  std::vector<Value> values_;
+  std::map<int64_t, absl::Status> errors_;
+  int position_ = 0;
+  int64_t bytes_ = 0;
+  int64_t peak_row_bytes_ = 0;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_FRAME_H_

@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: Apache-2.0
+// Takes a frame through its steps.
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// A rule computes the first row twice. That pays from this many rows, or from
+// more if they are large.
+constexpr int64_t kMinRowsForRule = 3;
+constexpr int64_t kBytesPerExtraRow = 4 << 10;
+
+// How long rows wait for the later ones of their block in one op.
+constexpr absl::Duration kPatience = absl::Milliseconds(20);
+
+// Whether to look at the clock after the row at `place`: at first after each.
+bool IsTimeToCheck(int64_t place) { return place < 4 || place % 16 == 0; }
+
+}  // namespace
+
+class Frame::Runner {
+ public:
+  Runner(Frame* frame, KernelCaller* caller, const Limits& limits)
+      : frame_(*frame),
+        instance_(*frame->instance_),
+        program_(instance_.program()),
+        caller_(caller),
+        limits_(limits) {}
+
+  ~Runner() {
+    RowCounts::Global().by_column += by_column_;
+    RowCounts::Global().by_row += by_row_;
+  }
+
+  std::unique_ptr<Frame> Run() {
+    while (!frame_.done() && rest_ == nullptr && !caller_->cancelled()) {
+      const bool turn = frame_.at_turn();
+      if (turn && frame_.position_ >= limits_.turn) break;
+      if (const Region* region = program_.RegionAt(frame_.position_)) {
+        RunRegion(*region);
+      } else {
+        RunStep(program_.steps[frame_.position_]);
+      }
+      if (turn && !frame_.at_turn()) break;
+    }
+    return std::move(rest_);
+  }
+
+ private:
+  Value& value(int slot) { return frame_.values_[slot]; }
+
+  static int64_t RowAt(const Rows& rows, int64_t place) {
+    return rows ? (*rows)[place] : place;
+  }
+
+  int64_t Allowance() const {
+    return std::min(limits_.step_bytes, limits_.total_bytes - frame_.bytes_);
+  }
+
+  void FailAll(const Rows& rows, const absl::Status& status) {
+    for (int64_t place = 0; place < frame_.Count(rows); ++place) {
+      frame_.Fail(RowAt(rows, place), status);
+    }
+  }
+
+  void Give(const Step& step, int result, const Rows& rows, Column column = {}) {
+    if (step.used[result] && frame_.Count(rows) > 0) {
+      frame_.Set(step.output + result, rows, std::move(column));
+    }
+  }
+
+  // Ends a step or a region.
+  void MoveOn(absl::Span<const Step::Operand> inputs, int next) {
+    frame_.peak_row_bytes_ =
+        std::max(frame_.peak_row_bytes_, frame_.bytes_ / frame_.size());
+    for (const Step::Operand& input : inputs) {
+      if (input.last_use) frame_.Release(input.slot);
+    }
+    frame_.position_ = next;
+  }
+
+  void RunStep(const Step& step) {
+    Rows rows;
+    for (const int slot : step.controls) {
+      rows = frame_.Intersect(rows, value(slot).rows);
+    }
+    absl::Status status;
+    if (step.kind == Step::Kind::kMerge) {
+      status = Merge(step, &rows);
+    } else {
+      for (const Step::Operand& input : step.inputs) {
+        rows = frame_.Intersect(rows, value(input.slot).rows);
+      }
+      if (frame_.Count(rows) > 0) status = Apply(step, rows);
+    }
+    if (!status.ok()) FailAll(rows, status);
+    if (!std::exchange(try_again_, false)) {
+      MoveOn(step.inputs, frame_.position_ + 1);
+    }
+    inputs_.clear();
+    selected_.clear();
+  }
+
+  absl::Status Apply(const Step& step, const Rows& rows) {
+    const int64_t count = frame_.Count(rows);
+    selected_.reserve(step.inputs.size());
+    for (const Step::Operand& input : step.inputs) {
+      Value& given = value(input.slot);
+      if (frame_.Count(given.rows) == count) {
+        inputs_.push_back(&given.column);
+      } else {
+        ABSL_ASSIGN_OR_RETURN(selected_.emplace_back(), frame_.Select(given, rows));
+        inputs_.push_back(&selected_.back());
+      }
+    }
+    switch (step.kind) {
+      case Step::Kind::kKernel:
+        return Compute(step, rows);
+      case Step::Kind::kSwitch:
+        ABSL_RETURN_IF_ERROR(Switch(step, rows));
+        break;
+      case Step::Kind::kConstant:
+        Give(step, 0, rows, Column::Shared(step.value, count));
+        break;
+      default:
+        for (int i = 0; i < step.num_outputs; ++i) {
+          Give(step, i, rows,
+               step.inputs[i].last_use ? std::move(*inputs_[i]) : *inputs_[i]);
+        }
+    }
+    Give(step, step.num_outputs, rows);
+    return absl::OkStatus();
+  }
+
+  absl::Status Switch(const Step& step, const Rows& rows) {
+    const Column& predicates = *inputs_[1];
+    // All values of a `cond` go the same ways.
+    if (step.inputs[1].slot != predicate_ || rows != divided_ ||
+ static_cast<int>(ways_.size()) != step.num_outputs) {
+      std::vector<std::vector<int64_t>> ways(step.num_outputs);
+      const bool scalars = predicates.stacked() && predicates.values().dims() == 1 &&
+ predicates.dtype() == DT_BOOL;
+      for (int64_t place = 0; place < predicates.rows(); ++place) {
+        const absl::StatusOr<int> way =
+            scalars ? static_cast<const bool*>(
+                          predicates.values().data())[predicates.first_row() + place]
+                    : ReadPredicate(step, predicates.Row(place).value_or(Tensor()));
+        if (way.ok()) {
+          ways[*way].push_back(RowAt(rows, place));
+        } else {
+          frame_.Fail(RowAt(rows, place), way.status());
+        }
+      }
+      predicate_ = step.inputs[1].slot;
+      divided_ = rows;
+      ways_.clear();
+ for (auto& way : ways) ways_.push_back(frame_.MakeRows(std::move(way)));
+    }
+    const Value given{rows, *inputs_[0]};
+    for (int way = 0; way < step.num_outputs; ++way) {
+      if (!step.used[way] || frame_.Count(ways_[way]) == 0) continue;
+      ABSL_ASSIGN_OR_RETURN(Column column, frame_.Select(given, ways_[way]));
+      Give(step, way, ways_[way], std::move(column));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Merge(const Step& step, Rows* merged) {
+    std::vector<int32_t> input_of_row(frame_.size(), -1), parts_of_rows;
+    std::vector<Column> parts;
+    std::vector<int32_t> inputs_of_parts;
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      Value& given = value(step.inputs[i].slot);
+      std::vector<int64_t> rows;
+      for (int64_t place = 0; place < frame_.Count(given.rows); ++place) {
+        const int64_t row = RowAt(given.rows, place);
+        if (input_of_row[row] >= 0) continue;
+        input_of_row[row] = parts.size();
+        rows.push_back(row);
+      }
+      if (rows.empty()) continue;
+      ABSL_ASSIGN_OR_RETURN(parts.emplace_back(),
+             frame_.Select(given, frame_.MakeRows(std::move(rows))));
+      inputs_of_parts.push_back(i);
+    }
+    std::vector<int64_t> rows;
+    for (int64_t row = 0; row < frame_.size(); ++row) {
+      if (input_of_row[row] < 0) continue;
+      rows.push_back(row);
+      parts_of_rows.push_back(input_of_row[row]);
+    }
+    *merged = frame_.MakeRows(std::move(rows));
+    if (parts.empty()) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(Column column, Column::Merge(std::move(parts), parts_of_rows));
+    if (step.used[1]) {
+      ABSL_ASSIGN_OR_RETURN(Tensor stack,
+             AllocateRows(RowAllocator(), DT_INT32, column.rows(), {}));
+      absl::c_transform(parts_of_rows, static_cast<int32_t*>(stack.data()),
+                        [&](int32_t part) { return inputs_of_parts[part]; });
+      Give(step, 1, *merged, Column::Stacked(std::move(stack)));
+    }
+    Give(step, 0, *merged, std::move(column));
+    Give(step, 2, *merged);
+    return absl::OkStatus();
+  }
+
+  // Calls the kernel for one row. `consume` lets it have inputs that nothing
+  // else will read.
+  absl::Status CallOnRow(const Step& step, int64_t place, bool consume) {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      Column& column = *inputs_[i];
+      if (column.shared() && place > 0) continue;
+      ABSL_ASSIGN_OR_RETURN(arguments_[i], consume && step.inputs[i].last_use
+                                ? column.TakeRow(place)
+                                : column.Row(place));
+    }
+    return CallStep(instance_, frame_.position_, caller_,
+                    absl::MakeSpan(arguments_), absl::MakeSpan(results_));
+  }
+
+  bool FitsRule(const Step& step, int64_t count) const {
+    if (step.info == nullptr || count < kMinRowsForRule) return false;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const Column& column = *inputs_[i];
+      if (!column.shared() && !step.info->varying.Has(i, inputs_.size())) {
+        return false;
+      }
+      // An assertion's other inputs are only its message.
+      if ((i == 0 || step.num_outputs > 0) && !column.Uniform()) return false;
+    }
+    return true;
+  }
+
+  absl::Status Compute(const Step& step, const Rows& rows) {
+    const int64_t count = frame_.Count(rows);
+    arguments_.assign(inputs_.size(), Tensor());
+    results_.assign(step.num_outputs, Tensor());
+    const bool alike =
+        step.effect == Effect::kNone &&
+        absl::c_all_of(inputs_, [](Column* input) { return input->shared(); });
+    const bool by_rule = !alike && FitsRule(step, count);
+    const absl::Status first = CallOnRow(step, 0, /*consume=*/!by_rule);
+    if (alike) {
+      ABSL_RETURN_IF_ERROR(first);
+      for (int i = 0; i < step.num_outputs; ++i) {
+        Give(step, i, rows, Column::Shared(std::move(results_[i]), count));
+      }
+      Give(step, step.num_outputs, rows);
+    } else if (!by_rule || !first.ok() || !ApplyRule(step, rows)) {
+      ComputeByRow(step, rows, first);
+    }
+    arguments_.clear();
+    results_.clear();
+    return absl::OkStatus();
+  }
+
+  bool ApplyRule(const Step& step, const Rows& rows) {
+    const int64_t count = frame_.Count(rows);
+    // A view takes no memory and no time.
+    if (!IsView(step.def().op())) {
+      const int64_t row_bytes = HeldBytes(results_);
+      if (count < kMinRowsForRule + row_bytes / kBytesPerExtraRow) return false;
+      if (row_bytes > 0 && count > Allowance() / row_bytes) {
+        const int64_t fit = std::max<int64_t>(Allowance() / row_bytes, 1);
+        rest_ = frame_.CutAt(RowAt(rows, fit), frame_.position_);
+        return try_again_ = true;
+      }
+    }
+    std::optional<std::vector<Column>> columns =
+        RuleCall(step, count, inputs_, results_, Allowance(), *program_.host,
+                 caller_)
+            .Run();
+    if (!columns) return false;
+    for (int i = 0; i < step.num_outputs; ++i) {
+      Give(step, i, rows, std::move((*columns)[i]));
+    }
+    Give(step, step.num_outputs, rows);
+    by_column_ += count;
+    return true;
+  }
+
+  // The first row has been computed, with the outcome `status`.
+  void ComputeByRow(const Step& step, const Rows& rows, absl::Status status) {
+    const int64_t count = frame_.Count(rows), allowance = Allowance();
+    const absl::Time deadline =
+        count > 1 ? absl::Now() + kPatience : absl::InfiniteFuture();
+    std::vector<std::vector<Tensor>> columns(step.num_outputs);
+    for (int i = 0; i < step.num_outputs; ++i) {
+      if (step.used[i]) columns[i].reserve(count);
+    }
+    std::vector<int64_t> good;
+    good.reserve(count);
+    int64_t place = 0, bytes = 0;
+    while (true) {
+      if (status.ok()) {
+        good.push_back(RowAt(rows, place));
+        for (int i = 0; i < step.num_outputs; ++i) {
+          if (!step.used[i]) continue;
+          bytes += kBytesPerTensor + HeldBytes(results_[i]);
+          columns[i].push_back(std::move(results_[i]));
+        }
+      } else {
+        frame_.Fail(RowAt(rows, place), status);
+      }
+      if (++place == count || bytes > allowance ||
+          (IsTimeToCheck(place) && absl::Now() > deadline)) {
+        break;
+      }
+      status = CallOnRow(step, place, /*consume=*/true);
+    }
+    by_row_ += place;
+    if (place < count) rest_ = frame_.CutAt(RowAt(rows, place), frame_.position_);
+    const Rows done = rest_ == nullptr && static_cast<int64_t>(good.size()) == count
+                          ? rows
+                          : frame_.MakeRows(std::move(good));
+    for (int i = 0; i < step.num_outputs; ++i) {
+      Give(step, i, done, Column::Loose(std::move(columns[i])));
+    }
+    Give(step, step.num_outputs, done);
+  }
+
+  void RunRegion(const Region& region) {
+    RowInterpreter interpreter(instance_, caller_);
+    std::vector<int64_t> next(region.inputs.size());
+    std::vector<std::vector<int64_t>> rows(region.outputs.size());
+    std::vector<std::vector<Tensor>> columns(region.outputs.size());
+    const absl::Time deadline = absl::Now() + kPatience;
+    const int64_t allowance = Allowance();
+    int64_t row = 0, bytes = 0;
+    for (bool stop = false; row < frame_.size() && !stop; ++row) {
+      interpreter.Clear();
+      absl::Status status;
+      for (size_t i = 0; i < region.inputs.size(); ++i) {
+        const Value& given = value(region.inputs[i].slot);
+        if (next[i] == frame_.Count(given.rows) ||
+            RowAt(given.rows, next[i]) != row) {
+          continue;
+        }
+        absl::StatusOr<Tensor> tensor =
+            given.column.rows() == 0 ? Tensor() : given.column.Row(next[i]);
+        status.Update(tensor.status());
+        if (tensor.ok()) interpreter.slot(region.inputs[i].slot) = *std::move(tensor);
+        ++next[i];
+      }
+      // A loop that an assertion was to guard may never end.
+      const bool failed = frame_.errors_.count(row) > 0;
+      if (status.ok() && !(failed && region.has_loop)) {
+        const absl::StatusOr<bool> finished = interpreter.Run(
+            region.begin, region.end,
+            row > 0 && region.effect == Effect::kNone ? deadline
+                                                      : absl::InfiniteFuture());
+        if (finished.ok() && !*finished) break;
+        status = finished.status();
+      }
+      if (!status.ok()) frame_.Fail(row, status);
+      for (size_t i = 0; status.ok() && i < region.outputs.size(); ++i) {
+        std::optional<Tensor>& result = interpreter.slot(region.outputs[i]);
+        if (!result) continue;
+        bytes += kBytesPerTensor + HeldBytes(*result);
+        rows[i].push_back(row);
+        columns[i].push_back(*std::move(result));
+      }
+      ++by_row_;
+      // The consumer may stop at an error, and then needs no later row.
+      stop = bytes > allowance || absl::Now() > deadline ||
+             (region.effect == Effect::kOutside && (failed || !status.ok()));
+    }
+    interpreter.Clear();
+    if (row < frame_.size()) rest_ = frame_.CutAt(row, region.begin);
+    for (size_t i = 0; i < region.outputs.size(); ++i) {
+      frame_.Set(region.outputs[i], frame_.MakeRows(std::move(rows[i])),
+                 Column::Loose(std::move(columns[i])));
+    }
+    MoveOn(region.inputs, region.end);
+  }
+
+  Frame& frame_;
+  const ProgramInstance& instance_;
+  const Program& program_;
+  KernelCaller* const caller_;
+  const Limits limits_;
+  std::unique_ptr<Frame> rest_;
+  bool try_again_ = false;
+  int64_t by_column_ = 0;
+  int64_t by_row_ = 0;
+
+  // The inputs of the step, for the rows that reach it.
+  std::vector<Column*> inputs_;
+  std::vector<Column> selected_;
+  std::vector<Tensor> arguments_;
+  std::vector<Tensor> results_;
+
+  // How the last `Switch` divided its rows.
+  int predicate_ = -1;
+  Rows divided_;
+  std::vector<Rows> ways_;
+};
+
+std::unique_ptr<Frame> Frame::Run(KernelCaller* caller, const Limits& limits) {
+  return Runner(this, caller, limits).Run();
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

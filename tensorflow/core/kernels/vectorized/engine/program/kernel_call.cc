@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/common_runtime/process_function_library_runtime.h"
+#include "tensorflow/core/framework/device.h"
+#include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/framework/node_def_util.h"
+#include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+class PlainDevice : public DeviceBase {
+ public:
+  explicit PlainDevice(DeviceBase* device)
+      : DeviceBase(device->env()), device_(device) {}
+
+  Allocator* GetAllocator(AllocatorAttributes) override {
+    return RowAllocator();
+  }
+  const CpuWorkerThreads* tensorflow_cpu_worker_threads() const override {
+    return device_->tensorflow_cpu_worker_threads();
+  }
+  const Eigen::ThreadPoolDevice* eigen_cpu_device() override {
+    return device_->eigen_cpu_device();
+  }
+  const DeviceAttributes& attributes() const override {
+    return device_->attributes();
+  }
+  const std::string& name() const override { return device_->name(); }
+  const DeviceNameUtils::ParsedName& parsed_name() const override {
+    return device_->parsed_name();
+  }
+  const std::string& device_type() const override {
+    return device_->device_type();
+  }
+  absl::Status MakeTensorFromProto(const TensorProto& proto,
+                             const AllocatorAttributes attributes,
+                             Tensor* tensor) override {
+    return device_->MakeTensorFromProto(proto, attributes, tensor);
+  }
+
+ private:
+  DeviceBase* const device_;
+};
+
+}  // namespace
+
+void KernelDeleter::operator()(OpKernel* kernel) const { delete kernel; }
+
+absl::StatusOr<std::shared_ptr<const KernelHost>> KernelHost::Create(
+    FunctionLibraryRuntime* runtime, const FunctionLibraryDefinition& library) {
+  std::shared_ptr<KernelHost> host(new KernelHost);
+  ABSL_RETURN_IF_ERROR(runtime->Clone(&host->library_, &host->process_, &host->runtime_,
+                           /*skip_flib_def=*/true));
+  ABSL_RETURN_IF_ERROR(host->library_->AddLibrary(library));
+  host->device_ = host->runtime_->device();
+  host->resources_ = host->runtime_->device()->resource_manager();
+  host->plain_device_ = std::make_unique<PlainDevice>(host->device_);
+  return host;
+}
+
+KernelHost::~KernelHost() = default;
+
+absl::StatusOr<KernelPtr> KernelHost::MakeKernel(
+    const std::shared_ptr<const NodeProperties>& node) const {
+  OpKernel* kernel = nullptr;
+  const absl::Status status = runtime_->CreateKernel(node, &kernel);
+  if (!status.ok()) return AttachDef(status, node->node_def);
+  return KernelPtr(kernel);
+}
+
+absl::StatusOr<KernelPtr> KernelHost::MakeKernel(const NodeDef& node) const {
+  const OpDef* op;
+  ABSL_RETURN_IF_ERROR(library_->LookUpOpDef(node.op(), &op));
+  NodeDef complete = node;
+  AddDefaultsToNodeDef(*op, &complete);
+  std::shared_ptr<const NodeProperties> properties;
+  ABSL_RETURN_IF_ERROR(NodeProperties::CreateFromNodeDef(std::move(complete),
+                                              library_.get(), &properties));
+  return MakeKernel(properties);
+}
+
+absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
+    std::shared_ptr<const Program> program) {
+  auto instance = std::make_unique<ProgramInstance>();
+  for (size_t i = 0; i < program->steps.size(); ++i) {
+    const Step& step = program->steps[i];
+    if (step.effect == Effect::kNone) continue;
+    instance->own_.resize(program->steps.size());
+    ABSL_ASSIGN_OR_RETURN(instance->own_[i], program->host->MakeKernel(step.node));
+  }
+  instance->program_ = std::move(program);
+  return instance;
+}
+
+KernelCaller::KernelCaller(const KernelHost& host,
+                           CancellationManager* cancellation)
+    : host_(host), runner_([](std::function<void()> work) { work(); }) {
+  params_.resource_manager = host.resources_;
+  params_.function_library = host.runtime_;
+  params_.cancellation_manager = cancellation;
+  params_.runner = &runner_;
+  params_.run_all_kernels_inline = true;
+  params_.frame_iter = FrameAndIter(0, 0);
+}
+
+KernelCaller::~KernelCaller() = default;
+
+absl::Status KernelCaller::Call(OpKernel* kernel, bool plain, absl::Span<Tensor> inputs,
+                          absl::Span<Tensor> outputs) {
+  inputs_.clear();
+  for (Tensor& input : inputs) inputs_.emplace_back(&input);
+  if (attributes_.size() < outputs.size()) attributes_.resize(outputs.size());
+  if (!plain && step_ == nullptr) {
+    params_.step_id = FunctionLibraryRuntime::Options().step_id;
+    step_ = std::make_unique<ScopedStepContainer>(
+        params_.step_id, [resources = host_.resources_](const std::string& name) {
+          resources->Cleanup(name).IgnoreError();
+        });
+  }
+  params_.step_container = step_.get();
+  params_.op_kernel = kernel;
+  params_.device = plain ? host_.plain_device_.get() : host_.device_;
+  params_.inputs = inputs_;
+  params_.output_attr_array = attributes_.data();
+
+  OpKernelContext ctx(&params_, outputs.size());
+  if (AsyncOpKernel* async = plain ? nullptr : kernel->AsAsync()) {
+    absl::Notification done;
+    async->ComputeAsync(&ctx, [&done] { done.Notify(); });
+    done.WaitForNotification();
+  } else {
+    kernel->Compute(&ctx);
+  }
+  if (!ctx.status().ok()) return AttachDef(ctx.status(), kernel->def());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Tensor* output = ctx.mutable_output(i);
+    if (output == nullptr || output->dtype() != kernel->output_type(i)) {
+      return AttachDef(
+          absl::InternalError(absl::StrCat("Expected output ", i, " to be of type ",
+                                     DataTypeString(kernel->output_type(i)))),
+          kernel->def());
+    }
+    outputs[i] = std::move(*output);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: Apache-2.0
+// Calls stock's kernels directly, with no executor.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_KERNEL_CALL_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_KERNEL_CALL_H_
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/program.h"
+
+namespace tensorflow {
+
+class FunctionLibraryDefinition;
+class ProcessFunctionLibraryRuntime;
+
+namespace vectorized {
+
+// A device, and a library of the functions that its kernels may call.
+class KernelHost {
+ public:
+  // On the device of `runtime`.
+  static absl::StatusOr<std::shared_ptr<const KernelHost>> Create(
+      FunctionLibraryRuntime* runtime, const FunctionLibraryDefinition& library);
+  ~KernelHost();
+
+  absl::StatusOr<KernelPtr> MakeKernel(
+      const std::shared_ptr<const NodeProperties>& node) const;
+  absl::StatusOr<KernelPtr> MakeKernel(const NodeDef& node) const;
+
+  FunctionLibraryRuntime* runtime() const { return runtime_; }
+  const FunctionLibraryDefinition& library() const { return *library_; }
+
+ private:
+  friend class KernelCaller;
+
+  KernelHost() = default;
+
+  std::unique_ptr<FunctionLibraryDefinition> library_;
+  std::unique_ptr<ProcessFunctionLibraryRuntime> process_;
+  FunctionLibraryRuntime* runtime_ = nullptr;
+  DeviceBase* device_ = nullptr;
+  ResourceMgr* resources_ = nullptr;
+  // The same, but with an allocator for small tensors.
+  std::unique_ptr<DeviceBase> plain_device_;
+};
+
+// For one thread.
+class KernelCaller {
+ public:
+  KernelCaller(const KernelHost& host, CancellationManager* cancellation);
+  ~KernelCaller();
+
+  // The kernel may write over an input that no one else holds. If `plain`, it
+  // needs nothing of its device but memory and threads. An error names the op.
+  absl::Status Call(OpKernel* kernel, bool plain, absl::Span<Tensor> inputs,
+              absl::Span<Tensor> outputs);
+
+  // Frees the resources that last for one call of a function.
+  void EndFunctionCall() { step_.reset(); }
+
+  bool cancelled() const {
+    CancellationManager* manager = params_.cancellation_manager;
+    return manager != nullptr && manager->IsCancelled();
+  }
+
+ private:
+  const KernelHost& host_;
+  std::function<void(std::function<void()>)> runner_;
+  std::unique_ptr<ScopedStepContainer> step_;
+  std::vector<TensorValue> inputs_;
+  std::vector<AllocatorAttributes> attributes_;
+  OpKernelContext::Params params_;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_KERNEL_CALL_H_

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: Apache-2.0
+// A function of a pipeline, as a list of kernels to call.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_PROGRAM_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_PROGRAM_H_
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tensorflow/core/framework/node_properties.h"
+#include "tensorflow/core/framework/tensor.h"
+
+namespace tensorflow {
+
+class OpKernel;
+
+namespace vectorized {
+
+struct OpInfo;
+
+// What running an op changes besides its results.
+enum class Effect {
+  kNone,
+  kPrivate,  // Its own random counter: rows must pass it in order.
+  kOutside,  // Anything else: it runs only for rows that are needed.
+};
+
+// A value that any thread may replace.
+template <typename T>
+class Memo {
+ public:
+  std::shared_ptr<const T> Get() const { return std::atomic_load(&value_); }
+  void Set(std::shared_ptr<const T> value) const {
+    std::atomic_store(&value_, std::move(value));
+  }
+
+ private:
+  mutable std::shared_ptr<const T> value_;
+};
+
+struct KernelDeleter {
+  void operator()(OpKernel* kernel) const;
+};
+using KernelPtr = std::unique_ptr<OpKernel, KernelDeleter>;
+
+// Every value of a function has a numbered slot. A value is *dead* for a row
+// that took another branch, or for which an op before it failed.
+struct Step {
+  enum class Kind {
+    kKernel,
+    kConstant,
+    kForward,  // Gives its inputs, if it has any, as its results.
+    kSwitch,
+    kMerge,
+    kRepeat,  // Goes back to `target` if any of its inputs is alive.
+  };
+
+  struct Operand {
+    int slot;
+    bool last_use = false;
+  };
+
+  const NodeDef& def() const { return node->node_def; }
+
+  Kind kind = Kind::kForward;
+  std::shared_ptr<const NodeProperties> node;
+  std::vector<Operand> inputs;
+  // The slots that must be alive too.
+  std::vector<int> controls;
+  // The results have the slots from `output` on. The slot after them is alive
+  // if the step ran.
+  int output = 0;
+  int num_outputs = 0;
+  // Which of those slots anything reads.
+  std::vector<bool> used;
+  int target = 0;
+
+  Tensor value;  // Of a constant.
+  KernelPtr kernel;
+  // Whether the kernel does no more than compute on tensors.
+  bool plain = false;
+  // Whether it must not write over any input.
+  bool keeps_inputs = false;
+  Effect effect = Effect::kNone;
+  // Null if the op has no column rule, or is in a region.
+  const OpInfo* info = nullptr;
+  // The other kernel that the rule calls, if it has one.
+  KernelPtr twin;
+  Memo<void> rule_memo;
+  // Whether every row gives the same results, and those once they are known.
+  bool invariant = false;
+  Memo<std::vector<Tensor>> results;
+};
+
+// Steps that run one row at a time: a loop, or all from the first op with an
+// outside effect to the last.
+struct Region {
+  int begin;
+  int end;
+  Effect effect;
+  bool has_loop;
+  std::vector<Step::Operand> inputs;
+  std::vector<int> outputs;
+};
+
+// Where a program's kernels run. See kernel_call.h.
+class KernelHost;
+
+struct Program {
+  // The region that starts at `step`, or null.
+  const Region* RegionAt(int step) const {
+    for (const Region& region : regions) {
+      if (region.begin == step) return &region;
+    }
+    return nullptr;
+  }
+
+  std::shared_ptr<const KernelHost> host;
+  std::string name;
+  // An element's components and then the captured values have the first slots.
+  int num_arguments = 0;
+  int num_slots = 0;
+  std::vector<Step> steps;
+  std::vector<Region> regions;
+  std::vector<int> results;
+  DataTypeVector result_types;
+  Effect effect = Effect::kNone;
+};
+
+// A program with the kernels that belong to one iterator, since they have
+// state.
+class ProgramInstance {
+ public:
+  static absl::StatusOr<std::unique_ptr<ProgramInstance>> Create(
+      std::shared_ptr<const Program> program);
+
+  const Program& program() const { return *program_; }
+
+  OpKernel* kernel(int step) const {
+    return own_.empty() || own_[step] == nullptr
+               ? program_->steps[step].kernel.get()
+               : own_[step].get();
+  }
+
+ private:
+  std::shared_ptr<const Program> program_;
+  std::vector<KernelPtr> own_;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_PROGRAM_H_

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: Apache-2.0
+// Rules for ops whose kernel can take all rows at once, or need not see them.
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+namespace rules {
+namespace {
+
+bool CallOnStacks(RuleCall& call, bool twin) {
+  std::vector<Tensor> inputs, outputs;
+  return call.GetAll(&inputs) &&
+         call.Call(absl::MakeSpan(inputs), &outputs, twin) &&
+         call.ReturnStacked(outputs);
+}
+
+}  // namespace
+
+bool View(RuleCall& call) {
+  const Tensor& first = call.first()[0];
+  if (first.dtype() == call.column(0).dtype() && first.shape() == call.shape(0)) {
+    call.Return(call.column(0));
+    return true;
+  }
+  const Tensor* stack = call.Get(0);
+  if (stack == nullptr) return false;
+  if (first.dtype() == stack->dtype()) return call.ReturnFlat({*stack});
+  Tensor cast;
+  return cast.BitcastFrom(*stack, first.dtype(),
+                          WithRows(call.rows(), first.shape()))
+             .ok() &&
+         call.ReturnFlat({cast});
+}
+
+bool OfShape(RuleCall& call) {
+  for (const Tensor& result : call.first()) {
+    call.Return(Column::Shared(result, call.rows()));
+  }
+  return true;
+}
+
+bool Assert(RuleCall& call) {
+  const Tensor* conditions = call.Get(0);
+  if (conditions == nullptr) return false;
+  const auto* first = static_cast<const bool*>(conditions->data());
+  const bool* end = first + conditions->NumElements();
+  return std::find(first, end, false) == end;
+}
+
+bool AnyRank(RuleCall& call) {
+  // Other arguments would be broadcast against the rows.
+  if (call.step().def().op() == "Substr" && call.shape(1).dims() > 0) return false;
+  return CallOnStacks(call, /*twin=*/call.step().twin != nullptr);
+}
+
+bool Replace(RuleCall& call) {
+  const size_t rewrite =
+      call.num_inputs() > 1
+          ? call.column(2).values().scalar<tstring>()().size()
+          : call.step().def().attr().at("rewrite").s().size();
+  return call.Fits((1.0 + rewrite) * call.column(0).Bytes()) && AnyRank(call);
+}
+
+bool Lookup(RuleCall& call) { return CallOnStacks(call, /*twin=*/false); }
+
+bool Batched(RuleCall& call) {
+  std::vector<Tensor> inputs, outputs;
+  if (!call.GetAll(&inputs)) return false;
+  TensorShape merged = call.shape(0);
+  merged.set_dim(0, merged.dim_size(0) * call.rows());
+  inputs[0] = Reshaped(inputs[0], merged);
+  return call.Call(absl::MakeSpan(inputs), &outputs) && call.ReturnFlat(outputs);
+}
+
+bool Reduce(RuleCall& call) {
+  std::vector<Tensor> inputs, outputs;
+  if (!call.GetAll(&inputs) || !IsOrdinary(inputs[0])) return false;
+  const std::vector<int64_t> axes = Integers(inputs[1]);
+  inputs[1] = Tensor(inputs[1].dtype(), inputs[1].shape());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t axis = axes[i] + (axes[i] >= 0);
+    if (inputs[1].dtype() == DT_INT32) {
+      static_cast<int32_t*>(inputs[1].data())[i] = axis;
+    } else {
+      static_cast<int64_t*>(inputs[1].data())[i] = axis;
+    }
+  }
+  return call.Call(absl::MakeSpan(inputs), &outputs) &&
+         call.ReturnStacked(outputs);
+}
+
+bool HasInnerAxis(const NodeProperties& node) {
+  return node.node_def.attr().at("axis").i() != -1 || GivesStrings(node);
+}
+
+bool GivesStrings(const NodeProperties& node) {
+  return node.output_types[0] == DT_STRING;
+}
+
+bool TakesFloats(const NodeProperties& node) {
+  return DataTypeIsFloating(node.input_types[0]) || HasOddType(node);
+}
+
+}  // namespace rules
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+// The loops of the column rules, over plain buffers.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LOOPS_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LOOPS_H_
+
+#include <cstdint>
+
+namespace tensorflow {
+namespace vectorized {
+
+// Whether all `count` values are finite, and none is -0 or denormal.
+bool AreOrdinary(const float* values, int64_t count);
+bool AreOrdinary(const double* values, int64_t count);
+
+bool HasNan(const float* values, int64_t count);
+bool HasNan(const double* values, int64_t count);
+
+// Whether `low` < value < `high` for all values.
+template <typename T>
+bool AreBetween(const T* values, int64_t count, T low, T high) {
+  int inside = 1;
+  for (int64_t i = 0; i < count; ++i) {
+    inside &= (values[i] > low) & (values[i] < high);
+  }
+  return inside;
+}
+
+// An operand of `size` values for each row.
+struct FloatRows {
+  const float* data;
+  int64_t row_stride;  // 0 if all rows share their values.
+  bool scalar;         // Whether a row has one value for all positions.
+};
+
+// `op` is one of + - * /. Not both operands are scalar.
+void CombineRows(char op, FloatRows left, FloatRows right, int64_t rows,
+                 int64_t size, float* out);
+
+// For each row, `to[i] = from[positions[i]]`, in units of `width` bytes.
+void PermuteRows(int width, const void* from, int64_t from_size,
+                 const int32_t* positions, int64_t size, int64_t rows, void* to);
+
+// Copies `bytes` bytes for each row. Strides are in bytes.
+void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,
+                 int64_t rows, char* to, int64_t to_stride);
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LOOPS_H_

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: Apache-2.0
+
+load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+
+package(default_visibility = ["//visibility:public"])
+
+vec_kernel_library(
+    name = "runtime",
+    srcs = [
+        "assemble.cc",
+        "format1.cc",
+        "saved.cc",
+        "segment.cc",
+        "stock.cc",
+    ],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core/data:dataset_utils",
+        "//tensorflow/core/kernels/data:cache_ops",
+        "//tensorflow/core/kernels/data:shuffle_dataset_op",
+        "//tensorflow/core/kernels/data:window_dataset",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/base:no_destructor",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        ":headers",
+        "//tensorflow/core/kernels/vectorized/common:block_iterator",
+        "//tensorflow/core/kernels/vectorized/common:checkpoint",
+        "//tensorflow/core/kernels/vectorized/common:dataset_graph",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/engine/operators:headers",
+        "//tensorflow/core/kernels/vectorized/engine/program:headers",
+    ],
+)
+
+vec_kernel_library(
+    name = "headers",
+    hdrs = [
+        "assemble.h",
+        "block_sizer.h",
+        "format1.h",
+        "runtime.h",
+        "saved.h",
+        "segment.h",
+        "stand_in_dataset.h",
+        "stock.h",
+        "stock_context.h",
+    ],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "//tensorflow/core:lib",
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+    ],
+    deps = [
+        ":scheduler",
+        "//tensorflow/core/kernels/vectorized/common:block",
+        "//tensorflow/core/kernels/vectorized/engine/plan:headers",
+    ],
+)
+
+vec_kernel_library(
+    name = "scheduler",
+    srcs = ["scheduler.cc"],
+    hdrs = ["scheduler.h"],
+    tf_deps = ["@com_google_absl//absl/synchronization"],
+)

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/runtime/assemble.h"
+
+#include <iterator>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+absl::StatusOr<Tensor> AsTensor(core::RefCountPtr<data::DatasetBase> dataset) {
+  Tensor tensor(DT_VARIANT, {});
+  ABSL_RETURN_IF_ERROR(data::StoreDatasetInVariantTensor(dataset.release(), &tensor));
+  return tensor;
+}
+
+absl::StatusOr<data::DatasetBase*> AsDataset(const Tensor& tensor) {
+  data::DatasetBase* dataset;
+  ABSL_RETURN_IF_ERROR(data::GetDatasetFromVariantTensor(tensor, &dataset));
+  return dataset;
+}
+
+bool HasOperators(const PlanNode& node) {
+  return !node.is_stock() ||
+         absl::c_any_of(node.inputs, [](const PlanPtr& input) { return HasOperators(*input); });
+}
+
+class Assembler {
+ public:
+  Assembler(const PlanGraph& graph, const KernelHost& host, int level)
+      : graph_(graph), host_(host), caller_(host, nullptr), level_(level) {}
+
+  // The dataset that does what the plan says of `node`. `original` may be null.
+  absl::StatusOr<Tensor> Make(const PlanPtr& node, const data::DatasetBase* original = nullptr) {
+    if (node->is_stock()) {
+      if (!HasOperators(*node)) return AsWritten(graph_.bound()[node->dataset].tensor);
+      std::vector<Tensor> inputs;
+      for (const PlanPtr& input : node->inputs) {
+        ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), Make(input));
+      }
+      return Run(node->def, std::move(inputs));
+    }
+    if (original == nullptr) {
+      ABSL_ASSIGN_OR_RETURN(const Tensor written, AsWritten(node->def.name()));
+      ABSL_ASSIGN_OR_RETURN(original, AsDataset(written));
+    }
+    Bindings bindings(graph_.bound().size());
+    ABSL_RETURN_IF_ERROR(Bind(*node, &bindings));
+    return AsTensor(MakeSegment(original, node, std::move(bindings), level_));
+  }
+
+ private:
+  // Fills in what the operators down from `node` read.
+  absl::Status Bind(const PlanNode& node, Bindings* bindings) {
+    std::vector<int> indices = node.arguments;
+    absl::c_copy(node.traits.generators, std::back_inserter(indices));
+    for (const Stage& stage : node.stages) {
+      absl::c_copy(stage.function.captured, std::back_inserter(indices));
+      indices.insert(indices.end(), {stage.parallel_calls, stage.batch_size});
+    }
+    for (const int index : indices) {
+      if (index < 0) continue;
+      ABSL_ASSIGN_OR_RETURN((*bindings)[index], AsWritten(graph_.bound()[index].tensor));
+    }
+    for (const PlanPtr& input : node.inputs) {
+      if (input->is_stock()) {
+        ABSL_ASSIGN_OR_RETURN((*bindings)[input->dataset], Make(input));
+      } else {
+        ABSL_RETURN_IF_ERROR(Bind(*input, bindings));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Tensor> AsWritten(const std::string& tensor) {
+    const NodeDef* node = graph_.Producer(tensor);
+    if (node == nullptr) return absl::InternalError(absl::StrCat("No node gives ", tensor));
+    if (const auto known = written_.find(node); known != written_.end()) return known->second;
+    std::optional<Tensor> value = graph_.Value(tensor);
+    if (!value) {
+      ABSL_ASSIGN_OR_RETURN(value, Run(*node, {}));
+    }
+    return written_[node] = *std::move(value);
+  }
+
+  // Runs a node's kernel. Any inputs after `inputs` are as written.
+  absl::StatusOr<Tensor> Run(const NodeDef& node, std::vector<Tensor> inputs) {
+    ABSL_ASSIGN_OR_RETURN(const KernelPtr kernel, host_.MakeKernel(node));
+    for (int i = inputs.size(); i < kernel->num_inputs(); ++i) {
+      ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), AsWritten(node.input(i)));
+    }
+    if (kernel->num_outputs() != 1) {
+      return absl::UnimplementedError(absl::StrCat(node.op(), " is not a dataset."));
+    }
+    Tensor result;
+    ABSL_RETURN_IF_ERROR(caller_.Call(kernel.get(), /*plain=*/false, absl::MakeSpan(inputs), {&result, 1}));
+    return result;
+  }
+
+  const PlanGraph& graph_;
+  const KernelHost& host_;
+  KernelCaller caller_;
+  const int level_;
+  absl::flat_hash_map<const NodeDef*, Tensor> written_;
+};
+
+}  // namespace
+
+absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime, const data::DatasetBase* pipeline,
+                            const PlanOptions& options) {
+  ABSL_ASSIGN_OR_RETURN(const DatasetGraph written, DatasetGraph::Of(pipeline));
+  Assembly assembly;
+  ABSL_ASSIGN_OR_RETURN(assembly.host,
+         KernelHost::Create(runtime,
+                            FunctionLibraryDefinition(OpRegistry::Global(), written.def().library())));
+  PlanGraph graph(written.def().node(), assembly.host->library(), written.feeds());
+  ABSL_ASSIGN_OR_RETURN(const PlanPtr plan, MakePlan(runtime, &graph, written.output().name(), options));
+  if (!HasOperators(*plan)) return assembly;
+  ABSL_ASSIGN_OR_RETURN(const Tensor tensor, Assembler(graph, *assembly.host, options.level).Make(plan, pipeline));
+  ABSL_ASSIGN_OR_RETURN(data::DatasetBase* const dataset, AsDataset(tensor));
+  assembly.dataset = tsl::core::GetNewRef(dataset);
+  return assembly;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

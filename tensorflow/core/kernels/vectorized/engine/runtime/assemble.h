@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: Apache-2.0
+// Makes the datasets that a plan calls for.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "tensorflow/core/framework/dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+class KernelHost;
+
+// A pipeline with segments in the place of some datasets.
+struct Assembly {
+  // The runtime of its stock datasets.
+  std::shared_ptr<const KernelHost> host;
+  // Null if it all stays as written.
+  core::RefCountPtr<data::DatasetBase> dataset;
+};
+
+absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime, const data::DatasetBase* pipeline,
+                            const PlanOptions& options);
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_

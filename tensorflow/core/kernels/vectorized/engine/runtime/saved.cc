@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/runtime/saved.h"
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+constexpr int64_t kLastCode = 16;
+
+// A variant may hold a dataset, which is only ever written on its own.
+Saved SaveColumn(const Column& column) {
+  Saved saved;
+  if (column.shared()) {
+    saved.Put("shared", column.values());
+  } else if (column.stacked() && column.dtype() != DT_VARIANT) {
+    saved.Put("stacked", column.values().Slice(column.first_row(),
+                                               column.first_row() + column.rows()));
+  } else {
+    for (int64_t row = 0; row < column.rows(); ++row) {
+      saved.Put(absl::StrCat("row_", row),
+                column.loose() ? column.loose_row(row)
+                               : column.values().SubSlice(column.first_row() + row));
+    }
+  }
+  return saved;
+}
+
+absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows, DataType type) {
+  const auto get = [&](const std::string& key) -> absl::StatusOr<Tensor> {
+    ABSL_ASSIGN_OR_RETURN(Tensor tensor, saved.GetTensor(key));
+    if (tensor.dtype() == type) return tensor;
+    return MisfitError(absl::StrCat("rows of type ", DataTypeString(type)));
+  };
+  if (saved.Has("shared")) {
+    ABSL_ASSIGN_OR_RETURN(Tensor value, get("shared"));
+    return Column::Shared(std::move(value), rows);
+  }
+  if (saved.Has("stacked")) {
+    ABSL_ASSIGN_OR_RETURN(Tensor stack, get("stacked"));
+    if (stack.dims() == 0 || stack.dim_size(0) != rows) {
+      return MisfitError(absl::StrCat(rows, " rows"));
+    }
+    return Column::Stacked(std::move(stack));
+  }
+  std::vector<Tensor> loose;
+  for (int64_t row = 0; row < rows; ++row) {
+    ABSL_ASSIGN_OR_RETURN(loose.emplace_back(), get(absl::StrCat("row_", row)));
+  }
+  return Column::Loose(std::move(loose));
+}
+
+absl::StatusOr<Block> RestoreBlock(const Saved& saved, const DataTypeVector& types) {
+  if (saved.Has("error_code")) {
+    ABSL_ASSIGN_OR_RETURN(const int64_t code, saved.GetCount("error_code", kLastCode));
+    ABSL_ASSIGN_OR_RETURN(const Tensor message, saved.GetTensor("error_message"));
+    if (code == 0 || message.dtype() != DT_STRING || message.dims() != 0) {
+      return MisfitError("an error");
+    }
+    return Block::Error(absl::Status(static_cast<absl::StatusCode>(code),
+                               message.scalar<tstring>()()));
+  }
+  ABSL_ASSIGN_OR_RETURN(const int64_t rows, saved.GetCount("rows"));
+  ABSL_ASSIGN_OR_RETURN(const size_t count, saved.GetCount("components"));
+  if (rows == 0 || count != types.size()) {
+    return MisfitError(absl::StrCat("rows of ", types.size(), " components"));
+  }
+  std::vector<Column> columns;
+  for (size_t i = 0; i < count; ++i) {
+    ABSL_ASSIGN_OR_RETURN(columns.emplace_back(),
+           RestoreColumn(saved.Child(absl::StrCat("component_", i)), rows, types[i]));
+  }
+  return Block(std::move(columns));
+}
+
+}  // namespace
+
+absl::Status MisfitError(absl::string_view expected) {
+  return absl::FailedPreconditionError(
+      absl::StrCat("The checkpoint is damaged, or is of a pipeline with other stages: "
+             "expected ",
+             expected, "."));
+}
+
+void Saved::Put(const std::string& key, Saved child) {
+  Put(key, std::make_shared<const Saved>(std::move(child)));
+}
+
+void Saved::Put(const std::string& key, const Blocks& blocks) {
+  if (blocks.empty()) return;
+  Saved all;
+  all.Put("blocks", static_cast<int64_t>(blocks.size()));
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    const Block& block = blocks[i];
+    Saved saved;
+    if (block.ok()) {
+      saved.Put("rows", block.rows());
+      saved.Put("components", static_cast<int64_t>(block.columns().size()));
+    } else {
+      saved.Put("error_code", int64_t{block.status().raw_code()});
+      saved.Put("error_message", Tensor(tstring(block.status().message())));
+    }
+    for (size_t c = 0; c < block.columns().size(); ++c) {
+      saved.Put(absl::StrCat("component_", c), SaveColumn(block.columns()[c]));
+    }
+    all.Put(absl::StrCat("block_", i), std::move(saved));
+  }
+  cost_ += CountRows(blocks);
+  Put(key, std::move(all));
+}
+
+absl::StatusOr<Tensor> Saved::GetTensor(const std::string& key) const {
+  const auto found = values_.find(key);
+  if (found != values_.end()) return found->second;
+  return absl::NotFoundError(absl::StrCat("there is no key `", key, "`."));
+}
+
+absl::StatusOr<int64_t> Saved::GetInt(const std::string& key) const {
+  ABSL_ASSIGN_OR_RETURN(const Tensor value, GetTensor(key));
+  if (value.dtype() == DT_INT64 && value.dims() == 0) {
+    return value.scalar<int64_t>()();
+  }
+  return MisfitError(absl::StrCat("`", key, "` to be an integer"));
+}
+
+absl::StatusOr<int64_t> Saved::GetCount(const std::string& key, int64_t most) const {
+  ABSL_ASSIGN_OR_RETURN(const int64_t value, GetInt(key));
+  if (value >= 0 && value <= most) return value;
+  return MisfitError(absl::StrCat("`", key, "` to be from 0 to ", most, ", got ", value));
+}
+
+const Saved& Saved::Child(const std::string& key) const {
+  static const absl::NoDestructor<Saved> empty;
+  const auto found = children_.find(key);
+  return found == children_.end() ? *empty : *found->second;
+}
+
+absl::StatusOr<Blocks> Saved::GetBlocks(const std::string& key,
+                                  const DataTypeVector& types) const {
+  const Saved& all = Child(key);
+  Blocks blocks;
+  if (!all.Has("blocks")) return blocks;
+  ABSL_ASSIGN_OR_RETURN(const int64_t count, all.GetCount("blocks"));
+  for (int64_t i = 0; i < count; ++i) {
+    ABSL_ASSIGN_OR_RETURN(Block block, RestoreBlock(all.Child(absl::StrCat("block_", i)), types));
+    blocks.push_back(std::move(block));
+  }
+  return blocks;
+}
+
+absl::StatusOr<std::vector<Tensor>> Saved::GetElement(const std::string& key, const DataTypeVector& types) const {
+  ABSL_ASSIGN_OR_RETURN(Blocks blocks, GetBlocks(key, types));
+  if (blocks.size() == 1 && blocks[0].ok()) return blocks[0].TakeElement(0);
+  return MisfitError(absl::StrCat("`", key, "` to be an element"));
+}
+
+Saved::Entries Saved::Flatten() const {
+  Entries entries;
+  for (const auto& [key, value] : values_) entries.push_back({{key}, value});
+  for (const auto& [key, child] : children_) {
+    for (auto& entry : child->Flatten()) {
+      entry.first.insert(entry.first.begin(), key);
+      entries.push_back(std::move(entry));
+    }
+  }
+  return entries;
+}
+
+Saved Saved::Unflatten(const Entries& entries) {
+  Saved root;
+  for (const auto& [path, value] : entries) {
+    Saved* node = &root;
+    for (size_t i = 0; i + 1 < path.size(); ++i) {
+      SavedPtr& child = node->children_[path[i]];
+      if (child == nullptr) child = std::make_shared<Saved>();
+      node = const_cast<Saved*>(child.get());
+    }
+    node->Put(path.back(), value);
+  }
+  return root;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

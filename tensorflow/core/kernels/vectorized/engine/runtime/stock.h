@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: Apache-2.0
+// What operators need of stock's runtime, without its headers.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_STOCK_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_STOCK_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/saved.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+class Operator;
+struct Scope;
+
+// The context in which a segment makes and reads stock iterators.
+class StockContext;
+
+// Reads the stock dataset of `scope`'s node.
+std::unique_ptr<Operator> MakeStockReader(const Scope& scope);
+
+// A dataset of `elements`, as `window` makes.
+absl::StatusOr<Tensor> MakeWindow(std::vector<std::vector<Tensor>> elements,
+                            const DataTypeVector& types,
+                            const std::vector<PartialTensorShape>& shapes);
+
+// The generator from which a shuffle draws the seeds of each epoch.
+class EpochSeeds {
+ public:
+  static absl::StatusOr<std::unique_ptr<EpochSeeds>> Find(const StockContext* context,
+                                                    const Tensor& handle);
+  virtual ~EpochSeeds() = default;
+
+  virtual void Draw(int64_t* seed, int64_t* seed2) = 0;
+  // How many numbers it has given.
+  virtual int64_t draws() const = 0;
+  virtual void Restore(int64_t draws) = 0;
+};
+
+// The elements of a `cache()`, which pipelines that run as written share.
+class ElementCache {
+ public:
+  using Elements = std::vector<std::vector<Tensor>>;
+
+  static absl::StatusOr<std::unique_ptr<ElementCache>> Find(const StockContext* context,
+                                                      const Tensor& handle);
+  virtual ~ElementCache() = default;
+
+  virtual bool complete() const = 0;
+  virtual int64_t size() const = 0;
+  virtual const std::vector<Tensor>& at(int64_t index) const = 0;
+  virtual void Complete(Elements elements) = 0;
+  virtual void Reset() = 0;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_STOCK_H_
