@@ -10,7 +10,6 @@ from pathlib import Path
 import platform
 import shutil
 import sys
-from unittest import mock
 import zipfile
 
 from absl.testing import parameterized
@@ -110,7 +109,8 @@ class BuildTestBase(parameterized.TestCase):
         "PIP_NO_INDEX": "1",
         "PYTHONPATH": "",
     }
-    self.enter_context(mock.patch.dict(os.environ, variables))
+    for name, value in variables.items():
+      self.set_variable(name, value)
     self.project = project.Project(root)
     self.wheel = make_wheel(self.scratch)
     self.cuda_wheel = make_wheel(self.scratch, "tensorflow")
@@ -120,6 +120,14 @@ class BuildTestBase(parameterized.TestCase):
     system.write(self.project.patches / "series", b"")
     self.add_patch("one", "n1 = 1\n", "n1 = 'one'\n")
     self.write("tensorflow/python/ours/added.py", "ADDED = 1\n")
+
+  def set_variable(self, name, value):
+    """Sets one variable of the environment until the test ends."""
+    if name in os.environ:
+      self.addCleanup(os.environ.__setitem__, name, os.environ[name])
+    else:
+      self.addCleanup(os.environ.pop, name, None)
+    os.environ[name] = value
 
   def write(self, path, text):
     system.write(self.project.root / path, text.encode())

@@ -10,6 +10,8 @@ import tensorflow as tf
 from tensorflow.python.data.kernel_tests import checkpoint_test_base
 from tensorflow.python.data.kernel_tests import test_base
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 from tensorflow.python.framework import combinations
 
@@ -25,12 +27,6 @@ def _batches(size=3000):
   return _odd_squares(Dataset.range(size)).batch(100)
 
 
-def _symbolic(dataset):
-  options = tf.data.Options()
-  options.experimental_symbolic_checkpoint = True
-  return dataset.with_options(options)
-
-
 class HarnessTest(
     checkpoint_test_base.CheckpointTestBase, parameterized.TestCase
 ):
@@ -42,77 +38,92 @@ class HarnessTest(
       )
   )
   def test(self, verify_fn):
-    verify_fn(self, lambda: vectorize(_batches(1300)), num_outputs=7)
+    with row_counts.counting() as counts:
+      verify_fn(self, lambda: vectorize(_batches(1300)), num_outputs=7)
+    self.assertGreater(counts.rows, 0)
 
 
 class PositionTest(base.VectorizeTestBase):
+  """Goes through files. `operators_test.py` has the cases of each operator."""
 
-  def assertResumesAnywhere(self, build):
-    """Saves after each element or error, and resumes in another copy."""
-    expected = iterations.record(build())
-    iterator, other = iter(vectorize(build())), vectorize(build())
-    for position in range(len(expected) + 1):
-      resumed = iter(other)
-      resumed._restore_from_tensors(iterator._serialize_to_tensors())
-      iterations.assert_same(expected[position:], iterations.record(resumed))
-      iterations.assert_same(
-          expected[position : position + 1], iterations.record(iterator, 1)
+  def _resumed(self, iterator, dataset):
+    prefix = os.path.join(self.create_tempdir(), "checkpoint")
+    path = tf.train.Checkpoint(iterator=iterator).write(prefix)
+    fresh = iter(dataset)
+    tf.train.Checkpoint(iterator=fresh).read(path).assert_consumed()
+    return fresh
+
+  @parameterized.product(
+      symbolic=[False, True],
+      build=[
+          lambda: Dataset.zip(
+              Dataset.range(3000).map(base.increment), Dataset.range(3000)
+          ).batch(3),
+          lambda: Dataset.range(3000).map(base.failing_at(33, 901)).batch(4),
+          lambda: Dataset.range(3000).map(tf.square, 2).batch(4).prefetch(3),
+      ],
+  )
+  def testResumesAgainAndAgain(self, symbolic, build):
+    """Goes far enough for large blocks to be in flight."""
+    dataset = base.symbolic(build()) if symbolic else build()
+    expected, actual = iterations.record(dataset), []
+    with self.assertRunsByColumn(3000):
+      iterator = iter(vectorize(dataset))
+      for count in 2, 1, 0, 8, 215, 1, 300, 10_000:
+        actual += iterations.record(iterator, count)
+        iterator = self._resumed(iterator, vectorize(dataset))
+    iterations.assert_same(expected, actual)
+    self.assertEmpty(list(iterator))
+
+  def testRestoresIntoAnIteratorThatHasRun(self):
+    with self.assertEngineRuns():
+      iterator = iter(vectorize(_batches()))
+      iterations.record(iterator, 3)
+      state = iterator._serialize_to_tensors()
+      expected = iterations.record(iterator, 9)
+      iterator._restore_from_tensors(state)
+      iterations.assert_same(expected, iterations.record(iterator, 9))
+
+  @parameterized.parameters("FAIL", "IGNORE")
+  def testRandomOpsFollowThePolicyForExternalState(self, policy):
+    def run(finish):
+      dataset = base.with_options(
+          Dataset.range(40).map(lambda x: (x, tf.random.uniform([], seed=1))),
+          experimental_external_state_policy=(
+              tf.data.experimental.ExternalStatePolicy[policy]
+          ),
       )
+      iterator = iter(finish(base.unoptimized(dataset)))
+      first = iterations.record(iterator, 20)
+      try:
+        iterator._restore_from_tensors(iterator._serialize_to_tensors())
+      except tf.errors.FailedPreconditionError:
+        first.append("refused")
+      return first + iterations.record(iterator)
 
-  @parameterized.named_parameters(
-      ("Elements", lambda: _odd_squares(Dataset.range(40))),
-      ("Batches", _batches),
-      ("Symbolic", lambda: _symbolic(_odd_squares(Dataset.range(99)).batch(4))),
-      ("Errors", lambda: Dataset.range(20).map(base.failing_at(0, 7, 8, 19))),
-      ("Fused", lambda: Dataset.range(40).map(base.failing_at(7)).batch(4)),
-      ("Ignored", lambda: Dataset.range(20).map(base.failing_at(7))
-       .ignore_errors().batch(3).repeat(2)),
-      ("Varying", lambda: Dataset.range(30).map(tf.range).padded_batch(4)),
-      ("Ragged", lambda: Dataset.range(9).map(lambda x: tf.ragged.range([x]))),
-      ("Shuffled", lambda: Dataset.from_tensor_slices(np.arange(50))
-       .shuffle(16, seed=1).map(tf.square).batch(8).repeat(2)),
-      ("Zipped", lambda: Dataset.zip(
-          _odd_squares(Dataset.range(30)), Dataset.range(99).batch(2))),
-  )  # fmt: skip
-  def testResumesAnywhere(self, build):
-    self.assertResumesAnywhere(build)
-
-  def testFiles(self):
-    texts = ["1\n2\n3\n" * 3, "4\n5\n" * 4]
-    lines = [self.create_tempfile(content=text).full_path for text in texts]
-    records = os.path.join(self.create_tempdir(), "records")
-    with tf.io.TFRecordWriter(records) as writer:
-      for i in range(9):
-        writer.write(str(i))
-    for source in (
-        tf.data.TextLineDataset(lines),
-        tf.data.FixedLengthRecordDataset(lines, 2),
-        tf.data.TFRecordDataset([records] * 2),
-    ):
-      self.assertResumesAnywhere(
-          lambda: source.map(tf.strings.to_number).batch(4)
-      )
+    self.assertSameOutcome(run)
 
 
 class SwitchChangeTest(base.VectorizeTestBase):
 
   def _resume(self, saved_under, restored_under):
-    """Returns the last of 15 batches, resuming after the fifth."""
-    with base.switch(saved_under):
+    """Returns the last ten of 15 batches, resuming after the fifth."""
+    with switches.set_to(saved_under):
       iterator = iter(_batches())
       iterations.record(iterator, 5)
       prefix = os.path.join(self.create_tempdir(), "checkpoint")
       path = tf.train.Checkpoint(iterator=iterator).save(prefix)
-    with base.switch(restored_under):
+    with switches.set_to(restored_under):
       iterator = iter(_batches())
       tf.train.Checkpoint(iterator=iterator).restore(path).assert_consumed()
       return np.hstack(list(iterator))
 
   @parameterized.parameters(("0", "1"), ("1", "1"), ("1", "exact"))
   def testResumes(self, saved_under, restored_under):
-    self.assertAllEqual(
-        self._resume(saved_under, restored_under), np.arange(1001, 3000, 2) ** 2
-    )
+    # Stock's checkpoints resume as written.
+    with self.assertEngineRuns(3000 if saved_under == "1" else 0):
+      rest = self._resume(saved_under, restored_under)
+    self.assertAllEqual(rest, np.arange(1001, 3000, 2) ** 2)
 
   def testIsRefusedWithTheSwitchOff(self):
     with self.assertRaisesRegex(tf.errors.OpError, "(?i)vectoriz"):

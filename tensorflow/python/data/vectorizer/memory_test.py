@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Tests that blocks are bounded in bytes."""
+"""Tests that a whole pipeline stays within its budget of bytes."""
 
 import os
 import resource
+import zlib
 
 from absl.testing import parameterized
+import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
 
 Dataset = tf.data.Dataset
 
@@ -53,13 +56,77 @@ def _rows_that_become_large():
   return Dataset.range(3300).map(function)
 
 
-def _peak_megabytes(build, vectorized):
+def _decompressed():
+  records = [zlib.compress(b"a")] * 500 + [zlib.compress(b"a" * 2**19)] * 300
+  return Dataset.from_tensor_slices(records).map(
+      lambda record: tf.strings.length(tf.io.decode_compressed(record, "ZLIB"))
+  )
+
+
+def _gathered_strings():
+  texts = tf.constant([b"a", b"a" * _MEGABYTE])
+  return Dataset.range(1400).map(
+      lambda x: tf.strings.length(tf.gather(texts, x // 1100))
+  )
+
+
+def _resized_frames():
+  return Dataset.from_tensor_slices(np.ones([60, 128, 4, 4, 3], np.uint8)).map(
+      lambda clip: tf.reduce_max(tf.image.resize(clip, [48, 48]))
+  )
+
+
+def _unknown_size_in_a_branch():
+  def function(text):
+    x = tf.io.decode_raw(text, tf.float32)
+    return tf.cond(
+        x[0] > 0, lambda: tf.reduce_max(x[:, None] - x[None, :]), lambda: 0.0
+    )
+
+  rows = np.repeat(np.float32([[0] * 700, [1] * 700]), [500, 100], axis=0)
+  return Dataset.from_tensor_slices(list(map(bytes, rows))).map(function)
+
+
+def _large_results_of_a_loop():
+  def function(x):
+    size = tf.where(x < 500, 1, _MEGABYTE // 8)
+    return tf.reduce_max(tf.map_fn(lambda y: tf.fill([size], y), x[None]))
+
+  return Dataset.range(700).map(function)
+
+
+def _many_inner_datasets():
+  def inner(x):
+    return Dataset.range(25).map(lambda y: tf.fill([_MEGABYTE // 32], x + y))
+
+  return Dataset.range(32).interleave(inner, 32).map(tf.reduce_max)
+
+
+def _held_rows():
+  """Each row that is held is a small part of a large one."""
+  dataset = Dataset.range(3000).map(lambda x: tf.fill([2**13], x))
+  dataset = dataset.filter(lambda x: x[0] % 8 == 0).map(lambda x: x + 1)
+  return dataset.cache().shuffle(400, seed=1)
+
+
+def _row_larger_than_the_budget():
+  return Dataset.range(5).map(
+      lambda x: tf.reduce_max(tf.fill([10 * _MEGABYTE], x))
+  )
+
+
+def _run(build, vectorized):
+  """Returns the elements, the engine's rows, and the most megabytes so far."""
   os.environ.pop("TF_DATA_VECTORIZE", None)
+  # The budget grows with the cores.
+  os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
   dataset = build()
   if vectorized:
     dataset = tf.data.experimental.vectorize(dataset)
-  count = sum(1 for _ in dataset)
-  return count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+  with row_counts.counting() as counts:
+    count = sum(1 for _ in dataset)
+  peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+  return count, counts.rows, peak
 
 
 class MemoryTest(tf.test.TestCase, parameterized.TestCase):
@@ -71,12 +138,21 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       (_two_large_intermediates,),
       (_large_intermediates_of_unknown_size,),
       (_rows_that_become_large,),
+      (_decompressed,),
+      (_gathered_strings,),
+      (_resized_frames,),
+      (_unknown_size_in_a_branch,),
+      (_large_results_of_a_loop,),
+      (_many_inner_datasets,),
+      (_held_rows,),
+      (_row_larger_than_the_budget,),
   )
   def testAtMost64MegabytesMore(self, build):
     with processes.fork() as process:
-      expected_count, written = process.call(_peak_megabytes, build, False)
-      count, vectorized = process.call(_peak_megabytes, build, True)
+      expected_count, _, written = process.call(_run, build, False)
+      count, rows, vectorized = process.call(_run, build, True)
     self.assertEqual(count, expected_count)
+    self.assertGreaterEqual(rows, count)
     self.assertLessEqual(vectorized - written, 64)
 
 

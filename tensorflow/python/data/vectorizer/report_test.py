@@ -1,15 +1,22 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests for `explain_vectorization` and `strict`."""
 
+import contextlib
+
 from absl.testing import parameterized
 import tensorflow as tf
 
+from tensorflow.python.data.experimental.ops import global_shuffle_op
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset
 explain = tf.data.experimental.explain_vectorization
 vectorize = tf.data.experimental.vectorize
+
+_MODES = ("eager", "function", "graph")
 
 
 def _noisy(x):
@@ -27,17 +34,35 @@ def _triangular(x):
   return tf.reduce_sum(tf.range(x)) + 1
 
 
-def _logarithm(x):
-  return tf.math.log(tf.cast(x, tf.float32))
+def _python(x):
+  return tf.numpy_function(abs, [x], tf.int64)
 
 
-class ReportTest(base.VectorizeTestBase):
+def _looping(x):
+  return tf.while_loop(lambda y: y < 9, lambda y: [y + 2], [x])[0] + 1
 
-  def testTable(self):
-    dataset = Dataset.range(9).filter(lambda x: x > 2, name="large")
-    dataset = dataset.map(tf.square, num_parallel_calls=2).ignore_errors()
+
+def _in_mode(mode, function):
+  """Returns what `function` returns, eagerly or while a graph is built."""
+  if mode == "function":
+    results = []
+    tf.function(lambda: results.append(function()), autograph=False)()
+    return results[0]
+  with tf.Graph().as_default() if mode == "graph" else contextlib.nullcontext():
+    return function()
+
+
+class TableTest(base.VectorizeTestBase):
+
+  @parameterized.parameters(*_MODES)
+  def testTable(self, mode):
+    def table():
+      dataset = Dataset.range(9).filter(lambda x: x > 2, name="large")
+      dataset = dataset.map(tf.square, num_parallel_calls=2).ignore_errors()
+      return str(explain(dataset.batch(2)))
+
     self.assertEqual(
-        str(explain(dataset.batch(2))).splitlines(),
+        _in_mode(mode, table).splitlines(),
         [
             "stage           status",
             "--------------  --------------",
@@ -50,77 +75,176 @@ class ReportTest(base.VectorizeTestBase):
     )
 
   def testEveryInputOnce(self):
-    class _CustomDataset(Dataset):
-      element_spec = tf.TensorSpec([], tf.int64)
-
-      def _inputs(self):
-        return []
-
     lines = tf.data.TextLineDataset(["a", "b"]).map(tf.strings.length)
-    custom = _CustomDataset(Dataset.range(3)._variant_tensor)
-    report = explain(Dataset.zip(lines, lines.skip(1), custom))
+    report = explain(Dataset.zip(lines, lines.skip(1), Dataset.range(3)))
     self.assertEqual(
         [stage.name for stage in report.stages],
-        ["text_line", "map", "skip", "custom", "zip"],
+        ["text_line", "map", "skip", "range", "zip"],
     )
 
-  @parameterized.parameters(
-      (_noisy, base.NOT, "RandomUniformInt", "return doubled +", "stateless"),
-      (_printing, base.NOT, "PrintV2", "tf.print(x)", "side effect"),
-      (_triangular, base.PARTLY, "Range", "tf.range(x)", "another op|rewrite"),
-      (_logarithm, base.PARTLY, "Log", "return tf.math.log", "drop `exact`"),
+  def testSameForAVectorizedPipelineAndUnderTheSwitch(self):
+    dataset = Dataset.range(9).map(_noisy).batch(2)
+    expected = str(explain(dataset))
+    self.assertEqual(str(explain(vectorize(dataset))), expected)
+    with switches.set_to("exact"):
+      self.assertEqual(str(explain(dataset)), expected)
+
+  def testDatasetsFromOutsideAFunction(self):
+    dataset = Dataset.range(9).map(_triangular)
+    self.assertEqual(
+        _in_mode("function", lambda: base.statuses(dataset.map(tf.square))),
+        [base.PARTLY, base.VECTORIZED],
+    )
+
+  def testDatasetArgumentOfAFunction(self):
+    found = []
+    tf.function(lambda d: found.extend(base.statuses(d.map(tf.square))))(
+        Dataset.range(9)
+    )
+    self.assertEqual(found, [base.VECTORIZED])
+
+  def testRunsNothing(self):
+    def build():
+      dataset = Dataset.range(50).shuffle(50, seed=1)
+      return dataset.map(lambda x: x + calls.assign_add(1) * 0)
+
+    calls = tf.Variable(0, dtype=tf.int64)
+    dataset = build()
+    explain(dataset)
+    self.assertEqual(calls, 0)
+    self.assertAllEqual(list(dataset), list(build()))
+
+
+class ObstacleTest(base.VectorizeTestBase):
+
+  @parameterized.product(
+      [
+          dict(zip(("function", "status", "op", "code", "advice"), case))
+          for case in (
+              (_noisy, base.PARTLY, "RandomUniformInt", "doubled +", "draws"),
+              (_printing, base.PARTLY, "PrintV2", "tf.print(x)", "side effect"),
+              (_triangular, base.PARTLY, "Range", "tf.range(x)", "each row"),
+              (_python, base.NOT, "PyFunc", "numpy_function", "calls Python"),
+          )
+      ],
+      mode=_MODES,
   )
-  def testNamesOpLineAndChange(self, function, status, op, code, advice):
-    report = explain(vectorize(Dataset.range(9).map(function), exact=True))
+  def testNamesOpLineAndReason(self, function, status, op, code, advice, mode):
+    report = _in_mode(mode, lambda: explain(Dataset.range(9).map(function)))
     stage = report.stages[1]
     self.assertEqual(stage.status.value, status)
     obstacle = stage.obstacles[0]
     self.assertEqual(obstacle.op, op)
     self.assertRegex(obstacle.line, r"^report_test\.py:\d+: ")
     self.assertIn(code, obstacle.line)
-    self.assertRegex(obstacle.advice, advice)
+    self.assertIn(advice, obstacle.advice)
     for cell in status, op, obstacle.line, obstacle.advice:
       self.assertIn(cell, str(report).splitlines()[3])
 
+  @parameterized.parameters(*_MODES)
+  def testState(self, mode):
+    def resources():
+      return (
+          tf.Variable(0, dtype=tf.int64),
+          base.static_table(),
+          tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, 0),
+      )
+
+    eager_resources = resources()
+
+    def report():
+      offset, static, mutable = (
+          resources() if mode == "graph" else eager_resources
+      )
+      dataset = Dataset.range(9).map(static.lookup).map(lambda x: x + offset)
+      return explain(dataset.map(mutable.lookup))
+
+    _, static, variable, mutable = _in_mode(mode, report).stages
+    self.assertEqual(static.status.value, base.VECTORIZED)
+    self.assertIn("variable", variable.obstacles[0].advice)
+    self.assertIn("StaticHashTable", mutable.obstacles[0].advice)
+
+  def testLoop(self):
+    self.assertIn("a loop runs", str(explain(Dataset.range(9).map(_looping))))
+
+
+class TruthTest(base.VectorizeTestBase):
+  """Compares the report on a pipeline's one function with what then runs."""
+
   @parameterized.named_parameters(
-      ("State", lambda d: d.map(_noisy).prefetch(1), "earlier map"),
-      ("Unknown", lambda d: d.scan(0, lambda s, x: (s, x)), "earlier scan"),
-      ("CachedShuffle", lambda d: d.shuffle(9).cache(), "earlier cache"),
-      (
-          "StateInFlatMap",
-          lambda d: d.flat_map(lambda x: Dataset.range(1).map(_noisy)),
-          "earlier flat_map",
-      ),
-  )
-  def testStageAfterAnInputThatIsNotReadAhead(self, start, advice):
-    dataset = start(Dataset.range(300)).map(lambda x: x + 1)
-    stage = explain(dataset).stages[-1]
-    self.assertEqual(stage.status.value, base.NOT)
-    self.assertIn(advice, stage.obstacles[0].advice)
-    self.assertIn("map(lambda x: x + 1)", stage.obstacles[0].line)
-    with iterations.marked_blocks():
-      self.assertLess(max(vectorize(dataset, exact=True)), iterations.MARK)
-
-  def testSynchronousMapStaysAsWritten(self):
-    dataset = Dataset.range(9).map(tf.square, synchronous=True)
-    self.assertIn("drop `synchronous=True`", str(explain(dataset)))
-
-  def testFollowsTheSwitch(self):
-    dataset = Dataset.range(9).map(_logarithm)
+      ("Plain", lambda d, f: d.map(f)),
+      ("AfterScan", lambda d, f: d.scan(0, lambda s, x: (s, x)).map(f)),
+      ("AfterUnique", lambda d, f: d.unique().map(f).batch(100)),
+      ("AfterCachedShuffle", lambda d, f: d.shuffle(9).cache().map(f)),
+      ("BeforeUnique", lambda d, f: d.map(f).unique()),
+      ("BeforeWindow", lambda d, f: d.map(f).window(9).flat_map(lambda w: w)),
+      ("InFlatMap", lambda d, f: Dataset.range(1).flat_map(
+          lambda _: Dataset.range(600).map(f))),
+      ("InInterleave", lambda d, f: Dataset.range(2).interleave(
+          lambda _: Dataset.range(300).map(f), 2, num_parallel_calls=2)),
+  )  # fmt: skip
+  def testVectorized(self, build):
+    dataset = build(Dataset.range(600), lambda x: (x + 1) * 3 - 2 * x)
     self.assertEqual(base.statuses(dataset), [base.VECTORIZED])
-    with base.switch("exact"):
-      self.assertEqual(base.statuses(dataset), [base.PARTLY])
+    with self.assertRunsByColumn(600):
+      self.assertNotEmpty(list(vectorize(dataset, strict=True)))
 
-  def testStrictRaisesTheReport(self):
-    dataset = Dataset.range(9).map(tf.square).map(_noisy).batch(2)
-    for each in dataset, vectorize(dataset):
-      with self.assertRaises(ValueError) as raised:
-        vectorize(each, strict=True)
-      self.assertIn(str(explain(dataset)), str(raised.exception))
+  @parameterized.named_parameters(
+      ("Synchronous", "synchronous=True",
+       lambda d: d.map(tf.square, synchronous=True)),
+      ("GlobalShuffle", "hides it",
+       lambda d: global_shuffle_op._global_shuffle(d.map(tf.square), 1)),
+      ("Unordered", "deterministic=False",
+       lambda d: d.map(_python, 2, deterministic=False)),
+  )  # fmt: skip
+  def testNotVectorized(self, advice, build):
+    dataset = build(Dataset.range(30))
+    self.assertEqual(base.statuses(dataset), [base.NOT])
+    self.assertIn(advice, str(explain(dataset)))
+    with self.assertEngineIsIdle():
+      self.assertCountEqual(
+          iterations.record(vectorize(dataset)), iterations.record(dataset)
+      )
 
-  def testStrictAcceptsAPartlyVectorizedStage(self):
-    dataset = vectorize(Dataset.range(5).map(_triangular), strict=True)
-    self.assertAllEqual(list(dataset), [1, 1, 2, 4, 7])
+  @parameterized.named_parameters(
+      ("BeforeAnInnerShuffle", lambda d: d.map(tf.square).shuffle(5, 1)),
+      ("BeforeAnInnerCache", lambda d: d.map(tf.square).cache()),
+      ("BeforeAnInnerUnique", lambda d: d.map(tf.square).unique()),
+      ("AfterAnInnerUnique", lambda d: d.unique().map(tf.square)),
+  )
+  def testInnerFunctionRunsAsReported(self, finish):
+    dataset = Dataset.range(1).flat_map(lambda _: finish(Dataset.range(600)))
+    (status,) = base.statuses(dataset)
+    with row_counts.counting() as counts:
+      self.assertLen(list(vectorize(dataset)), 600)
+    self.assertEqual(counts.rows >= 600, status != base.NOT, status)
+
+  def testFunctionOfACapturedDatasetRunsAsReported(self):
+    inner = Dataset.range(600).map(tf.square)
+    dataset = Dataset.range(1).flat_map(lambda _: inner)
+    with row_counts.counting() as counts:
+      self.assertLen(list(vectorize(dataset)), 600)
+    expected = base.VECTORIZED if counts.rows >= 600 else base.NOT
+    self.assertEqual(base.statuses(dataset), [expected])
+
+
+class StrictTest(base.VectorizeTestBase):
+
+  @parameterized.parameters(*_MODES)
+  def testRaisesTheReport(self, mode):
+    def check():
+      dataset = Dataset.range(9).map(tf.square).map(_python).batch(2)
+      for each in dataset, vectorize(dataset):
+        with self.assertRaises(ValueError) as raised:
+          vectorize(each, strict=True)
+        self.assertIn(str(explain(dataset)), str(raised.exception))
+
+    _in_mode(mode, check)
+
+  def testAcceptsAPartlyVectorizedStage(self):
+    self.assertEquivalent(
+        lambda: Dataset.range(5).map(_triangular), [base.PARTLY], strict=True
+    )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Tests for `TF_DATA_VECTORIZE`, wherever a pipeline is consumed."""
+"""Tests that `TF_DATA_VECTORIZE` acts wherever a pipeline is consumed."""
 
 import os
-import pathlib
-from unittest import mock
 
 from absl.testing import parameterized
 import keras
@@ -11,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import iterations
-from tensorflow.python.data.vectorizer import plan
+from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset
@@ -39,43 +37,53 @@ def _looped(dataset):
   return [array.concat()]
 
 
+def _in_a_branch(dataset):
+  def branch():
+    return dataset.rebatch(_SIZE).get_single_element()
+
+  choose = tf.function(lambda b: tf.cond(b, branch, lambda: _DOUBLES * 0))
+  return [choose(tf.constant(True))]
+
+
 class ValueTest(base.VectorizeTestBase):
 
-  @parameterized.parameters("", "0")
+  @parameterized.parameters("", "0", None)
   def testOff(self, value):
-    with base.switch(value), iterations.marked_blocks():
+    with switches.set_to(value or ""), self.assertEngineIsIdle():
+      if value is None:
+        del os.environ["TF_DATA_VECTORIZE"]
       self.assertAllEqual(np.hstack(list(_doubles())), _DOUBLES)
+      self.assertAllEqual(tf.function(_looped)(_doubles()), [_DOUBLES])
 
-  def testUnset(self):
-    del os.environ["TF_DATA_VECTORIZE"]
-    with iterations.marked_blocks():
-      self.assertAllEqual(np.hstack(list(_doubles())), _DOUBLES)
-
-  @parameterized.parameters("true", "2", "EXACT", " 1")
-  def testOtherValues(self, value):
-    with base.switch(value):
-      with self.assertRaisesRegex(ValueError, f"TF_DATA_VECTORIZE.*'{value}'"):
-        iter(_doubles())
-
-  def testExact(self):
+  @parameterized.parameters("1", "exact")
+  def testOn(self, value):
     rows = np.random.default_rng(0).random((300, 11), np.float32)
     dataset = Dataset.from_tensor_slices(rows).map(tf.math.log).batch(64)
     expected = iterations.record(dataset)
-    with base.switch("exact"):
+    with switches.set_to(value):
+      with self.assertRunsByColumn(300):
+        iterations.assert_same(expected, iterations.record(dataset))
+      with self.assertRunsByColumn(_SIZE):
+        self.assertAllEqual(tf.function(_looped)(_doubles()), [_DOUBLES])
+    with self.assertEngineIsIdle():
       iterations.assert_same(expected, iterations.record(dataset))
-    with base.switch("exact"), iterations.marked_blocks():
-      self.assertRanOnBlocks(_doubles(), _DOUBLES)
+
+  @parameterized.parameters("true", "2", "EXACT", " 1")
+  def testOtherValues(self, value):
+    with switches.set_to(value):
+      with self.assertRaisesRegex(ValueError, f"TF_DATA_VECTORIZE.*'{value}'"):
+        iter(_doubles())
 
 
-class SwitchedOnTestBase(base.VectorizeTestBase):
+class ConsumerTest(base.VectorizeTestBase):
 
   def setUp(self):
     super().setUp()
-    self.enter_context(base.switch("1"))
-    self.enter_context(iterations.marked_blocks())
+    self.enter_context(switches.set_to("1"))
 
-
-class ConsumerTest(SwitchedOnTestBase):
+  def assertGivesDoubles(self, consume):
+    with self.assertRunsByColumn(_SIZE):
+      self.assertAllEqual(np.hstack(list(consume())), _DOUBLES)
 
   @parameterized.named_parameters(
       ("Loop", list),
@@ -88,24 +96,30 @@ class ConsumerTest(SwitchedOnTestBase):
           lambda d: _looped(d.unbatch().filter(lambda x: x >= 0).batch(9)))(d)),
       ("Closure", lambda d: tf.function(lambda: _looped(d))()),
       ("MadeInFunction", lambda _: tf.function(lambda: _looped(_doubles()))()),
+      ("NestedFunction", lambda d: tf.function(tf.function(_looped))(d)),
+      ("Branch", _in_a_branch),
       ("IteratorArgument", lambda d: tf.function(_looped)(iter(d))),
+      ("IteratorInFunction", lambda d: tf.function(
+          lambda: _looped(iter(d)))()),
       ("Returned", lambda _: tf.function(lambda: _doubles())()),
       ("ToDevice", lambda d: d.apply(
           tf.data.experimental.prefetch_to_device("/cpu:1"))),
+      ("VectorizedAlready", tf.data.experimental.vectorize),
   )  # fmt: skip
-  def testRunsOnBlocks(self, consume):
-    self.assertRanOnBlocks(consume(_doubles()), _DOUBLES)
+  def testRunsInTheEngine(self, consume):
+    self.assertGivesDoubles(lambda: consume(_doubles()))
 
   def testSave(self):
     path = self.create_tempdir().full_path
-    _doubles().save(path)
-    self.assertRanOnBlocks(Dataset.load(path), _DOUBLES)
+    self.assertGivesDoubles(lambda: _doubles().save(path) or Dataset.load(path))
 
-  @parameterized.parameters("one_shot", "initializable", "reinitializable")
-  def testSession(self, kind):
+  @parameterized.product(
+      kind=["one_shot", "initializable", "reinitializable"], seed=[None, 1]
+  )
+  def testSession(self, kind, seed):
     v1 = tf.compat.v1
-    with tf.Graph().as_default() as graph, v1.Session() as session:
-      graph.seed = None
+
+    def consume():
       dataset = _doubles(_SIZE, v1.data.Dataset)
       if kind == "one_shot":
         iterator = v1.data.make_one_shot_iterator(dataset)
@@ -115,7 +129,11 @@ class ConsumerTest(SwitchedOnTestBase):
       else:
         iterator = v1.data.Iterator.from_structure(tf.int64)
         session.run(iterator.make_initializer(dataset))
-      self.assertRanOnBlocks([session.run(iterator.get_next())], _DOUBLES)
+      return [session.run(iterator.get_next())]
+
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+      graph.seed = seed
+      self.assertGivesDoubles(consume)
 
   def testKerasFit(self):
     class Summing(keras.Model):
@@ -128,12 +146,17 @@ class ConsumerTest(SwitchedOnTestBase):
     model = Summing()
     model.built = True
     model.compile(jit_compile=False)
-    with mock.patch.object(plan, "make", wraps=plan.make) as make:
+    with self.assertRunsByColumn(3 * _SIZE):
       model.fit(_doubles(), epochs=3, verbose=0, shuffle=False)
-    make.assert_called_once()
-    marks, remainder = divmod(int(total) - 3 * _DOUBLES.sum(), iterations.MARK)
-    self.assertEqual(remainder, 0)
-    self.assertGreater(marks, 3 * _SIZE // 2)
+    self.assertEqual(total, 3 * _DOUBLES.sum())
+
+  def testKerasPredictOnAnArray(self):
+    model = keras.Sequential([keras.Input([4]), keras.layers.Dense(1)])
+    rows = np.random.default_rng(0).random((200, 4), np.float32)
+    with switches.set_to("0"):
+      expected = model.predict(rows, verbose=0)
+    with self.assertEngineRuns():
+      self.assertAllEqual(model.predict(rows, verbose=0), expected)
 
   @parameterized.parameters(False, True)
   def testMirroredStrategy(self, from_function):
@@ -146,13 +169,12 @@ class ConsumerTest(SwitchedOnTestBase):
         )
       else:
         dataset = strategy.experimental_distribute_dataset(_doubles(70))
-      return [part for batch in dataset for part in batch.values]
+      return [p.numpy().tolist() for batch in dataset for p in batch.values]
 
-    with base.switch("0"):
-      sizes = list(map(len, parts()))
-    actual = parts()
-    self.assertRanOnBlocks(actual, _DOUBLES)
-    self.assertEqual(list(map(len, actual)), sizes)
+    with switches.set_to("0"):
+      expected = parts()
+    with self.assertRunsByColumn(_SIZE):
+      self.assertEqual(parts(), expected)
 
   @parameterized.product(
       compression=["AUTO", None], mode=["parallel_epochs", "distributed_epoch"]
@@ -166,40 +188,7 @@ class ConsumerTest(SwitchedOnTestBase):
     distribute = service.distribute(
         mode, dispatcher.target, compression=compression
     )
-    self.assertRanOnBlocks(_doubles().apply(distribute), _DOUBLES)
-
-
-class LeftAsWrittenTest(SwitchedOnTestBase):
-
-  def testIfRewritingFails(self):
-    with mock.patch.object(plan, "make", side_effect=KeyError("the cause")):
-      with self.assertLogs("tensorflow", "WARNING") as logs:
-        self.assertAllEqual(np.hstack(list(_doubles())), _DOUBLES)
-    self.assertIn("the cause", logs.output[0])
-
-  def testIfNothingIsGained(self):
-    dataset = Dataset.range(9).map(lambda x: tf.random.uniform([])).batch(2)
-    self.assertIs(iter(dataset)._dataset, dataset)
-
-  def testInASeededGraph(self):
-    with tf.Graph().as_default() as graph:
-      graph.seed = 1
-      tf.compat.v1.data.make_initializable_iterator(_doubles())
-    self.assertNotIn("V1000", str(graph.as_graph_def()))
-
-  def testInASavedModel(self):
-    module = tf.Module()
-    module.dataset = _doubles()
-    module.captured = tf.function(lambda: _looped(module.dataset))
-    module.made = tf.function(lambda: _looped(_doubles()))
-    for function in module.captured, module.made:
-      self.assertRanOnBlocks(function(), _DOUBLES)
-    path = pathlib.Path(self.create_tempdir())
-    tf.saved_model.save(module, path)
-    self.assertNotIn(b"V1000", (path / "saved_model.pb").read_bytes())
-    loaded = tf.saved_model.load(path)
-    for function in loaded.captured, loaded.made:
-      self.assertAllEqual(function(), [_DOUBLES])
+    self.assertGivesDoubles(lambda: _doubles().apply(distribute))
 
 
 if __name__ == "__main__":

@@ -1,22 +1,23 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the tests of `vectorize` share."""
 
-import os
-from unittest import mock
+import contextlib
+import faulthandler
+import sys
 
 from absl.testing import parameterized
-import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorized_testing.helpers import switches
 
 VECTORIZED = "vectorized"
 PARTLY = "partly vectorized"
 NOT = "not vectorized"
 
-
-def switch(value):
-  return mock.patch.dict(os.environ, TF_DATA_VECTORIZE=value)
+# A test that takes this long hangs.
+PATIENCE_SECONDS = 120
 
 
 def static_table(size=50):
@@ -25,15 +26,39 @@ def static_table(size=50):
   return tf.lookup.StaticHashTable(initializer, -1)
 
 
+def increment(x):
+  return x + 1
+
+
 def failing_at(*rows):
   """Returns a function that is the identity, except that it fails on `rows`."""
 
   def check(x):
-    good = tf.reduce_all(x != tf.constant(rows, x.dtype))
-    tf.debugging.Assert(good, [x])
-    return x
+    good = tf.reduce_all(tf.not_equal(x, tf.constant(rows, x.dtype)))
+    with tf.control_dependencies([tf.raw_ops.Assert(condition=good, data=[x])]):
+      return tf.identity(x)
 
-  return check
+  return tf.autograph.experimental.do_not_convert(check)
+
+
+def with_options(dataset, **settings):
+  """Sets options, such as `autotune__cpu_budget` for `autotune.cpu_budget`."""
+  options = tf.data.Options()
+  for path, value in settings.items():
+    group, _, name = path.rpartition("__")
+    setattr(getattr(options, group) if group else options, name, value)
+  return dataset.with_options(options)
+
+
+def unoptimized(dataset):
+  """Keeps stock from reading ahead, so that its effects have one order."""
+  return with_options(
+      dataset, experimental_optimization__apply_default_optimizations=False
+  )
+
+
+def symbolic(dataset):
+  return with_options(dataset, experimental_symbolic_checkpoint=True)
 
 
 def statuses(dataset):
@@ -51,13 +76,39 @@ class VectorizeTestBase(tf.test.TestCase, parameterized.TestCase):
 
   def setUp(self):
     super().setUp()
-    self.enter_context(switch("0"))
+    self.enter_context(switches.set_to("0"))
+    self.addCleanup(tf.random.set_seed, None)
+    faulthandler.dump_traceback_later(
+        PATIENCE_SECONDS, exit=True, file=sys.__stderr__
+    )
+    self.addCleanup(faulthandler.cancel_dump_traceback_later)
+
+  @contextlib.contextmanager
+  def assertEngineRuns(self, rows=1):
+    """Checks that the engine's functions take at least `rows` in the body."""
+    with row_counts.counting() as counts:
+      yield counts
+    self.assertGreaterEqual(counts.rows, rows, "Too few rows in the engine.")
+
+  @contextlib.contextmanager
+  def assertRunsByColumn(self, rows=1):
+    """Also checks that most results come from column rules."""
+    with self.assertEngineRuns(rows) as counts:
+      yield counts
+    self.assertGreater(counts.by_column, counts.by_row)
+
+  @contextlib.contextmanager
+  def assertEngineIsIdle(self):
+    with row_counts.counting() as counts:
+      yield
+    self.assertEqual(counts.rows, 0)
 
   def assertEquivalent(
-      self, build, expected_statuses=None, epochs=1, tolerance=0.0, **options
+      self, build, expected_statuses=None, epochs=1, limit=10_000, **options
   ):
     """Compares two copies of a pipeline, and returns the last epoch."""
     written = build()
+    expected = [iterations.record(written, limit) for _ in range(epochs)]
     dataset = tf.data.experimental.vectorize(build(), **options)
     if expected_statuses is not None:
       self.assertEqual(
@@ -67,14 +118,15 @@ class VectorizeTestBase(tf.test.TestCase, parameterized.TestCase):
       )
     self.assertEqual(dataset.element_spec, written.element_spec)
     self.assertEqual(dataset.cardinality(), written.cardinality())
-    for _ in range(epochs):
-      expected = iterations.record(written)
-      iterations.assert_same(expected, iterations.record(dataset), tolerance)
-    self.assertNotEmpty(expected)
-    return expected
+    with self.assertEngineRuns():
+      for epoch in expected:
+        iterations.assert_same(epoch, iterations.record(dataset, limit))
+    self.assertNotEmpty(expected[-1])
+    return expected[-1]
 
-  def assertRanOnBlocks(self, values, expected):
-    """Checks values computed under `iterations.marked_blocks`."""
-    marks, values = np.divmod(np.hstack(list(values)), iterations.MARK)
-    self.assertAllEqual(values, expected)
-    self.assertGreater(np.mean(marks > 0), 0.5)
+  def assertSameOutcome(self, run):
+    """Compares `run(finish)` where `finish` vectorizes and where it doesn't."""
+    expected = run(lambda dataset: dataset)
+    with self.assertEngineRuns():
+      self.assertEqual(run(tf.data.experimental.vectorize), expected)
+    return expected

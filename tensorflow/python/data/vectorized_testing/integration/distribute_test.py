@@ -5,13 +5,14 @@ import json
 import os
 import tempfile
 import unittest
-from unittest import mock
 
 from absl.testing import parameterized
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import jobs
 from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorized_testing.helpers import switches
 
 _SIZES = [11, 13, 0, 6, 9]
 _POLICIES = ["AUTO", "FILE", "DATA"]
@@ -57,12 +58,14 @@ def _replicas(name, files, policy, switch=""):
   options.experimental_distribute.auto_shard_policy = (
       tf.data.experimental.AutoShardPolicy[policy]
   )
-  with mock.patch.dict(os.environ, TF_DATA_VECTORIZE=switch):
+  with switches.set_to(switch), row_counts.counting() as counts:
     dataset = jobs.pipeline(name, files).with_options(options)
     steps = [
         jobs.lists(_STRATEGY.experimental_local_results(step))
         for step in _STRATEGY.experimental_distribute_dataset(dataset)
     ]
+  if switch or name == "vectorize":
+    assert counts.rows, "Expected the engine to run."
   return [list(batches) for batches in zip(*steps)]
 
 

@@ -3,23 +3,18 @@
 
 import contextlib
 import io
-import os
 import pathlib
 import re
 import runpy
-from unittest import mock
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.ops import gen_vectorized_dataset_ops
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorized_testing.helpers import switches
 
 _EXAMPLES = pathlib.Path(__file__).parents[5] / "examples"
-
-
-def _switch(value):
-  return mock.patch.dict(os.environ, TF_DATA_VECTORIZE=value)
 
 
 def _trained_weights():
@@ -42,15 +37,12 @@ def _trained_weights():
 
 class KerasTest(tf.test.TestCase):
 
-  def testExactGivesTheSameWeights(self):
-    make_op = gen_vectorized_dataset_ops.optimize_dataset_v1000
-    with _switch("0"):
+  def testSwitchGivesTheSameWeights(self):
+    with switches.set_to("0"):
       expected = _trained_weights()
-    with _switch("exact"), mock.patch.object(
-        gen_vectorized_dataset_ops, make_op.__name__, wraps=make_op
-    ) as vectorized:
+    with switches.set_to("1"), row_counts.counting() as counts:
       self.assertEqual(_trained_weights(), expected)
-    vectorized.assert_called()
+    self.assertGreater(counts.by_column, 0)
 
   def testXlaExample(self):
     with contextlib.redirect_stdout(io.StringIO()) as output:

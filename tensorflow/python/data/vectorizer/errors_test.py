@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tests that a function's errors have stock's type, position and op."""
+
+from absl.testing import parameterized
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorized_testing.helpers import switches
+from tensorflow.python.data.vectorizer import vectorize_test_base as base
+
+Dataset = tf.data.Dataset
+vectorize = tf.data.experimental.vectorize
+
+_INVALID = outcomes.Error("InvalidArgumentError")
+
+
+def _divide(x):
+  return tf.math.floordiv(tf.constant(6, tf.int64), x % 50, name="my_division")
+
+
+def _divide_in_a_loop(x):
+  return tf.map_fn(_divide, tf.stack([x, x]))
+
+
+class PositionTest(base.VectorizeTestBase):
+
+  @parameterized.named_parameters(
+      ("Alone", lambda d: d),
+      ("FusedWithBatch", lambda d: d.batch(8)),
+      ("Unfused", lambda d: base.unoptimized(d.batch(8))),
+      ("Filtered", lambda d: d.filter(lambda x: x % 3 > 0).batch(8, True)),
+      ("FailingAgain", lambda d: d.map(base.failing_at(1, 15, 254))),
+  )
+  def testSameErrorsInTheSamePlaces(self, finish):
+    fail = base.failing_at(0, 13, 14, 255, 256, 299)
+    dataset = finish(Dataset.range(300).map(fail))
+    self.assertIn(_INVALID, self.assertEquivalent(lambda: dataset))
+
+  def testIgnoreErrors(self):
+    fail = base.failing_at(0, 13, 14, 299)
+    recorded = self.assertEquivalent(
+        lambda: Dataset.range(300).map(fail).ignore_errors().batch(8),
+        [base.VECTORIZED],
+    )
+    self.assertLen(recorded, 296 // 8)
+
+  def testEveryRowFails(self):
+    dataset = Dataset.range(40).map(lambda x: x + tf.gather([x], 1 + x * 0))
+    self.assertEqual(self.assertEquivalent(lambda: dataset), [_INVALID] * 40)
+
+  def testOpOnSharedValuesFails(self):
+    text = tf.constant(["no number"] * 200)
+    dataset = Dataset.range(40).map(lambda x: (x, tf.strings.to_number(text)))
+    self.assertEqual(self.assertEquivalent(lambda: dataset), [_INVALID] * 40)
+
+  def testDroppedRowsCauseNone(self):
+    recorded = self.assertEquivalent(
+        lambda: Dataset.range(300)
+        .filter(lambda x: x % 5 != 0)
+        .map(lambda x: 100 // (x % 5))
+        .batch(240),
+        [base.VECTORIZED] * 2,
+    )
+    self.assertEqual([batch.shape for batch in recorded], [(240,)])
+
+  def testRowsThatAreNeverReadCauseNone(self):
+    dataset = Dataset.range(99).map(base.failing_at(6)).take(6)
+    self.assertNotIn(_INVALID, self.assertEquivalent(lambda: dataset))
+
+  def testPredicateThatIsNoScalar(self):
+    def predicate(x):
+      unknown = tf.compat.v1.placeholder_with_default([x, x], shape=None)
+      return unknown > 3
+
+    self.assertEquivalent(lambda: Dataset.range(9).filter(predicate))
+
+  def testRowsOfDifferentShapes(self):
+    texts = ["ab"] * 40 + ["abc"] + ["ab"] * 40
+    recorded = self.assertEquivalent(
+        lambda: Dataset.from_tensor_slices(texts)
+        .map(lambda text: tf.io.decode_raw(text, tf.uint8))
+        .batch(16)
+    )
+    self.assertEqual(recorded[2], _INVALID)
+
+
+class KindTest(base.VectorizeTestBase):
+
+  def testTheFirstFailureOfARowGivesTheType(self):
+    def function(x):
+      path = tf.where(x % 7 == 3, "/no/such/file", __file__)
+      return base.failing_at(5)(x), tf.strings.length(tf.io.read_file(path))
+
+    recorded = self.assertEquivalent(lambda: Dataset.range(20).map(function))
+    self.assertEqual(recorded[3], outcomes.Error("NotFoundError"))
+    self.assertEqual(recorded[5], _INVALID)
+
+  @parameterized.product(error=[StopIteration, KeyError], calls=[None, 2])
+  def testPythonRaises(self, error, calls):
+    def function(x):
+      if x == 5:
+        raise error()
+      return x
+
+    dataset = Dataset.range(9).map(
+        lambda x: tf.numpy_function(function, [x], tf.int64), calls
+    )
+    self.assertEquivalent(lambda: dataset)
+
+  @parameterized.named_parameters(
+      ("Map", lambda d: d.map(_divide)),
+      ("Batched", lambda d: d.map(_divide).batch(2)),
+      ("Filter", lambda d: d.filter(lambda x: _divide(x) < 9)),
+      ("Loop", lambda d: d.map(_divide_in_a_loop)),
+      ("Cond", lambda d: d.map(
+          lambda x: tf.cond(x >= 0, lambda: _divide(x), lambda: x))),
+      ("Inner", lambda d: d.flat_map(
+          lambda x: Dataset.from_tensors(x).map(_divide))),
+  )  # fmt: skip
+  def testMessageNamesTheOp(self, finish):
+    dataset = finish(Dataset.range(120))
+
+    def messages(elements):
+      recorded = iterations.record(elements)
+      return [x.message for x in recorded if isinstance(x, outcomes.Error)]
+
+    written = messages(dataset)
+    with self.assertEngineRuns():
+      vectorized = messages(vectorize(dataset))
+    with self.assertEngineRuns(), switches.set_to("1"):
+      switched = messages(dataset)
+    for each in written, vectorized, switched:
+      self.assertLen(each, 3)
+      for message in each:
+        self.assertIn("my_division", message)
+        self.assertIn("Integer division by zero", message)
+
+
+if __name__ == "__main__":
+  tf.test.main()
