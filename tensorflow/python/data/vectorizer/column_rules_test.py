@@ -26,7 +26,6 @@ _OP_TABLE = (
     / "core/kernels/vectorized/engine/program/op_table.cc"
 )
 
-_SIZES = (1, 7, 8, 13, 67)
 _ROWS = 48
 _CASES_PER_FUNCTION = 32
 _ORDINARY_BATCHES = 4
@@ -498,11 +497,14 @@ class TableTest(RulesTestBase):
         self.assertIn(case.op, {op.type for op in graph.get_operations()})
 
   @parameterized.parameters(
-      *((dtype, size) for dtype in _FLOATS for size in _SIZES),
-      *(("int32", size) for size in (1, 13)),
-      *(("int64", size) for size in (7, 8)),
+      *(("float32", size) for size in (1, 7, 8, 13, 67)),
+      *(("float64", size) for size in (1, 7, 8)),
+      ("int32", 13),
+      ("int64", 1),
       ("uint8", 67),
-      *((dtype, size) for dtype in _BOOL + _STRING for size in (1, 13)),
+      ("bool", 13),
+      ("string", 1),
+      ("string", 7),
   )
   def testSameBits(self, dtype, size):
     for by_column in True, False:

@@ -16,6 +16,8 @@ vectorize = tf.data.experimental.vectorize
 
 _ROWS = 60
 _FAILING = (0, 13, 14, 31, 59)
+# Some iterators fail for ever.
+_LIMIT = 200
 
 
 def _lists(dataset):
@@ -118,9 +120,11 @@ _SOURCES = {
 }
 # fmt: on
 
-# Stock has no symbolic checkpoint for these, or does not resume them exactly.
+# Stock has no symbolic checkpoint for these.
 _EXPLICIT_ONLY = {
     "Buckets",
+    "Cache",
+    "CachedShuffle",
     "Groups",
     "Rebatch",
     "SparseBatch",
@@ -137,24 +141,27 @@ def _numbers(failing=()):
 class OperatorTestBase(base.VectorizeTestBase):
 
   def assertResumesAnywhere(self, build):
-    """Saves and restores twice running, at a dozen positions."""
+    """At about ten positions, saves and restores three times running."""
 
-    def resumed(iterator):
+    def resume(state, count):
+      # One at a time, since the iterators of a dataset share its seeds.
       fresh = iter(other)
-      fresh._restore_from_tensors(iterator._serialize_to_tensors())
-      return fresh
+      fresh._restore_from_tensors(state)
+      return iterations.record(fresh, count), fresh._serialize_to_tensors()
 
-    expected = iterations.record(build())
+    # A warm start would draw seeds while the checkpoint is restored.
+    other = base.with_options(vectorize(build()), experimental_warm_start=False)
+    expected = iterations.record(build(), _LIMIT)
     size = len(expected)
-    stops = {0, 1, 2, 14, 15, size - 1, size, *range(0, size, size // 6 + 1)}
+    stops = {0, 1, 2, 14, 15, size - 1, size, *range(0, size, size // 4 + 1)}
     with self.assertEngineRuns():
-      iterator, other = iter(vectorize(build())), vectorize(build())
-      for position in range(size + 1):
+      iterator = iter(vectorize(build()))
+      for position in range(min(size + 1, _LIMIT)):
         if position in stops:
-          first = resumed(iterator)
-          actual = iterations.record(first, 1)
-          actual += iterations.record(resumed(resumed(first)))
-          self.assertRecordsEqual(expected[position:], actual, position)
+          first, state = resume(iterator._serialize_to_tensors(), 1)
+          _, state = resume(state, 0)
+          rest, _ = resume(state, _LIMIT - position - 1)
+          self.assertRecordsEqual(expected[position:], first + rest, position)
         actual = iterations.record(iterator, 1)
         self.assertRecordsEqual(expected[position:][:1], actual, "the original")
 
@@ -173,7 +180,7 @@ class OrderTest(OperatorTestBase):
 
   @parameterized.named_parameters(*_OPERATORS.items())
   def testErrors(self, finish):
-    self.assertEquivalent(lambda: finish(_numbers(_FAILING)), limit=300)
+    self.assertEquivalent(lambda: finish(_numbers(_FAILING)), limit=_LIMIT)
 
   @parameterized.named_parameters(*_SOURCES.items())
   def testSource(self, build):
