@@ -69,7 +69,8 @@ class PositionTest(base.VectorizeTestBase):
     expected, actual = iterations.record(dataset), []
     with self.assertRunsByColumn(3000):
       iterator = iter(vectorize(dataset))
-      for count in 2, 1, 0, 8, 215, 1, 300, 10_000:
+      # As on stock, a symbolic checkpoint does not move on with a failed call.
+      for count in 2, 1, 0, 8, 217, 1, 300, 10_000:
         actual += iterations.record(iterator, count)
         iterator = self._resumed(iterator, vectorize(dataset))
     iterations.assert_same(expected, actual)

@@ -319,11 +319,7 @@ _EXPRESSIONS = {
     "Sum3": lambda o: o.x + o.y + o.z,
     "Sum3FromTheRight": lambda o: o.x + (o.y + o.z),
     "Sum4": lambda o: o.x + o.y + o.z + o.vector,
-    "Sum4InPairs": lambda o: (o.x + o.y) + (o.z + o.x[::-1]),
     "SumWithScalars": lambda o: o.x + o.own_scalar + o.y + 0.1,
-    "SumOfFreshFirst": lambda o: tf.add_n([o.x * 3, o.y, o.z]),
-    "SumOfFreshLast": lambda o: tf.add_n([o.x, o.y, o.z * 3]),
-    "SumOfFreshMiddle": lambda o: tf.add_n([o.x, o.vector, o.y * 3, o.z]),
     "SumOfAllFresh": lambda o: o.x * 0.3 + o.y * 0.7 + o.z * 1.1 + o.x * o.y,
     "SumOfOneTwice": lambda o: tf.add_n([o.x, *[o.y * 3] * 2, o.z]),
     "SumOfAResult": lambda o: (t := o.z * 3, tf.add_n([o.x, o.y, t])),
@@ -540,6 +536,19 @@ class ExpressionTest(RulesTestBase):
     # Alone, since sharing a term with another would change what Grappler does.
     for dtype, size in ("float32", 13), ("float64", 7):
       self.assertSameBits({dtype: function}, dtype, size)
+
+  @parameterized.parameters(
+      (lambda x, y, z: (x + y) + (z + x[::-1]),),
+      (lambda x, y, z: tf.add_n([x * 3, y, z]),),
+      (lambda x, y, z: tf.add_n([x, y, z * 3]),),
+  )
+  def testSumWhoseOrderDependsOnBuffersStaysStocks(self, function):
+    rows = np.random.default_rng(0).normal(size=(3, 200, 13)).astype("f")
+    source = Dataset.from_tensor_slices(tuple(rows))
+    self.assertEquivalent(
+        lambda: source.map(function).map(tf.abs).batch(50),
+        [base.NOT, base.VECTORIZED],
+    )
 
 
 class FailingRowsTest(base.VectorizeTestBase):

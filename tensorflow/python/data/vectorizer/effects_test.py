@@ -43,8 +43,6 @@ class PythonTest(base.VectorizeTestBase):
       ("Filtered", lambda d, f, g: d.filter(lambda x: x % 4 > 0).map(f)),
       ("Predicate", lambda d, f, g: d.filter(lambda x: f(x) % 4 > 0)),
       ("Batch", lambda d, f, g: d.map(f).map(tf.square).batch(3)),
-      ("FailingLater", lambda d, f, g: d.map(f).map(
-          base.failing_at(9)).batch(8)),
       ("FailingBefore", lambda d, f, g: d.map(
           lambda x: f(base.failing_at(9)(x))).batch(8)),
       ("TwoInAFunction", lambda d, f, g: d.map(
@@ -79,6 +77,19 @@ class PythonTest(base.VectorizeTestBase):
       return _consume(finish(base.unoptimized(dataset)), log, 12)
 
     self.assertSameOutcome(run)
+
+  def testALaterFailureLeavesEachCallOnceAndWithinItsBatch(self):
+    log = []
+    dataset = Dataset.range(40).map(_noting(log, "f")).map(base.failing_at(9))
+    dataset = tf.data.experimental.vectorize(base.unoptimized(dataset.batch(8)))
+    with self.assertEngineRuns():
+      iterator = iter(dataset)
+      iterations.record(iterator, 2)
+      self.assertBetween(len(log), 10, 16)
+      iterations.record(iterator)
+    written = []
+    list(base.unoptimized(Dataset.range(40).map(_noting(written, "f"))))
+    self.assertEqual(log, written)
 
   @parameterized.parameters(
       (tf.py_function,),

@@ -91,10 +91,9 @@ def _function_graphs(dataset: Any) -> dict[str, func_graph.FuncGraph]:
   while functions:
     function = functions.pop()
     graph = getattr(function, "graph", None)
-    if isinstance(graph, func_graph.FuncGraph):
-      if (name := function.name.decode()) not in graphs:
-        graphs[name] = graph
-        functions += graph._functions.values()
+    if isinstance(graph, func_graph.FuncGraph) and graph not in graphs.values():
+      graphs[function.name.decode()] = graph
+      functions += graph._functions.values()
   return graphs
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset
@@ -152,15 +153,20 @@ class OperatorTestBase(base.VectorizeTestBase):
     # A warm start would draw seeds while the checkpoint is restored.
     other = base.with_options(vectorize(build()), experimental_warm_start=False)
     expected = iterations.record(build(), _LIMIT)
+    is_symbolic = other.options().experimental_symbolic_checkpoint
     size = len(expected)
     stops = {0, 1, 2, 14, 15, size - 1, size, *range(0, size, size // 4 + 1)}
     with self.assertEngineRuns():
       iterator = iter(vectorize(build()))
       for position in range(min(size + 1, _LIMIT)):
-        if position in stops:
+        # Stock's outermost iterator drops the symbolic state of a failed call.
+        failed = position and isinstance(expected[position - 1], outcomes.Error)
+        if position in stops and not (failed and is_symbolic):
           first, state = resume(iterator._serialize_to_tensors(), 1)
           _, state = resume(state, 0)
           rest, _ = resume(state, _LIMIT - position - 1)
+          if is_symbolic and first and isinstance(first[0], outcomes.Error):
+            first, rest = [], resume(state, _LIMIT - position)[0]
           self.assertRecordsEqual(expected[position:], first + rest, position)
         actual = iterations.record(iterator, 1)
         self.assertRecordsEqual(expected[position:][:1], actual, "the original")

@@ -86,8 +86,6 @@ class RandomOpsTest(base.VectorizeTestBase):
       ("ZipThenRepeat", lambda d: Dataset.zip(
           d.map(_noisy), Dataset.range(37)).repeat(3)),
       ("Skip", lambda d: d.map(_noisy).skip(37).shard(3, 1)),
-      ("ReadTwice", lambda d: Dataset.zip((d.map(_noisy),) * 2)),
-      ("Concatenated", lambda d: (n := d.map(_noisy)).take(9).concatenate(n)),
       ("Shuffle", lambda d: d.map(_noisy).shuffle(20).take(50).repeat(2)),
       ("Cache", lambda d: d.map(_noisy).cache().repeat(2)),
       ("FlatMap", lambda d: d.take(20).flat_map(_inner)),
@@ -101,6 +99,16 @@ class RandomOpsTest(base.VectorizeTestBase):
   )  # fmt: skip
   def testPipeline(self, finish):
     self.assertDrawsAlike(finish)
+
+  @parameterized.parameters(
+      (lambda noisy: Dataset.zip(noisy, noisy),),
+      (lambda noisy: noisy.take(9).concatenate(noisy),),
+  )
+  def testDatasetThatIsReadTwiceKeepsItsOneCounter(self, twice):
+    dataset = base.unoptimized(twice(Dataset.range(150).map(_noisy)))
+    with self.assertEngineIsIdle():
+      actual = iterations.record(vectorize(dataset))
+    iterations.assert_same(iterations.record(dataset), actual)
 
   def testTakeAndRepeatAfterVectorize(self):
     def run(finish):

@@ -117,28 +117,30 @@ FEATURES = (
 
         Once a pipeline's functions run on blocks, most of the time of a Python
         loop over it goes to the Python around IteratorGetNext. Do that work
-        once for each iterator, and not for each element.
+        once for each iterator, and not for each element. Do the same for the
+        checks that from_generator makes of each element.
         """,
         files=("python/data/iteration/*",),
-        patches=("*eager-iterator*",),
+        patches=("*eager-iterator*", "*generator-s-plain*"),
     ),
     Feature(
         "vectorize",
         """
         Add tf.data.experimental.vectorize
 
-        Run a pipeline's maps and filters on blocks of rows, on several
-        threads, from functions that were written for one element. A block that
-        fails is replayed row by row through the original functions, so
-        results, order and errors stay the same. TF_DATA_VECTORIZE=1 applies it
-        to every pipeline of a process.
+        Run a pipeline that was written for one element on blocks of rows, on
+        several threads. Its functions' ops run by a rule for whole columns, or
+        else their kernels are called directly for each row, so bits, order,
+        errors and effects stay the same. TF_DATA_VECTORIZE=1 applies it to
+        every pipeline of a process.
         """,
         files=(
             f"{_OPS}/vectorized_dataset_ops.cc",
-            f"{_KERNELS}/blocks/*",
+            f"{_KERNELS}/engine/*",
             "python/data/vectorizer/*",
         ),
         patches=("*vectorize*",),
+        requires=("batched_tensors",),
     ),
     Feature(
         "integration_tests",

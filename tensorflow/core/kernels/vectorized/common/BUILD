@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_kernel_library")
+load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_cc_test", "vec_kernel_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -53,6 +53,19 @@ vec_kernel_library(
         "@com_google_absl//absl/types:span",
     ],
     deps = [":tensor_rows"],
+)
+
+vec_cc_test(
+    name = "column_test",
+    srcs = ["column_test.cc"],
+    tf_deps = [
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/log:check",
+    ],
+    deps = [
+        ":block",
+        ":column",
+    ],
 )
 
 vec_kernel_library(

@@ -54,7 +54,8 @@ Block Block::Concatenate(std::vector<Block> parts) {
   });
 }
 
-Block Block::Merge(std::vector<Block> parts, absl::Span<const int32_t> sources) {
+Block Block::Merge(std::vector<Block> parts,
+                   absl::Span<const int32_t> sources) {
   return FromColumns(parts[0].columns_.size(), [&](size_t i) {
     return Column::Merge(TakeColumns(&parts, i), sources);
   });
@@ -87,7 +88,8 @@ absl::StatusOr<std::vector<Tensor>> Block::TakeElement(int64_t row) {
   element.reserve(columns_.size());
   for (Column& column : columns_) {
     ABSL_ASSIGN_OR_RETURN(Tensor component, column.TakeRow(row));
-    ABSL_ASSIGN_OR_RETURN(element.emplace_back(), Detached(std::move(component)));
+    ABSL_ASSIGN_OR_RETURN(element.emplace_back(),
+                          Detached(std::move(component)));
   }
   return element;
 }

@@ -37,7 +37,8 @@ class Block {
   // Like those of `Column`, for blocks that are all `ok()`. A failure to
   // allocate is the result's error.
   static Block Concatenate(std::vector<Block> parts);
-  static Block Merge(std::vector<Block> parts, absl::Span<const int32_t> sources);
+  static Block Merge(std::vector<Block> parts,
+                     absl::Span<const int32_t> sources);
   Block Gather(absl::Span<const int64_t> rows) const;
   Block Slice(int64_t begin, int64_t end) const;
 

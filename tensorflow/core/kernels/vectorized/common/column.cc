@@ -40,13 +40,15 @@ bool ShareOneValue(const std::vector<Column>& parts) {
 // Joins `rows` rows of `parts`. `visit` calls its argument with the part and
 // the length of each run of them.
 template <typename Visit>
-absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows, Visit visit) {
+absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
+                            Visit visit) {
   if (parts.size() == 1) return std::move(parts[0]);
   if (ShareOneValue(parts)) return Column::Shared(parts[0].values(), rows);
   std::vector<int64_t> next(parts.size());
   if (StackTogether(parts)) {
-    ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(cpu_allocator(), parts[0].dtype(), rows,
-                                      parts[0].RowShape(0)));
+    ABSL_ASSIGN_OR_RETURN(Tensor stack,
+                          AllocateRows(cpu_allocator(), parts[0].dtype(), rows,
+                                       parts[0].RowShape(0)));
     int64_t at = 0;
     visit([&](int part, int64_t count) {
       at = parts[part].MoveRows(next[part], count, &stack, at);
@@ -80,7 +82,7 @@ absl::StatusOr<Column> Column::Concatenate(std::vector<Column> parts) {
 }
 
 absl::StatusOr<Column> Column::Merge(std::vector<Column> parts,
-                               absl::Span<const int32_t> sources) {
+                                     absl::Span<const int32_t> sources) {
   return Join(std::move(parts), sources.size(), [&](auto take) {
     for (size_t begin = 0, end = 0; begin < sources.size(); begin = end) {
       while (end < sources.size() && sources[end] == sources[begin]) ++end;
@@ -104,9 +106,8 @@ bool Column::Uniform() const {
 bool Column::WorthStacking() const {
   if (dtype() == DT_VARIANT || dtype() == DT_RESOURCE) return false;
   if (!Uniform()) return false;
-  return dtype() == DT_STRING && !shared()
-             ? Bytes() <= rows_ * kMaxBytesToStack
-             : RowBytes(0) <= kMaxBytesToStack;
+  return dtype() == DT_STRING && !shared() ? Bytes() <= rows_ * kMaxBytesToStack
+                                           : RowBytes(0) <= kMaxBytesToStack;
 }
 
 int64_t Column::Bytes() const {
@@ -123,13 +124,16 @@ int64_t Column::RowBytes(int64_t row) const {
 
 const void* Column::RowData(int64_t row) const {
   if (!stacked()) return (shared() ? values_ : loose_row(row)).data();
+  const int64_t width =
+      dtype() == DT_STRING ? sizeof(tstring) : DataTypeSize(dtype());
   return static_cast<const char*>(values_.data()) +
-         (begin_ + row) * RowScalars(values_) * DataTypeSize(values_.dtype());
+         (begin_ + row) * RowScalars(values_) * width;
 }
 
 absl::StatusOr<Tensor> Column::Row(int64_t row) const {
   if (!stacked()) return shared() ? values_ : loose_row(row);
-  if (values_.dim_size(0) == 1) return Reshaped(values_, RowShape(0));
+  if (values_.dim_size(0) == 1 && values_.IsAligned())
+    return Reshaped(values_, RowShape(0));
   const int64_t bytes = RowScalars(values_) * DataTypeSize(values_.dtype());
   if (values_.dtype() == DT_STRING || bytes >= kMinBytesToView) {
     Tensor view = values_.SubSlice(begin_ + row);
@@ -149,6 +153,12 @@ Column Column::TakeFront(int64_t rows) {
   if (loose()) {
     const auto first = std::make_move_iterator(parts_.begin() + begin_);
     front = Loose({first, first + rows});
+  } else if (stacked() && dtype() == DT_STRING && values_.RefCountIsOne()) {
+    // With a tensor of its own, each part can still give up its strings.
+    absl::StatusOr<Tensor> own =
+        AllocateRows(RowAllocator(), DT_STRING, rows, RowShape(0));
+    if (own.ok()) MoveRows(0, rows, &*own, 0);
+    front = own.ok() ? Stacked(*std::move(own)) : Slice(0, rows);
   } else {
     front = Slice(0, rows);
   }
@@ -170,9 +180,9 @@ Column Column::Slice(int64_t begin, int64_t end) const {
 absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
   if (shared()) return Shared(values_, rows.size());
   if (stacked()) {
-    ABSL_ASSIGN_OR_RETURN(Tensor stack,
-           GatherRows(cpu_allocator(), values_.Slice(begin_, begin_ + rows_),
-                      rows));
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor stack, GatherRows(cpu_allocator(),
+                                 values_.Slice(begin_, begin_ + rows_), rows));
     return Stacked(std::move(stack));
   }
   std::vector<Tensor> loose;
@@ -188,8 +198,8 @@ absl::StatusOr<Tensor> Column::Stack() && {
     }
     return SliceRows(cpu_allocator(), values_, begin_, begin_ + rows_);
   }
-  ABSL_ASSIGN_OR_RETURN(Tensor stack,
-         AllocateRows(cpu_allocator(), dtype(), rows_, RowShape(0)));
+  ABSL_ASSIGN_OR_RETURN(
+      Tensor stack, AllocateRows(cpu_allocator(), dtype(), rows_, RowShape(0)));
   MoveRows(0, rows_, &stack, 0);
   return stack;
 }

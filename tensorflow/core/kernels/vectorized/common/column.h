@@ -43,7 +43,7 @@ class Column {
     const int64_t size = rows.size();
     return Column(Encoding::kLoose, size, Tensor(), std::move(rows));
   }
-    static Column Indexed(Encoding encoding, int64_t rows, Tensor values,
+  static Column Indexed(Encoding encoding, int64_t rows, Tensor values,
                         std::vector<Tensor> index) {
     return Column(encoding, rows, std::move(values), std::move(index));
   }
@@ -53,7 +53,7 @@ class Column {
 
   // Row `i` is the next one of `parts[sources[i]]`. Takes all their rows.
   static absl::StatusOr<Column> Merge(std::vector<Column> parts,
-                                absl::Span<const int32_t> sources);
+                                      absl::Span<const int32_t> sources);
 
   Encoding encoding() const { return encoding_; }
   bool shared() const { return encoding_ == Encoding::kShared; }
@@ -82,7 +82,7 @@ class Column {
   int64_t Bytes() const;
   int64_t RowBytes(int64_t row) const;
 
-  // Where the values of a row are, if its dtype has a size.
+  // Where the values of a row are, if they are numbers or strings.
   const void* RowData(int64_t row) const;
 
   // An aligned tensor, which may be a view of `values()`.

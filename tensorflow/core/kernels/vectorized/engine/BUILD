@@ -8,13 +8,13 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "engine",
     deps = [
-        "//tensorflow/core/kernels/vectorized/engine/operators:operators",
-        "//tensorflow/core/kernels/vectorized/engine/ops:ops",
-        "//tensorflow/core/kernels/vectorized/engine/plan:plan",
-        "//tensorflow/core/kernels/vectorized/engine/program:program",
+        "//tensorflow/core/kernels/vectorized/engine/operators",
+        "//tensorflow/core/kernels/vectorized/engine/ops",
+        "//tensorflow/core/kernels/vectorized/engine/plan",
+        "//tensorflow/core/kernels/vectorized/engine/program",
+        "//tensorflow/core/kernels/vectorized/engine/program/rules",
         "//tensorflow/core/kernels/vectorized/engine/program/rules:loops",
-        "//tensorflow/core/kernels/vectorized/engine/program/rules:rules",
-        "//tensorflow/core/kernels/vectorized/engine/runtime:runtime",
+        "//tensorflow/core/kernels/vectorized/engine/runtime",
         "//tensorflow/core/kernels/vectorized/engine/runtime:scheduler",
     ],
 )

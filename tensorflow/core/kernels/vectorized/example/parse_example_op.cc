@@ -110,7 +110,7 @@ absl::Status CheckSizes(const Config& config, const DecodeOptions& options,
 
 absl::Status Parse(OpKernelContext* ctx, const Config& config,
                    const Tensor& serialized, absl::Span<const tstring> names,
- bool usual_only = false) {
+                   bool usual_only = false) {
   const DecodeOptions options{GetSettings()->isa, ctx->get_allocator({}),
                               ctx->device()->tensorflow_cpu_worker_threads(),
                               /*single=*/serialized.dims() == 0};

@@ -19,11 +19,11 @@ vec_kernel_library(
     ],
     deps = [
         ":batch_columns",
-        ":row_count",
-        "//tensorflow/core/kernels/vectorized/common:checkpoint",
         ":dataset_function",
-        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        ":row_count",
         ":unary_dataset",
+        "//tensorflow/core/kernels/vectorized/common:checkpoint",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
     ],
 )
 
@@ -39,7 +39,10 @@ vec_kernel_library(
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
     ],
-    deps = ["//tensorflow/core/kernels/vectorized/common:column", "//tensorflow/core/kernels/vectorized/common:tensor_rows"],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/common:column",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+    ],
 )
 
 vec_kernel_library(

@@ -19,11 +19,11 @@
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
-#include "tensorflow/core/kernels/vectorized/rows/dataset_function.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
-#include "tensorflow/core/kernels/vectorized/rows/unary_dataset.h"
 #include "tensorflow/core/kernels/vectorized/rows/batch_columns.h"
+#include "tensorflow/core/kernels/vectorized/rows/dataset_function.h"
 #include "tensorflow/core/kernels/vectorized/rows/row_count.h"
+#include "tensorflow/core/kernels/vectorized/rows/unary_dataset.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -309,7 +309,7 @@ class AdjustBatchDataset::Iterator
       }
       absl::StatusOr<Tensor> tensor =
           JoinRows(ctx->allocator({}), ranges, padding_rows,
-                                 args().pad() ? &args().padding[i] : nullptr);
+                   args().pad() ? &args().padding[i] : nullptr);
       ABSL_RETURN_IF_ERROR(InComponent(kOp, i, tensor.status()));
       element.push_back(*std::move(tensor));
     }

@@ -20,8 +20,9 @@ namespace {
 
 using Encoding = Column::Encoding;
 
-// The last tensor of a column's index is the one that it was decoded from. Before
-// that come the row splits, or else these two. Entries are sorted by row.
+// The last tensor of a column's index is the one that it was decoded from.
+// Before that come the row splits, or else these two. Entries are sorted by
+// row.
 const Tensor& Indices(const Column& sparse) { return sparse.index()[0]; }
 const Tensor& DenseShape(const Column& sparse) { return sparse.index()[1]; }
 
@@ -133,20 +134,21 @@ absl::StatusOr<Column> DecodeSparse(const Tensor& encoded) {
     sorted &= i == 0 || row_of(i - 1) <= row_of(i);
   }
   if (!sorted) {
-  std::vector<int64_t> order(entries);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](int64_t a, int64_t b) { return row_of(a) < row_of(b); });
-  ABSL_ASSIGN_OR_RETURN(indices, GatherRows(cpu_allocator(), indices, order));
-  ABSL_ASSIGN_OR_RETURN(values, GatherRows(cpu_allocator(), values, order));
+    std::vector<int64_t> order(entries);
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+      return row_of(a) < row_of(b);
+    });
+    ABSL_ASSIGN_OR_RETURN(indices, GatherRows(cpu_allocator(), indices, order));
+    ABSL_ASSIGN_OR_RETURN(values, GatherRows(cpu_allocator(), values, order));
   }
-  return Column::Indexed(Encoding::kSparse, rows, values, {indices, dense_shape, encoded});
+  return Column::Indexed(Encoding::kSparse, rows, values,
+                         {indices, dense_shape, encoded});
 }
 
 absl::StatusOr<Tensor> JoinValues(Allocator* allocator,
-                                             absl::Span<const RowRange> ranges,
-                                             int64_t padding_rows,
-                                             const Tensor* padding) {
+                                  absl::Span<const RowRange> ranges,
+                                  int64_t padding_rows, const Tensor* padding) {
   const Tensor& first = ranges[0].source->values();
   if (ranges.size() == 1 && padding_rows == 0) {
     return SliceRows(allocator, first, ranges[0].begin, ranges[0].end);
@@ -170,9 +172,8 @@ absl::StatusOr<Tensor> JoinValues(Allocator* allocator,
 }
 
 absl::StatusOr<Tensor> JoinRagged(Allocator* allocator,
-                                             std::vector<RowRange> ranges,
-                                             int64_t padding_rows,
-                                             const Tensor* padding) {
+                                  std::vector<RowRange> ranges,
+                                  int64_t padding_rows, const Tensor* padding) {
   const Column& first = *ranges[0].source;
   RaggedTensorVariant result;
   // Each level turns ranges of its rows into ranges of the next one's.
@@ -209,8 +210,8 @@ absl::StatusOr<Tensor> JoinRagged(Allocator* allocator,
 }
 
 absl::StatusOr<Tensor> JoinSparse(Allocator* allocator,
-                                             absl::Span<const RowRange> ranges,
-                                             int64_t padding_rows) {
+                                  absl::Span<const RowRange> ranges,
+                                  int64_t padding_rows) {
   std::vector<RowRange> entries;
   for (const auto& [source, begin, end] : ranges) {
     entries.push_back({source, FirstEntry(Indices(*source), begin),
@@ -255,12 +256,14 @@ absl::StatusOr<Column> Decode(const Tensor& encoded) {
       encoded.scalar<Variant>()().get<RaggedTensorVariant>() != nullptr) {
     return DecodeRagged(encoded);
   }
-  if (variant && encoded.shape() == TensorShape({3}) && SparsePart(encoded, 0) &&
-      SparsePart(encoded, 1) && SparsePart(encoded, 2)) {
+  if (variant && encoded.shape() == TensorShape({3}) &&
+      SparsePart(encoded, 0) && SparsePart(encoded, 1) &&
+      SparsePart(encoded, 2)) {
     return DecodeSparse(encoded);
   }
   if (encoded.dims() > 0) return Column::Stacked(encoded);
-  return absl::InvalidArgumentError("expected a batch of rank 1 or more, got a scalar");
+  return absl::InvalidArgumentError(
+      "expected a batch of rank 1 or more, got a scalar");
 }
 
 }  // namespace
@@ -270,9 +273,8 @@ const Tensor& Encoded(const Column& column) {
 }
 
 absl::StatusOr<Tensor> JoinRows(Allocator* allocator,
-                                              absl::Span<const RowRange> ranges,
-                                              int64_t padding_rows,
-                                              const Tensor* padding) {
+                                absl::Span<const RowRange> ranges,
+                                int64_t padding_rows, const Tensor* padding) {
   const Column& first = *ranges[0].source;
   if (ranges.size() == 1 && padding_rows == 0 && ranges[0].begin == 0 &&
       ranges[0].end == first.rows()) {
@@ -284,7 +286,8 @@ absl::StatusOr<Tensor> JoinRows(Allocator* allocator,
     if (std::exchange(checked, &other) == &other) continue;
     if (other.encoding() != first.encoding() ||
         other.index().size() != first.index().size() ||
- (first.encoding() == Encoding::kSparse && DenseShape(other).NumElements() != DenseShape(first).NumElements())) {
+        (first.encoding() == Encoding::kSparse &&
+         DenseShape(other).NumElements() != DenseShape(first).NumElements())) {
       return absl::InvalidArgumentError(
           "expected ragged or sparse batches of one kind and rank");
     }

@@ -31,8 +31,10 @@ struct RowRange {
 // Encodes the rows of `ranges`, of which there is at least one, followed by
 // `padding_rows` more. Those are empty if ragged or sparse, and otherwise hold
 // the scalar `padding`.
-absl::StatusOr<Tensor> JoinRows(Allocator* allocator, absl::Span<const RowRange> ranges,
-    int64_t padding_rows = 0, const Tensor* padding = nullptr);
+absl::StatusOr<Tensor> JoinRows(Allocator* allocator,
+                                absl::Span<const RowRange> ranges,
+                                int64_t padding_rows = 0,
+                                const Tensor* padding = nullptr);
 
 // Decodes an element, whose components must have the same number of rows.
 // Errors start with `op`.

@@ -14,9 +14,9 @@
 #include "tensorflow/core/common_runtime/input_colocation_exemption_registry.h"
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
+#include "tensorflow/core/kernels/vectorized/rows/batch_columns.h"
 #include "tensorflow/core/kernels/vectorized/rows/dataset_function.h"
 #include "tensorflow/core/kernels/vectorized/rows/unary_dataset.h"
-#include "tensorflow/core/kernels/vectorized/rows/batch_columns.h"
 
 namespace tensorflow {
 namespace vectorized {

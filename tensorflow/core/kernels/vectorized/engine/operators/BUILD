@@ -1,40 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
 
-load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+load("//tensorflow:vectorized.bzl", "vec_cc_test", "vec_kernel_library")
 
 package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
-    name = "headers",
-    hdrs = [
-        "epoch_random.h",
-        "input.h",
-        "operator.h",
-        "operators.h",
-        "pipe_policy.h",
-        "row_store.h",
-        "task.h",
-    ],
-    tf_deps = [
-        "//tensorflow/core:lib",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:status_macros",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/types:span",
-    ],
-    deps = [
-        "//tensorflow/core/kernels/vectorized/common:block",
-        "//tensorflow/core/kernels/vectorized/engine/plan:headers",
-        "//tensorflow/core/kernels/vectorized/engine/program:headers",
-        "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
-    ],
-)
-
-vec_kernel_library(
     name = "operators",
     srcs = [
-        "holding.cc",
+        "cache.cc",
+        "flat_map.cc",
         "input.cc",
         "merging.cc",
         "operator.cc",
@@ -42,12 +16,16 @@ vec_kernel_library(
         "pipe_policy.cc",
         "regrouping.cc",
         "row_store.cc",
+        "scan.cc",
+        "shuffle.cc",
         "slicing.cc",
         "sources.cc",
         "task.cc",
+        "windows.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
+        "//tensorflow/core:lib",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/numeric:int128",
@@ -64,5 +42,51 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+    ],
+)
+
+vec_kernel_library(
+    name = "headers",
+    hdrs = [
+        "epoch_random.h",
+        "input.h",
+        "nesting.h",
+        "operator.h",
+        "operators.h",
+        "pipe_policy.h",
+        "row_store.h",
+        "stacking.h",
+        "task.h",
+    ],
+    tf_deps = [
+        "//tensorflow/core:lib",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:status_macros",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/common:block",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/engine/plan:headers",
+        "//tensorflow/core/kernels/vectorized/engine/program:headers",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+    ],
+)
+
+vec_cc_test(
+    name = "operators_test",
+    srcs = ["operators_test.cc"],
+    tf_deps = [
+        "//tensorflow/core:framework",
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/log:check",
+    ],
+    deps = [
+        ":headers",
+        "//tensorflow/core/kernels/vectorized/engine",
     ],
 )

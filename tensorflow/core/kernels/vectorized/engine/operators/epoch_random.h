@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The random numbers of a shuffle.
+// The random numbers of a shuffle, or of `Dataset.random`.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_EPOCH_RANDOM_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_EPOCH_RANDOM_H_
@@ -19,9 +19,11 @@ namespace vectorized {
 
 class EpochRandom {
  public:
-  // Draws the first epoch's seeds, from the generator that is the last argument.
+  // Draws the first epoch's seeds, from the generator that is the last
+  // argument.
   absl::Status Open(const Scope& scope) {
-    ABSL_ASSIGN_OR_RETURN(seeds_, EpochSeeds::Find(scope.runtime->stock, scope.argument(-1)));
+    ABSL_ASSIGN_OR_RETURN(
+        seeds_, EpochSeeds::Find(scope.runtime->stock, scope.argument(-1)));
     NextEpoch();
     return absl::OkStatus();
   }
@@ -35,11 +37,14 @@ class EpochRandom {
   // How many numbers this epoch has had.
   int64_t position() const { return position_; }
 
+  uint32_t Next() {
+    if (position_ % kCount == 0) numbers_ = philox_();
+    return numbers_[position_++ % kCount];
+  }
+
   // One of `size` places.
   int64_t Next(int64_t size) {
-    constexpr int kCount = random::PhiloxRandom::kResultElementCount;
-    if (position_ % kCount == 0) numbers_ = philox_();
-    const uint32_t number = numbers_[position_++ % kCount];
+    const uint32_t number = Next();
     return size > number ? number : number % static_cast<uint32_t>(size);
   }
 
@@ -62,12 +67,13 @@ class EpochRandom {
 
   // From the start of an epoch.
   void Skip(int64_t count) {
-    constexpr int kCount = random::PhiloxRandom::kResultElementCount;
     philox_.Skip(count / kCount);
-    for (position_ = count - count % kCount; position_ < count;) Next(1);
+    for (position_ = count - count % kCount; position_ < count;) Next();
   }
 
  private:
+  static constexpr int kCount = random::PhiloxRandom::kResultElementCount;
+
   void Rewind() {
     philox_ = random::PhiloxRandom(seed_, seed2_);
     position_ = 0;

@@ -20,7 +20,9 @@ namespace vectorized {
 namespace {
 
 std::string KindOf(const PlanNode& node) {
-  return node.is_stock() ? "stock" : absl::StrCat(node.kind->name, " ", node.kind->version);
+  return node.is_stock()
+             ? "stock"
+             : absl::StrCat(node.kind->name, " ", node.kind->version);
 }
 
 }  // namespace
@@ -31,6 +33,29 @@ Saved Input::Describe(const PlanNode& node, Saved state) {
   saved.AddCost(state.cost());
   saved.Put("state", std::move(state));
   return saved;
+}
+
+absl::Status Input::SaveDraws(const Scope& scope, Saved* saved) {
+  int index = 0;
+  for (const Tensor& handle : scope.Tensors(scope.node->traits.generators)) {
+    ABSL_ASSIGN_OR_RETURN(const auto seeds,
+                          EpochSeeds::Find(scope.runtime->stock, handle));
+    saved->Put(absl::StrCat("draws_", index++), seeds->draws());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Input::RestoreDraws(const Scope& scope, const Saved& saved) {
+  int index = 0;
+  for (const Tensor& handle : scope.Tensors(scope.node->traits.generators)) {
+    const std::string key = absl::StrCat("draws_", index++);
+    if (!saved.Has(key)) break;
+    ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount(key));
+    ABSL_ASSIGN_OR_RETURN(const auto seeds,
+                          EpochSeeds::Find(scope.runtime->stock, handle));
+    seeds->Restore(draws);
+  }
+  return absl::OkStatus();
 }
 
 Input::Input() { Close(); }
@@ -69,7 +94,8 @@ void Input::AddMark(const Blocks& held) {
   // A large state is saved as seldom as it has rows.
   next_mark_ = read_ + saved->cost();
   saved->Put("held", held);
-  marks_.push_back({position, std::make_shared<const Saved>(*std::move(saved))});
+  marks_.push_back(
+      {position, std::make_shared<const Saved>(*std::move(saved))});
 }
 
 void Input::Count(size_t first_new) {
@@ -87,7 +113,8 @@ bool Input::Extend(const Demand& demand) {
   const size_t size = held_.size();
   do {
     if (scope_->cancellation->IsCancelled()) {
-      held_.push_back(Block::Error(absl::CancelledError("Iterator was cancelled")));
+      held_.push_back(
+          Block::Error(absl::CancelledError("Iterator was cancelled")));
     } else {
       operator_->Read(demand, &held_);
     }
@@ -131,13 +158,9 @@ int64_t Input::Drop(int64_t rows) {
 absl::Status Input::Save(const std::string& key, Saved* parent) {
   Saved saved;
   if (!is_open()) {
-    // The epochs to come start where the closed shuffles left off.
     saved.Put("closed", int64_t{1});
-    for (size_t i = 0; scope_ && i < scope_->node->traits.generators.size(); ++i) {
-      const int handle = scope_->node->traits.generators[i];
-      ABSL_ASSIGN_OR_RETURN(const auto seeds, EpochSeeds::Find(scope_->runtime->stock,
-                                                (*scope_->bindings)[handle]));
-      saved.Put(absl::StrCat("draws_", i), seeds->draws());
+    if (scope_) {
+      ABSL_RETURN_IF_ERROR(SaveDraws(*scope_, &saved));
     }
   } else if (scope_->runtime->symbolic) {
     ABSL_RETURN_IF_ERROR(marks_.front().saved.status());
@@ -151,27 +174,20 @@ absl::Status Input::Save(const std::string& key, Saved* parent) {
   return absl::OkStatus();
 }
 
-absl::Status Input::Restore(const std::string& key, const Saved& parent, Scope scope) {
+absl::Status Input::Restore(const std::string& key, const Saved& parent,
+                            Scope scope) {
   const Saved& saved = parent.Child(key);
   const PlanNode& node = *scope.node;
   if (saved.Has("closed")) {
     Close();
-    for (size_t i = 0; saved.Has(absl::StrCat("draws_", i)); ++i) {
-      if (i == node.traits.generators.size()) return MisfitError("fewer shuffles");
-      ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount(absl::StrCat("draws_", i)));
-      ABSL_ASSIGN_OR_RETURN(const auto seeds,
-             EpochSeeds::Find(scope.runtime->stock,
-                              (*scope.bindings)[node.traits.generators[i]]));
-      seeds->Restore(draws);
-      scope_ = scope;
-    }
-    return absl::OkStatus();
+    if (saved.Has("draws_0")) scope_ = scope;
+    return RestoreDraws(scope, saved);
   }
   ABSL_ASSIGN_OR_RETURN(const Tensor kind, saved.GetTensor("operator"));
   if (kind.dtype() != DT_STRING || kind.dims() != 0 ||
       kind.scalar<tstring>()() != KindOf(node)) {
     return MisfitError(absl::StrCat("the operator \"", KindOf(node), "\", got ",
-                              kind.SummarizeValue(1)));
+                                    kind.SummarizeValue(1)));
   }
   if (!is_open() || read_ > 0 || scope_->prefix != scope.prefix) {
     ABSL_RETURN_IF_ERROR(Open(std::move(scope)));
@@ -185,11 +201,13 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent, Scope s
 
   int64_t skip = 0;
   for (const Saved* each : {&saved, &state}) {
-    ABSL_ASSIGN_OR_RETURN(const int64_t rows, each->Has(kSkip) ? each->GetCount(kSkip) : 0);
+    ABSL_ASSIGN_OR_RETURN(const int64_t rows,
+                          each->Has(kSkip) ? each->GetCount(kSkip) : 0);
     skip = CappedSum(skip, rows);
   }
   while (skip > 0 && !Peek({skip, skip})->end()) {
-    if (absl::IsCancelled(held_.front().status())) return held_.front().status();
+    if (absl::IsCancelled(held_.front().status()))
+      return held_.front().status();
     skip -= Drop(skip);
   }
   return absl::OkStatus();
@@ -211,7 +229,8 @@ absl::Status ManyInputOperator::Save(Saved* saved) {
 
 absl::Status ManyInputOperator::Restore(const Saved& saved) {
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    ABSL_RETURN_IF_ERROR(inputs_[i].Restore(absl::StrCat("input_", i), saved, scope().Input(i, i)));
+    ABSL_RETURN_IF_ERROR(inputs_[i].Restore(absl::StrCat("input_", i), saved,
+                                            scope().Input(i, i)));
   }
   return absl::OkStatus();
 }

@@ -31,6 +31,11 @@ class Input {
   // The state of an input whose operator has `state`.
   static Saved Describe(const PlanNode& node, Saved state);
 
+  // The seed generators of a dataset that is not open, where its next epoch
+  // starts.
+  static absl::Status SaveDraws(const Scope& scope, Saved* saved);
+  static absl::Status RestoreDraws(const Scope& scope, const Saved& saved);
+
   Input();
 
   // Closes any earlier operator first. If it fails, the input stays closed.
@@ -45,7 +50,8 @@ class Input {
   }
 
   // Reads until it holds `rows` rows or the end, or else an error if
-  // `stop_at_error`. Returns whether it does. `demand` counts the held rows too.
+  // `stop_at_error`. Returns whether it does. `demand` counts the held rows
+  // too.
   bool Reach(int64_t rows, bool stop_at_error, const Demand& demand);
 
   const Blocks& held() const { return held_; }
@@ -59,7 +65,8 @@ class Input {
 
   absl::Status Save(const std::string& key, Saved* parent);
   // Opens the input if it was open. `scope` is as for `Open`.
-  absl::Status Restore(const std::string& key, const Saved& parent, Scope scope);
+  absl::Status Restore(const std::string& key, const Saved& parent,
+                       Scope scope);
 
  private:
   struct Mark {
@@ -89,7 +96,9 @@ class UnaryOperator : public Operator {
   using Operator::Operator;
 
   absl::Status Open() override { return input_.Open(scope().Input(0)); }
-  absl::Status Save(Saved* saved) override { return input_.Save("input", saved); }
+  absl::Status Save(Saved* saved) override {
+    return input_.Save("input", saved);
+  }
   absl::Status Restore(const Saved& saved) override {
     return input_.Restore("input", saved, scope().Input(0));
   }
@@ -101,7 +110,8 @@ class UnaryOperator : public Operator {
 // The same, with any number of inputs.
 class ManyInputOperator : public Operator {
  public:
-  explicit ManyInputOperator(const Scope& scope) : Operator(scope), inputs_(scope.node->inputs.size()) {}
+  explicit ManyInputOperator(const Scope& scope)
+      : Operator(scope), inputs_(scope.node->inputs.size()) {}
 
   absl::Status Open() override;
   absl::Status Save(Saved* saved) override;

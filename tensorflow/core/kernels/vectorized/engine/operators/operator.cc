@@ -30,8 +30,12 @@ ScopedFunctionThread::~ScopedFunctionThread() {
 }
 
 Scope Scope::Input(int input, int64_t index) const {
-  return {node->inputs[input].get(), bindings, runtime, cancellation,
-          index < 0 ? path() : absl::StrCat(path(), "[", index, "]"), nested};
+  return {node->inputs[input].get(),
+          bindings,
+          runtime,
+          cancellation,
+          index < 0 ? path() : absl::StrCat(path(), "[", index, "]"),
+          nested};
 }
 
 Scope Scope::Inner(Bindings values, int64_t index) const {
@@ -43,7 +47,9 @@ Scope Scope::Inner(Bindings values, int64_t index) const {
           /*nested=*/true};
 }
 
-std::string Scope::path() const { return absl::StrCat(prefix, "::", node->kind->name); }
+std::string Scope::path() const {
+  return absl::StrCat(prefix, "::", node->kind->name);
+}
 
 const Tensor& Scope::argument(int index) const {
   const std::vector<int>& arguments = node->arguments;
@@ -90,12 +96,14 @@ struct BoundFunction::Caller {
 };
 
 absl::Status BoundFunction::Bind(const Scope& scope, const Function& function) {
-  ABSL_ASSIGN_OR_RETURN(auto instance, scope.runtime->kernels->Instance(function));
+  ABSL_ASSIGN_OR_RETURN(auto instance,
+                        scope.runtime->kernels->Instance(function));
   caller_ = std::make_shared<Caller>(scope, function, std::move(instance));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Tensor>> BoundFunction::Call(absl::Span<const Tensor> element) const {
+absl::StatusOr<std::vector<Tensor>> BoundFunction::Call(
+    absl::Span<const Tensor> element) const {
   const ScopedFunctionThread thread(caller_->runtime);
   return caller_->interpreter.Call(element, caller_->captured);
 }

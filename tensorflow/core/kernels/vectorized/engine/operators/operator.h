@@ -44,9 +44,9 @@ struct Demand {
             wait && count == 0};
   }
 
-  // So many rows are certain to be used. Any more are a guess, for which nothing
-  // irreversible may happen: no outside effect, no seed of an epoch, no finished
-  // cache, and no call of a stock iterator that may block.
+  // So many rows are certain to be used. Any more are a guess, for which
+  // nothing irreversible may happen: no outside effect, no seed of an epoch, no
+  // finished cache, and no call of a stock iterator that may block.
   int64_t need;
   // About how much is wanted now: at least one row.
   int64_t rows;
@@ -122,7 +122,8 @@ std::unique_ptr<Operator> Make(const Scope& scope) {
 class BoundFunction {
  public:
   absl::Status Bind(const Scope& scope, const Function& function);
-  absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Tensor> element) const;
+  absl::StatusOr<std::vector<Tensor>> Call(
+      absl::Span<const Tensor> element) const;
 
  private:
   struct Caller;

@@ -9,23 +9,31 @@
 namespace tensorflow {
 namespace vectorized {
 
+// cache.cc
+extern const OperatorKind kCacheOperator;
+// flat_map.cc
+extern const OperatorKind kFlatMapOperator, kGroupOperator;
+// merging.cc
+extern const OperatorKind kInterleaveOperator, kParallelInterleaveOperator,
+    kChooseOperator;
 // pipe.cc
 extern const OperatorKind kRunOperator, kTakeWhileOperator, kPrefetchOperator;
-// sources.cc
-extern const OperatorKind kRangeOperator, kSlicesOperator, kTensorOperator,
-    kShuffledSlicesOperator, kRepeatedTensorOperator;
+// regrouping.cc
+extern const OperatorKind kBatchOperator, kPaddedBatchOperator,
+    kUnbatchOperator;
+// scan.cc
+extern const OperatorKind kScanOperator;
+// shuffle.cc
+extern const OperatorKind kShuffleOperator, kShuffleAndRepeatOperator;
 // slicing.cc
 extern const OperatorKind kTakeOperator, kSkipOperator, kShardOperator,
-    kRepeatOperator, kConcatenateOperator, kZipOperator, kAssertCardinalityOperator,
-    kScanOperator;
-// regrouping.cc
-extern const OperatorKind kBatchOperator, kPaddedBatchOperator, kUnbatchOperator,
-    kWindowsOperator;
-// holding.cc
-extern const OperatorKind kShuffleOperator, kCacheOperator;
-// merging.cc
-extern const OperatorKind kFlatMapOperator, kInterleaveOperator,
-    kParallelInterleaveOperator, kChooseOperator, kGroupOperator;
+    kRepeatOperator, kConcatenateOperator, kZipOperator,
+    kAssertCardinalityOperator;
+// sources.cc
+extern const OperatorKind kRangeOperator, kRandomOperator, kSlicesOperator,
+    kTensorOperator, kRepeatedTensorOperator, kShuffledSlicesOperator;
+// windows.cc
+extern const OperatorKind kWindowsOperator;
 
 }  // namespace vectorized
 }  // namespace tensorflow

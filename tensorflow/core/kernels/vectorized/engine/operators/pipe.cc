@@ -7,6 +7,7 @@
 // slot: one that cannot go on is left until it can.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <iterator>
@@ -56,7 +57,8 @@ class Pipe final : public Operator, Scheduler::Client {
       BoundStage& bound = stages_.emplace_back();
       bound.stage = &stage;
       if (stage.function.program == nullptr) continue;
-      ABSL_ASSIGN_OR_RETURN(bound.instance, scope().runtime->kernels->Instance(stage.function));
+      ABSL_ASSIGN_OR_RETURN(bound.instance,
+                            scope().runtime->kernels->Instance(stage.function));
       bound.captured = scope().Tensors(stage.function.captured);
     }
     const auto cancel = [this] {
@@ -102,7 +104,8 @@ class Pipe final : public Operator, Scheduler::Client {
       }
     }
     if (cancelled_) {
-      out->push_back(Block::Error(absl::CancelledError("Iterator was cancelled")));
+      out->push_back(
+          Block::Error(absl::CancelledError("Iterator was cancelled")));
     }
     scheduler_.Grow();
   }
@@ -122,7 +125,8 @@ class Pipe final : public Operator, Scheduler::Client {
       Pause();
       for (size_t i = 0; i < slots_.size(); ++i) {
         while (slots_[i]->task.has_acted() && !cancelled_) Advance(i);
-        pending.push_back({static_cast<int>(stages_.size()), slots_[i]->results});
+        pending.push_back(
+            {static_cast<int>(stages_.size()), slots_[i]->results});
         absl::c_move(slots_[i]->task.Unfinished(), std::back_inserter(pending));
       }
       if (cancelled_) return absl::CancelledError("Iterator was cancelled");
@@ -136,11 +140,13 @@ class Pipe final : public Operator, Scheduler::Client {
     std::vector<Task::Pending> pending;
     while (saved.Child(PendingKey(pending.size())).Has("stage")) {
       const Saved& rows = saved.Child(PendingKey(pending.size()));
-      ABSL_ASSIGN_OR_RETURN(const size_t stage, rows.GetCount("stage", stages_.size()));
-      ABSL_ASSIGN_OR_RETURN(Blocks blocks,
-             rows.GetBlocks("rows", stage < stages_.size()
-                                        ? node().stages[stage].input_types
-                                        : node().types));
+      ABSL_ASSIGN_OR_RETURN(const size_t stage,
+                            rows.GetCount("stage", stages_.size()));
+      ABSL_ASSIGN_OR_RETURN(
+          Blocks blocks,
+          rows.GetBlocks("rows", stage < stages_.size()
+                                     ? node().stages[stage].input_types
+                                     : node().types));
       pending.push_back({static_cast<int>(stage), std::move(blocks)});
     }
     start_ = Snapshot(pending);
@@ -178,7 +184,8 @@ class Pipe final : public Operator, Scheduler::Client {
     return input;
   }
 
-  absl::StatusOr<SavedPtr> Snapshot(absl::Span<const Task::Pending> pending = {}) {
+  absl::StatusOr<SavedPtr> Snapshot(
+      absl::Span<const Task::Pending> pending = {}) {
     if (!scope().runtime->symbolic) return nullptr;
     auto saved = std::make_shared<Saved>();
     PutPendingRows(pending, saved.get());
@@ -189,12 +196,14 @@ class Pipe final : public Operator, Scheduler::Client {
   // All below are called under the lock.
 
   void Pause() {
-    paused_ = true;
+    paused_ = pausing_ = true;
     const auto idle = [this] {
-      return !reading_ &&
-             absl::c_none_of(slots_, [](const auto& slot) { return slot->busy; });
+      return !reading_ && absl::c_none_of(slots_, [](const auto& slot) {
+        return slot->busy;
+      });
     };
     mu_.Await(absl::Condition(&idle));
+    pausing_ = false;
   }
 
   bool HasWork() const override {
@@ -208,7 +217,8 @@ class Pipe final : public Operator, Scheduler::Client {
 
   // The consumer does only what it would otherwise wait for.
   bool CanHelp() const {
-    return slots_.empty() ? NextRead().rows > 0 : CanAdvance(0, Task::kFinished);
+    return slots_.empty() ? NextRead().rows > 0
+                          : CanAdvance(0, Task::kFinished);
   }
 
   bool CanCollect() const {
@@ -256,9 +266,11 @@ class Pipe final : public Operator, Scheduler::Client {
     const int64_t unfinished = task.rows();
     const int64_t rows = unfinished + CountRows(slot->results);
     rows_ += rows - std::exchange(slot->rows, rows);
-    Charge(slot, slot->result_bytes +
-                     std::max(task.bytes(),
-                              std::min(unfinished * sizer_->row_bytes(), kResultBytes)));
+    Charge(slot,
+           slot->result_bytes +
+               std::max(task.bytes(),
+                        std::min(unfinished * sizer_->row_bytes(),
+                                 std::max(sizer_->row_bytes(), kResultBytes))));
     // A slot that stops early has found that its rows are large.
     if (slot->input_rows > 0 &&
         (task.finished() || slot->result_bytes >= kResultBytes)) {
@@ -267,12 +279,19 @@ class Pipe final : public Operator, Scheduler::Client {
     }
   }
 
-  // Stock has that many rows under way too, however large they are.
-  bool IsAsStock(int64_t rows_before) const { return rows_before < policy_.lookahead; }
+  // Stock has that many rows under way too. One that is larger than the whole
+  // budget runs alone, unless the pipeline names a number.
+  bool IsAsStock(int64_t rows_before) const {
+    return rows_before < policy_.lookahead &&
+           (policy_.eager ||
+            (sizer_->measured() &&
+             sizer_->row_bytes() <= scheduler_.limits().bytes));
+  }
 
   bool CanAdvance(size_t index, Task::Position turn) const {
     const Slot& slot = *slots_[index];
-    if (slot.busy || slot.task.finished() || slot.result_bytes >= kResultBytes) {
+    if (slot.busy || slot.task.finished() ||
+        slot.result_bytes >= kResultBytes) {
       return false;
     }
     const Task::Position next = slot.task.next();
@@ -295,14 +314,15 @@ class Pipe final : public Operator, Scheduler::Client {
   void Advance(size_t index) {
     Slot* const slot = slots_[index].get();
     Task::Position turn = Task::kFinished;
-    for (size_t i = 0; !paused_ && i < index; ++i) turn = std::min(turn, slots_[i]->last);
+    for (size_t i = 0; !paused_ && i < index; ++i)
+      turn = std::min(turn, slots_[i]->last);
     PipePolicy::Gate& gate = policy_.gates[slot->task.next().first];
     slot->busy = true;
     --gate.free;
     scheduler_.UseThread(gate.pool, 1);
     slot->nanoseconds += Unlocked([&] {
       const ScopedFunctionThread thread(*scope().runtime);
-      slot->task.Advance(&cancellation_, turn);
+      slot->task.Advance(&cancellation_, &pausing_, turn);
     });
     scheduler_.UseThread(gate.pool, -1);
     ++gate.free;
@@ -317,10 +337,12 @@ class Pipe final : public Operator, Scheduler::Client {
   };
 
   NextBlock NextRead() const {
-    if (reading_ || ended_ || (scope().group && scope().group->free == 0)) return {};
+    if (reading_ || ended_ || (scope().group && scope().group->free == 0))
+      return {};
     const int64_t blocks = slots_.size();
-    int64_t rows = std::min(sizer_->NextRows(), policy_.max_rows);
-    int64_t need = std::max<int64_t>(std::min(wanted_, policy_.max_need) - rows_, 0);
+    int64_t rows = std::min(sizer_->NextRows(block_bytes_), policy_.max_rows);
+    int64_t need =
+        std::max<int64_t>(std::min(wanted_, policy_.max_need) - rows_, 0);
     const int64_t ahead = std::max<int64_t>(rows_ - wanted_, 0);
     if (need == 0 && IsAsStock(ahead)) {
       need = std::min(policy_.lookahead_need, policy_.lookahead - ahead);
@@ -328,16 +350,15 @@ class Pipe final : public Operator, Scheduler::Client {
     if (need == 0 && (stalled_ || !policy_.guesses)) return {};
     if (!policy_.guesses) rows = std::min(rows, need);
     const bool fits = sizer_->measured() && blocks < policy_.window &&
-                      scheduler_.HasRoomFor(std::min(rows * sizer_->row_bytes(),
-                                                     std::max(block_bytes_, sizer_->row_bytes())));
-    if (fits || blocks == 0) return {need, rows};
+                      scheduler_.HasRoomFor(rows * sizer_->row_bytes());
+    if (fits || (blocks == 0 && (need > 0 || !sizer_->measured())))
+      return {need, rows};
     if (!IsAsStock(std::max(rows_, blocks))) return {};
     return {need, std::min(rows, policy_.lookahead - rows_)};
   }
 
   void ReadBlock() {
     const NextBlock next = NextRead();
-    // Rows that are read ahead may never come, so they have a block of their own.
     Demand demand{next.need, next.rows, block_bytes_};
     const bool measures = stages_.empty();
     std::unique_ptr<Slot> slot;
@@ -346,7 +367,8 @@ class Pipe final : public Operator, Scheduler::Client {
     if (scope().group) --scope().group->free;
     const int64_t nanoseconds = Unlocked([&] {
       Blocks blocks;
-      while (demand.rows > 0 && demand.bytes > 0 && !ended && input_.Peek(demand)) {
+      while (demand.rows > 0 && demand.bytes > 0 && !ended &&
+             input_.Peek(demand)) {
         const Block& block = blocks.emplace_back(input_.Take(demand.rows));
         ended = block.end() || absl::IsCancelled(block.status());
         demand = demand.After(block.rows());
@@ -365,7 +387,8 @@ class Pipe final : public Operator, Scheduler::Client {
     });
     if (scope().group) ++scope().group->free;
     reading_ = false;
-    ended_ = ended && !cancelled_ && input_.held().size() == 1 && input_.held()[0].end();
+    ended_ = ended && !cancelled_ && input_.held().size() == 1 &&
+             input_.held()[0].end();
     stalled_ = slot == nullptr;
     if (slot == nullptr) return;
     if (measures) slot->nanoseconds = nanoseconds;
@@ -379,7 +402,8 @@ class Pipe final : public Operator, Scheduler::Client {
     mu_.unlock();
     const int64_t start = absl::GetCurrentTimeNanos();
     work();
-    const int64_t nanoseconds = std::max<int64_t>(absl::GetCurrentTimeNanos() - start, 0);
+    const int64_t nanoseconds =
+        std::max<int64_t>(absl::GetCurrentTimeNanos() - start, 0);
     mu_.lock();
     scheduler_.CountWork(nanoseconds);
     return nanoseconds;
@@ -400,6 +424,7 @@ class Pipe final : public Operator, Scheduler::Client {
   int64_t wanted_ = 0;
   int64_t block_bytes_ = BlockSizer::kBytes;
   bool paused_ = true;
+  std::atomic<bool> pausing_ = false;
   bool reading_ = false;
   bool stalled_ = false;  // The input had nothing for a guess.
   bool ended_ = false;

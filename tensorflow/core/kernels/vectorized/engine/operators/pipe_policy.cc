@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
@@ -16,13 +17,22 @@ namespace {
 // Stock's autotuner gives an unbounded pool up to this many calls for a thread.
 constexpr int64_t kUnboundedCallsPerThread = 10;
 
+bool CallsPython(const Program& program) {
+  return absl::c_any_of(program.steps, [](const Step& step) {
+    return step.effect == Effect::kOutside &&
+           absl::StrContains(step.def().op(), "PyFunc");
+  });
+}
+
 }  // namespace
 
 // The iterators after `vectorize` are not in the plan, but are in the prefix.
 bool CountersOutliveGuesses(absl::string_view prefix, bool is_parallel) {
   bool reopens = false;
   for (const absl::string_view name : absl::StrSplit(prefix, "::")) {
-    const auto is = [&](absl::string_view part) { return absl::StrContains(name, part); };
+    const auto is = [&](absl::string_view part) {
+      return absl::StrContains(name, part);
+    };
     if (reopens && (is("Take") || is("Zip") || is("Directed"))) return true;
     if (!is_parallel && absl::StartsWith(name, "Interleave[")) return true;
     reopens |= is("Repeat") || is("FlatMap[") || is("GroupByWindow[") ||
@@ -48,7 +58,8 @@ PipePolicy PipePolicy::Of(const Scope& scope) {
       gate = {Scheduler::Pool::kUnbounded,
               calls > 0 ? calls : kUnboundedCallsPerThread * gate.free};
     } else if (calls > 0) {
-      gate = {Scheduler::Pool::kExplicit, std::min<int64_t>(calls, limits.threads)};
+      gate = {Scheduler::Pool::kExplicit,
+              std::min<int64_t>(calls, limits.threads)};
     }
     policy.eager |= calls > 1 || stage.unbounded_threads;
     threads = std::max(threads, gate.free);
@@ -58,25 +69,30 @@ PipePolicy PipePolicy::Of(const Scope& scope) {
       acts = true;
       policy.guesses = false;
       policy.lazy = calls == 0;
+      // Parallel calls of Python may wait for each other.
+      if (!policy.lazy && CallsPython(*stage.function.program))
+        policy.max_rows = 1;
     } else if (stage.effect() == Effect::kPrivate &&
-               CountersOutliveGuesses(scope.prefix, calls != 0)) {
+               (CountersOutliveGuesses(scope.path(), calls != 0) ||
+                (calls == 0 && scope.runtime->counters_restart))) {
       policy.guesses = false;
     }
     if (stage.kind == Stage::Kind::kTakeWhile) policy.max_need = 1;
     policy.gates.push_back(gate);
   }
   if (node.stages.empty()) {
-    policy.lookahead = scope.group           ? scope.group->lookahead
+    policy.lookahead = scope.group        ? scope.group->lookahead
                        : scope.Int(0) < 0 ? 1
                                           : scope.Int(0);
   }
   if (policy.lazy) {
     for (Gate& gate : policy.gates) gate.pool = Scheduler::Pool::kUnbounded;
     // Its effects and its input's take turns, row by row.
-    if (input_blocks) policy.max_rows = 1;
+    if (input_blocks) policy.max_need = 1;
   } else if (acts || (input_blocks && policy.guesses)) {
     policy.lookahead = std::max(policy.lookahead, batch);
-    policy.lookahead_need = policy.lookahead > 0 ? std::max<int64_t>(batch, 1) : 0;
+    policy.lookahead_need =
+        policy.lookahead > 0 ? std::max<int64_t>(batch, 1) : 0;
     policy.eager |= policy.lookahead > 0;
   }
   policy.eager |= scope.group != nullptr;

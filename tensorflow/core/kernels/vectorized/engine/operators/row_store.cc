@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -20,83 +21,121 @@ namespace vectorized {
 namespace {
 
 constexpr int64_t kMaxBytesToCopy = 2 << 10;
-// A power of two, so that a place is found without a division.
+// A view of such a row takes about as much.
+constexpr int64_t kMaxBytesOfLastingRows = 128;
 constexpr int64_t kChunkRows = 64;
 
 }  // namespace
 
-absl::Status RowStore::Put(Column* column, int64_t row, int64_t place, Component* to) {
-  const Tensor& stack = column->values();
-  if (column->stacked() && !to->shape && stack.dtype() != DT_VARIANT &&
-      RowScalars(stack) * std::max(DataTypeSize(stack.dtype()), 1) <= kMaxBytesToCopy) {
-    to->shape = column->RowShape(row);
+char* RowStore::Component::At(int64_t place) const {
+  return chunk_data_[place / kChunkRows] + place % kChunkRows * bytes_;
+}
+
+void RowStore::Component::Copy(char* from, char* to, bool keep) const {
+  if (dtype_ != DT_STRING) return void(std::memcpy(to, from, bytes_));
+  auto* const first = reinterpret_cast<tstring*>(from);
+  auto* const end = reinterpret_cast<tstring*>(from + bytes_);
+  auto* const out = reinterpret_cast<tstring*>(to);
+  keep ? std::copy(first, end, out) : std::move(first, end, out);
+}
+
+void RowStore::Component::PutFrom(Column* column, bool lasts) {
+  source_ = column;
+  source_lasts_ = lasts;
+  source_data_ = nullptr;
+  if (!column->stacked()) return;
+  const DataType dtype = column->dtype();
+  const TensorShape shape = column->RowShape(0);
+  const int64_t bytes =
+      shape.num_elements() *
+      (dtype == DT_STRING ? sizeof(tstring) : DataTypeSize(dtype));
+  if (dtype_ == DT_INVALID && bytes > 0 &&
+      bytes <= (lasts ? kMaxBytesOfLastingRows : kMaxBytesToCopy)) {
+    dtype_ = dtype;
+    shape_ = shape;
+    bytes_ = bytes;
   }
-  bool copies = column->stacked() && to->shape && to->shape->dims() + 1 == stack.dims();
-  for (int d = 1; copies && d < stack.dims(); ++d) {
-    copies = to->shape->dim_size(d - 1) == stack.dim_size(d);
-  }
-  if (!copies) {
-    if (static_cast<int64_t>(to->loose.size()) <= place) to->loose.resize(place + 1);
-    ABSL_ASSIGN_OR_RETURN(Tensor tensor, column->TakeRow(row));
-    // A view that came as a row of its own belongs to a cache or a source.
-    ABSL_ASSIGN_OR_RETURN(to->loose[place], column->stacked() ? Detached(std::move(tensor)) : std::move(tensor));
+  if (dtype != dtype_ || shape != shape_) return;
+  source_data_ = static_cast<char*>(column->values().data()) +
+                 column->first_row() * bytes_;
+  source_is_shared_ = !column->values().RefCountIsOne();
+}
+
+absl::Status RowStore::Component::Put(int64_t row, int64_t place) {
+  if (source_data_ == nullptr) {
+    if (static_cast<int64_t>(loose_.size()) <= place)
+      loose_.resize(place + kChunkRows);
+    ABSL_ASSIGN_OR_RETURN(Tensor tensor, source_->TakeRow(row));
+    ABSL_ASSIGN_OR_RETURN(loose_[place], source_lasts_
+                                             ? std::move(tensor)
+                                             : Detached(std::move(tensor)));
     return absl::OkStatus();
   }
   const size_t chunk = place / kChunkRows;
-  if (to->chunks.size() <= chunk) to->chunks.resize(chunk + 1);
-  if (to->chunks[chunk].dim_size(0) == 0) {
-    ABSL_ASSIGN_OR_RETURN(to->chunks[chunk], AllocateRows(RowAllocator(), stack.dtype(), kChunkRows, *to->shape));
+  if (chunk_data_.size() <= chunk) chunk_data_.resize(chunk + 1);
+  if (chunk_data_[chunk] == nullptr) {
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor rows, AllocateRows(RowAllocator(), dtype_, kChunkRows, shape_));
+    chunk_data_[chunk] =
+        static_cast<char*>(chunks_.emplace_back(std::move(rows)).data());
   }
-  column->MoveRows(row, 1, &to->chunks[chunk], place % kChunkRows * to->shape->num_elements());
+  Copy(source_data_ + row * bytes_, At(place), /*keep=*/source_is_shared_);
   return absl::OkStatus();
 }
 
-absl::StatusOr<int64_t> RowStore::Put(Block* block, int64_t row) {
-  if (free_.empty()) free_.push_back(size_++);
-  const int64_t place = free_.back();
-  if (row == 0) row_bytes_ = 1 + block->Bytes() / block->rows();
-  for (size_t c = 0; c < components_.size(); ++c) {
-    ABSL_RETURN_IF_ERROR(Put(&block->columns()[c], row, place, &components_[c]));
-  }
-  free_.pop_back();
-  return place;
-}
-
-absl::StatusOr<Column> RowStore::Get(absl::Span<const int64_t> places, bool keep, Component* from) {
+absl::StatusOr<Column> RowStore::Component::Get(
+    absl::Span<const int64_t> places, bool keep) {
   const auto is_loose = [&](size_t place) {
-    return place < from->loose.size() && from->loose[place].has_value();
+    return place < loose_.size() && loose_[place].has_value();
   };
   if (absl::c_none_of(places, is_loose)) {
-    const int64_t size = from->shape->num_elements();
-    ABSL_ASSIGN_OR_RETURN(Tensor stack,
-           AllocateRows(cpu_allocator(), from->chunks[places[0] / kChunkRows].dtype(),
-                        places.size(), *from->shape));
-    for (size_t i = 0; i < places.size(); ++i) {
-      Tensor& chunk = from->chunks[places[i] / kChunkRows];
-      const int64_t at = places[i] % kChunkRows * size;
-      keep ? CopyScalars(chunk, at, size, &stack, i * size)
-           : MoveScalars(&chunk, at, size, &stack, i * size);
-    }
+    ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(cpu_allocator(), dtype_,
+                                                     places.size(), shape_));
+    char* to = static_cast<char*>(stack.data());
+    for (const int64_t place : places)
+      Copy(At(place), std::exchange(to, to + bytes_), keep);
     return Column::Stacked(std::move(stack));
   }
   std::vector<Tensor> rows;
   rows.reserve(places.size());
   for (const int64_t place : places) {
     if (is_loose(place)) {
-      rows.push_back(keep ? *from->loose[place]
-                          : *std::exchange(from->loose[place], std::nullopt));
+      rows.push_back(keep ? *loose_[place]
+                          : *std::exchange(loose_[place], std::nullopt));
     } else {
-      ABSL_ASSIGN_OR_RETURN(rows.emplace_back(), CopyOfRow(RowAllocator(), from->chunks[place / kChunkRows],
-                                            place % kChunkRows));
+      ABSL_ASSIGN_OR_RETURN(rows.emplace_back(),
+                            AllocateTensor(RowAllocator(), dtype_, shape_));
+      Copy(At(place), static_cast<char*>(rows.back().data()), keep);
     }
   }
   return Column::Loose(std::move(rows));
 }
 
+void RowStore::PutFrom(Block* block,
+                       absl::FunctionRef<bool(const Tensor&)> lasts) {
+  // A few rows tell enough.
+  const int64_t rows = std::min<int64_t>(block->rows(), 16);
+  row_bytes_ = 1 + block->Slice(0, rows).Bytes() / rows;
+  for (size_t c = 0; c < components_.size(); ++c) {
+    Column& column = block->columns()[c];
+    components_[c].PutFrom(
+        &column, lasts(column.loose() ? column.loose_row(0) : column.values()));
+  }
+}
+
+absl::StatusOr<int64_t> RowStore::Put(int64_t row) {
+  const int64_t place = free_.empty() ? size_ : free_.back();
+  for (Component& component : components_) {
+    ABSL_RETURN_IF_ERROR(component.Put(row, place));
+  }
+  free_.empty() ? void(++size_) : free_.pop_back();
+  return place;
+}
+
 Block RowStore::Get(absl::Span<const int64_t> places, bool keep) {
   std::vector<Column> columns;
   for (Component& component : components_) {
-    absl::StatusOr<Column> column = Get(places, keep, &component);
+    absl::StatusOr<Column> column = component.Get(places, keep);
     if (!column.ok()) return Block::Error(column.status());
     columns.push_back(*std::move(column));
   }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -22,8 +23,12 @@ class RowStore {
  public:
   explicit RowStore(int components) : components_(components) {}
 
+  // Names the block that the next rows come from. `lasts` says whether a view
+  // of one of its tensors would keep nothing more alive.
+  void PutFrom(Block* block, absl::FunctionRef<bool(const Tensor&)> lasts);
+
   // The row must not be read again. Returns its place.
-  absl::StatusOr<int64_t> Put(Block* block, int64_t row);
+  absl::StatusOr<int64_t> Put(int64_t row);
 
   // The rows in `places`. Those are free again unless they are to be kept.
   Block Get(absl::Span<const int64_t> places, bool keep = false);
@@ -32,17 +37,30 @@ class RowStore {
   int64_t row_bytes() const { return row_bytes_; }
 
  private:
-  struct Component {
-    // Each has `chunk_rows` rows, or is empty until one is put there.
-    std::vector<Tensor> chunks;
-    std::optional<TensorShape> shape;
-    int64_t chunk_rows = 0;
-    // By place. Empty until the first row that is not copied.
-    std::vector<std::optional<Tensor>> loose;
-  };
+  class Component {
+   public:
+    void PutFrom(Column* column, bool lasts);
+    absl::Status Put(int64_t row, int64_t place);
+    absl::StatusOr<Column> Get(absl::Span<const int64_t> places, bool keep);
 
-  static absl::Status Put(Column* column, int64_t row, int64_t place, Component* to);
-  static absl::StatusOr<Column> Get(absl::Span<const int64_t> places, bool keep, Component* from);
+   private:
+    char* At(int64_t place) const;
+    void Copy(char* from, char* to, bool keep) const;
+
+    // The rows that are copied.
+    DataType dtype_ = DT_INVALID;
+    TensorShape shape_;
+    int64_t bytes_ = 0;
+    std::vector<Tensor> chunks_;
+    std::vector<char*> chunk_data_;
+    // The others, by place.
+    std::vector<std::optional<Tensor>> loose_;
+
+    Column* source_ = nullptr;
+    char* source_data_ = nullptr;  // Null if its rows are not copied.
+    bool source_is_shared_ = false;
+    bool source_lasts_ = false;
+  };
 
   std::vector<Component> components_;
   std::vector<int64_t> free_;

@@ -11,15 +11,17 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
-#include "absl/types/span.h"
-#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
+
+// Marks an error that stock gives together with the end. Only `zip` heeds both.
+constexpr char kAlsoEnds[] = "tensorflow.vectorized.AlsoEnds";
 
 class Take final : public UnaryOperator {
  public:
@@ -32,8 +34,9 @@ class Take final : public UnaryOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (left_ == 0) input_.Close();
-    if (!input_.Peek({std::min(demand.need, left_), std::min(demand.rows, left_),
-                      demand.bytes, demand.wait})) {
+    if (!input_.Peek({std::min(demand.need, left_),
+                      std::min(demand.rows, left_), demand.bytes,
+                      demand.wait})) {
       return;
     }
     const Block& block = out->emplace_back(input_.Take(left_));
@@ -54,7 +57,8 @@ class Take final : public UnaryOperator {
   int64_t left_ = 0;
 };
 
-// `skip` and `shard`: some rows are dropped first, and some after each one kept.
+// `skip` and `shard`: some rows are dropped first, and some after each one
+// kept.
 class Stride final : public UnaryOperator {
  public:
   using UnaryOperator::UnaryOperator;
@@ -71,10 +75,13 @@ class Stride final : public UnaryOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     const auto inputs_for = [&](int64_t rows) {
-      return rows == 0 ? 0 : CappedSum(left_, CappedSum(CappedProduct(rows - 1, gap_), rows));
+      return rows == 0
+                 ? 0
+                 : CappedSum(left_,
+                             CappedSum(CappedProduct(rows - 1, gap_), rows));
     };
-    if (!input_.Peek({inputs_for(demand.need), inputs_for(demand.rows), demand.bytes,
-                      demand.wait})) {
+    if (!input_.Peek({inputs_for(demand.need), inputs_for(demand.rows),
+                      demand.bytes, demand.wait})) {
       return;
     }
     Block block = input_.Take(kNoLimit);
@@ -90,7 +97,8 @@ class Stride final : public UnaryOperator {
       left_ = 0;
     } else {
       std::vector<int64_t> rows;
-      for (; left_ < size; left_ = CappedSum(left_ + 1, gap_)) rows.push_back(left_);
+      for (; left_ < size; left_ = CappedSum(left_ + 1, gap_))
+        rows.push_back(left_);
       left_ -= size;
       this_gap_ = gap_;
       out->push_back(block.Gather(rows));
@@ -123,7 +131,9 @@ class Chain final : public Operator {
         repeats_(scope.node->inputs.size() == 1),
         count_(repeats_ ? scope.Int(0) : 2) {}
 
-  absl::Status Open() override { return count_ == 0 ? absl::OkStatus() : input_.Open(ScopeOf(0)); }
+  absl::Status Open() override {
+    return count_ == 0 ? absl::OkStatus() : input_.Open(ScopeOf(0));
+  }
 
   void Read(const Demand& demand, Blocks* out) override {
     if (Pass(demand, out)) return;
@@ -148,12 +158,20 @@ class Chain final : public Operator {
   absl::Status Save(Saved* saved) override {
     saved->Put("index", index_);
     saved->Put("had_rows", int64_t{had_rows_});
+    if (!repeats_) {
+      ABSL_RETURN_IF_ERROR(Input::SaveDraws(ScopeOf(1 - index_), saved));
+    }
     return input_.Save("input", saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_ASSIGN_OR_RETURN(index_, saved.GetCount("index", count_ < 0 ? kNoLimit : count_ - !repeats_));
+    ABSL_ASSIGN_OR_RETURN(
+        index_,
+        saved.GetCount("index", count_ < 0 ? kNoLimit : count_ - !repeats_));
     ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
+    if (!repeats_) {
+      ABSL_RETURN_IF_ERROR(Input::RestoreDraws(ScopeOf(1 - index_), saved));
+    }
     return input_.Restore("input", saved, ScopeOf(index_));
   }
 
@@ -167,7 +185,9 @@ class Chain final : public Operator {
     return true;
   }
 
-  Scope ScopeOf(int64_t index) const { return scope().Input(repeats_ ? 0 : index, index); }
+  Scope ScopeOf(int64_t index) const {
+    return scope().Input(repeats_ ? 0 : index, index);
+  }
 
   const bool repeats_;
   const int64_t count_;  // Negative if there is no end.
@@ -181,13 +201,15 @@ class Zip final : public ManyInputOperator {
   using ManyInputOperator::ManyInputOperator;
 
   void Read(const Demand& demand, Blocks* out) override {
-    const int64_t bytes = 1 + demand.bytes / static_cast<int64_t>(inputs_.size());
+    const int64_t bytes =
+        1 + demand.bytes / static_cast<int64_t>(inputs_.size());
     int64_t rows = kNoLimit;
     for (Input& input : inputs_) {
       // A row is certain only if no other input ends before it.
       int64_t need = demand.need;
       for (const Input& other : inputs_) {
-        if (&other != &input) need = std::min(need, std::max<int64_t>(other.held_rows(), 1));
+        if (&other != &input)
+          need = std::min(need, std::max<int64_t>(other.held_rows(), 1));
       }
       const Block* block = input.Peek({need, demand.rows, bytes, demand.wait});
       if (block == nullptr) return;
@@ -198,9 +220,10 @@ class Zip final : public ManyInputOperator {
     bool ended = false;
     for (Input& input : inputs_) {
       Block block = input.Take(rows);
-      ended |= block.end();
+      ended |= block.end() || block.status().GetPayload(kAlsoEnds).has_value();
       if (zipped.ok() && !block.ok()) zipped = std::move(block);
-      if (zipped.ok()) absl::c_move(block.columns(), std::back_inserter(zipped.columns()));
+      if (zipped.ok())
+        absl::c_move(block.columns(), std::back_inserter(zipped.columns()));
     }
     out->push_back(std::move(zipped));
     if (!ended) return;
@@ -219,9 +242,12 @@ class AssertCardinality final : public UnaryOperator {
     Block block = input_.Take(std::max<int64_t>(left, 1));
     if (block.ok()) count_ += block.rows();
     if (block.end() ? count_ != expected : block.ok() && left <= 0) {
-      block = Block::Error(absl::FailedPreconditionError(absl::StrCat(
+      absl::Status error = absl::FailedPreconditionError(absl::StrCat(
           "Input dataset was expected to contain ", Elements(expected),
-          " but contained ", block.end() ? "only " : "at least ", Elements(count_), ".")));
+          " but contained ", block.end() ? "only " : "at least ",
+          Elements(count_), "."));
+      if (block.end()) error.SetPayload(kAlsoEnds, absl::Cord());
+      block = Block::Error(std::move(error));
     }
     out->push_back(std::move(block));
   }
@@ -245,82 +271,6 @@ class AssertCardinality final : public UnaryOperator {
   int64_t count_ = 0;
 };
 
-// Each row depends on the one before, so they go one by one.
-class Scan final : public UnaryOperator {
- public:
-  using UnaryOperator::UnaryOperator;
-
-  absl::Status Open() override {
-    state_ = scope().Tensors(absl::MakeConstSpan(node().arguments)
-                                 .first(scope().attr("Tstate").list().type_size()));
-    for (const auto& shape : scope().attr("output_shapes").list().shape()) {
-      shapes_.emplace_back(shape);
-    }
-    ABSL_RETURN_IF_ERROR(function_.Bind(scope(), *node().function));
-    return UnaryOperator::Open();
-  }
-
-  void Read(const Demand& demand, Blocks* out) override {
-    Block* block = input_.Peek(demand);
-    if (block == nullptr) return;
-    if (!block->ok()) return out->push_back(input_.Take(1));
-    std::vector<std::vector<Tensor>> columns(shapes_.size());
-    absl::Status status;
-    int64_t rows = 0;
-    for (int64_t bytes = 0; status.ok() && bytes < demand.bytes &&
-                            rows < std::min(block->rows(), demand.rows);) {
-      status = Step(block, rows++, &columns, &bytes);
-    }
-    input_.Drop(rows);
-    if (!columns[0].empty()) {
-      Block& results = out->emplace_back(std::vector<Column>());
-      for (auto& column : columns) results.columns().push_back(Column::Loose(std::move(column)));
-    }
-    if (absl::IsOutOfRange(status) && scope().attr("preserve_cardinality").b()) {
-      status = absl::InvalidArgumentError(
-          absl::StrCat("Function invocation produced OutOfRangeError: ", status.message()));
-    }
-    if (!status.ok()) out->push_back(Block::Error(status));
-  }
-
-  absl::Status Save(Saved* saved) override {
-    saved->Put("state", Blocks{Block::Element(state_)});
-    return UnaryOperator::Save(saved);
-  }
-
-  absl::Status Restore(const Saved& saved) override {
-    DataTypeVector types;
-    for (const Tensor& tensor : state_) types.push_back(tensor.dtype());
-    ABSL_ASSIGN_OR_RETURN(state_, saved.GetElement("state", types));
-    return UnaryOperator::Restore(saved);
-  }
-
- private:
-  absl::Status Step(Block* block, int64_t row, std::vector<std::vector<Tensor>>* columns,
-              int64_t* bytes) {
-    std::vector<Tensor> arguments = state_;
-    for (Column& column : block->columns()) {
-      ABSL_ASSIGN_OR_RETURN(arguments.emplace_back(), column.TakeRow(row));
-    }
-    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> results, function_.Call(arguments));
-    const auto outputs = absl::MakeSpan(results).subspan(state_.size());
-    std::move(results.begin(), results.begin() + state_.size(), state_.begin());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (shapes_[i].IsCompatibleWith(outputs[i].shape())) continue;
-      return absl::InvalidArgumentError(absl::StrCat(
-          "Expected result ", i, " of `scan_func` to have the shape ",
-          shapes_[i].DebugString(), ", got ", outputs[i].shape().DebugString(), "."));
-    }
-    *bytes += HeldBytes(outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) (*columns)[i].push_back(std::move(outputs[i]));
-    return absl::OkStatus();
-  }
-
-  BoundFunction function_;
-  std::vector<PartialTensorShape> shapes_;
-  std::vector<Tensor> state_;
-};
-
 }  // namespace
 
 const OperatorKind kTakeOperator = {"Take", Make<Take>};
@@ -329,8 +279,8 @@ const OperatorKind kShardOperator = {"Shard", Make<Stride>};
 const OperatorKind kRepeatOperator = {"Repeat", Make<Chain>};
 const OperatorKind kConcatenateOperator = {"Concatenate", Make<Chain>};
 const OperatorKind kZipOperator = {"Zip", Make<Zip>};
-const OperatorKind kAssertCardinalityOperator = {"AssertCardinality", Make<AssertCardinality>};
-const OperatorKind kScanOperator = {"Scan", Make<Scan>};
+const OperatorKind kAssertCardinalityOperator = {"AssertCardinality",
+                                                 Make<AssertCardinality>};
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -26,7 +26,8 @@ class IndexedSource : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (position_ == size_) return out->push_back(Block::End());
-    const int64_t most = size_ < 0 ? demand.rows : std::min(demand.rows, size_ - position_);
+    const int64_t most =
+        size_ < 0 ? demand.rows : std::min(demand.rows, size_ - position_);
     position_ += out->emplace_back(Rows(position_, most, demand.bytes)).rows();
   }
 
@@ -36,7 +37,8 @@ class IndexedSource : public Operator {
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_ASSIGN_OR_RETURN(position_, saved.GetCount("position", size_ < 0 ? kNoLimit : size_));
+    ABSL_ASSIGN_OR_RETURN(
+        position_, saved.GetCount("position", size_ < 0 ? kNoLimit : size_));
     return absl::OkStatus();
   }
 
@@ -65,8 +67,9 @@ class Range final : public IndexedSource {
  private:
   Block Rows(int64_t begin, int64_t most, int64_t bytes) const override {
     const DataType dtype = node().types[0];
-    absl::StatusOr<Tensor> stack = AllocateRows(
-        RowAllocator(), dtype, std::min(most, 1 + bytes / DataTypeSize(dtype)), {});
+    absl::StatusOr<Tensor> stack =
+        AllocateRows(RowAllocator(), dtype,
+                     std::min(most, 1 + bytes / DataTypeSize(dtype)), {});
     if (!stack.ok()) return Block::Error(stack.status());
     const auto fill = [&](auto zero) {
       auto* values = static_cast<decltype(zero)*>(stack->data());
@@ -101,7 +104,8 @@ class Table {
 
   const Block& all() const { return all_; }
 
-  // How many of the rows `row_at(0)`, `row_at(1)`, ... it takes to fill `bytes`.
+  // How many of the rows `row_at(0)`, `row_at(1)`, ... it takes to fill
+  // `bytes`.
   template <typename RowAt>
   int64_t Fit(int64_t most, int64_t bytes, RowAt row_at) const {
     int64_t rows = 0;
@@ -131,7 +135,8 @@ class Slices final : public IndexedSource {
  private:
   Block Rows(int64_t begin, int64_t most, int64_t bytes) const override {
     return table_.all().Slice(
-        begin, begin + table_.Fit(most, bytes, [&](int64_t i) { return begin + i; }));
+        begin,
+        begin + table_.Fit(most, bytes, [&](int64_t i) { return begin + i; }));
   }
 
   const Table table_;
@@ -154,12 +159,46 @@ class Constant final : public IndexedSource {
   Block Rows(int64_t, int64_t most, int64_t) const override {
     std::vector<Column> columns;
     for (const Tensor& component : element_) {
-      columns.push_back(Column::Shared(component, std::min(most, BlockSizer::kMaxRows)));
+      columns.push_back(
+          Column::Shared(component, std::min(most, BlockSizer::kMaxRows)));
     }
     return Block(std::move(columns));
   }
 
   std::vector<Tensor> element_;
+};
+
+class Random final : public Operator {
+ public:
+  using Operator::Operator;
+
+  absl::Status Open() override { return random_.Open(scope()); }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    const int64_t rows =
+        std::min<int64_t>(demand.rows, 1 + demand.bytes / sizeof(int64_t));
+    absl::StatusOr<Tensor> stack =
+        AllocateRows(RowAllocator(), DT_INT64, rows, {});
+    if (!stack.ok()) return out->push_back(Block::Error(stack.status()));
+    std::generate_n(static_cast<int64_t*>(stack->data()), rows,
+                    [this] { return random_.Next(); });
+    out->push_back(Block({Column::Stacked(*std::move(stack))}));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    random_.Save(saved);
+    return absl::OkStatus();
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(const int64_t position,
+                          random_.Restore(saved, kNoLimit));
+    random_.Skip(position);
+    return absl::OkStatus();
+  }
+
+ private:
+  EpochRandom random_;
 };
 
 // A shuffle of `from_tensor_slices`, which holds only the numbers of rows.
@@ -180,7 +219,8 @@ class ShuffledSlices final : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (random_.position() == size_) {
-      if (size_ == 0 || epoch_ + 1 == epochs_) return out->push_back(Block::End());
+      if (size_ == 0 || epoch_ + 1 == epochs_)
+        return out->push_back(Block::End());
       if (demand.need == 0) return;
       ++epoch_;
       random_.NextEpoch();
@@ -200,8 +240,10 @@ class ShuffledSlices final : public Operator {
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_ASSIGN_OR_RETURN(epoch_, saved.GetCount("epoch", epochs_ < 0 ? kNoLimit : epochs_ - 1));
-    ABSL_ASSIGN_OR_RETURN(const int64_t position, random_.Restore(saved, size_));
+    ABSL_ASSIGN_OR_RETURN(
+        epoch_, saved.GetCount("epoch", epochs_ < 0 ? kNoLimit : epochs_ - 1));
+    ABSL_ASSIGN_OR_RETURN(const int64_t position,
+                          random_.Restore(saved, size_));
     while (random_.position() < position) Next();
     return absl::OkStatus();
   }
@@ -211,7 +253,8 @@ class ShuffledSlices final : public Operator {
   // next of the input.
   int64_t Next() {
     const int64_t capacity = ring_.size(), position = random_.position();
-    int64_t chosen = oldest_ + random_.Next(std::min(capacity, size_ - position));
+    int64_t chosen =
+        oldest_ + random_.Next(std::min(capacity, size_ - position));
     if (chosen >= capacity) chosen -= capacity;
     const int64_t row = std::exchange(ring_[chosen], int64_t{ring_[oldest_]});
     ring_[oldest_] = position + capacity;
@@ -232,9 +275,11 @@ class ShuffledSlices final : public Operator {
 
 const OperatorKind kRangeOperator = {"Range", Make<Range>};
 const OperatorKind kSlicesOperator = {"Slices", Make<Slices>};
+const OperatorKind kRandomOperator = {"Random", Make<Random>};
 const OperatorKind kTensorOperator = {"Tensor", Make<Constant>};
 const OperatorKind kRepeatedTensorOperator = {"RepeatedTensor", Make<Constant>};
-const OperatorKind kShuffledSlicesOperator = {"ShuffledSlices", Make<ShuffledSlices>};
+const OperatorKind kShuffledSlicesOperator = {"ShuffledSlices",
+                                              Make<ShuffledSlices>};
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -44,15 +44,16 @@ Block ErrorOf(const Stage& stage, const absl::Status& status) {
     code = stage.kind == Stage::Kind::kMap ? absl::StatusCode::kInvalidArgument
                                            : absl::StatusCode::kInternal;
   }
-  return Block::Error(
-      absl::Status(code, absl::StrCat("Error in user-defined function passed to ", stage.name,
-                          " transformation: ", status.message())));
+  return Block::Error(absl::Status(
+      code, absl::StrCat("Error in user-defined function passed to ",
+                         stage.name, " transformation: ", status.message())));
 }
 
 const char* WrongResult(Stage::Kind kind) {
-  return kind == Stage::Kind::kFilter ? "Filter predicate `f` must return a scalar bool."
-         : kind == Stage::Kind::kKey  ? "`key_func` must return a scalar int64."
-                                      : "`predicate` must return a scalar bool.";
+  return kind == Stage::Kind::kFilter
+             ? "Filter predicate `f` must return a scalar bool."
+         : kind == Stage::Kind::kKey ? "`key_func` must return a scalar int64."
+                                     : "`predicate` must return a scalar bool.";
 }
 
 // Applies a predicate or a key, which is the last column of `block`. All its
@@ -100,7 +101,8 @@ Blocks ResultsOf(const Stage& stage, Frame frame) {
     if (good > 0) {
       Decide(stage.kind, std::move(block), &results);
     } else {
-      results.push_back(Block::Error(absl::InvalidArgumentError(WrongResult(stage.kind))));
+      results.push_back(
+          Block::Error(absl::InvalidArgumentError(WrongResult(stage.kind))));
     }
   }
   return results;
@@ -149,7 +151,8 @@ void Task::Settle() {
             << "Ignoring an error: " << block.status().message();
         return true;
       };
-      blocks.erase(std::remove_if(blocks.begin(), blocks.end(), ignored), blocks.end());
+      blocks.erase(std::remove_if(blocks.begin(), blocks.end(), ignored),
+                   blocks.end());
       ++part.stage;
     } else if (!blocks.front().ok()) {
       parts_.push_back({part.stage + 1, {TakeFront(&blocks, 1)}, nullptr});
@@ -159,14 +162,24 @@ void Task::Settle() {
   }
 }
 
-void Task::Advance(tsl::CancellationManager* cancellation, Position turn) {
+void Task::Advance(tsl::CancellationManager* cancellation,
+                   const std::atomic<bool>* pausing, Position turn) {
   const int index = parts_.back().stage;
   const BoundStage& stage = stages_[index];
   std::unique_ptr<Frame> frame = std::move(parts_.back().frame);
   if (frame == nullptr) {
     Block block = TakeJoined(&parts_.back().blocks);
-    if (!block.ok()) {
-      parts_.push_back({index + 1, {std::move(block)}, nullptr});
+    DataTypeVector types;
+    for (const Column& column : block.columns())
+      types.push_back(column.dtype());
+    for (const Tensor& value : stage.captured) types.push_back(value.dtype());
+    const absl::Status status =
+        block.ok() ? stage.instance->program().CheckArguments(types)
+                   : block.status();
+    if (!status.ok()) {
+      parts_.push_back({index + 1,
+                        Blocks(block.rows(), ErrorOf(*stage.stage, status)),
+                        nullptr});
       return Settle();
     }
     frame = std::make_unique<Frame>(stage.instance.get(), std::move(block),
@@ -175,17 +188,19 @@ void Task::Advance(tsl::CancellationManager* cancellation, Position turn) {
   if (parts_.back().blocks.empty()) parts_.pop_back();
 
   int64_t waiting = 0;
-  for (const Part& part : parts_) waiting += part.frame ? part.frame->bytes() : 0;
-  KernelCaller caller(*stage.instance->program().host, cancellation);
-  std::unique_ptr<Frame> rest = frame->Run(
-      &caller, {kStepBytes, kTaskBytes - waiting,
-                turn.first > index    ? std::numeric_limits<int>::max()
-                : turn.first == index ? turn.second
-                                      : 0});
+  for (const Part& part : parts_)
+    waiting += part.frame ? part.frame->bytes() : 0;
+  KernelCaller caller(*stage.instance->program().host, cancellation, pausing);
+  std::unique_ptr<Frame> rest =
+      frame->Run(&caller, {kStepBytes, kTaskBytes - waiting,
+                           turn.first > index ? std::numeric_limits<int>::max()
+                           : turn.first == index ? turn.second
+                                                 : 0});
   peak_row_bytes_ = std::max(peak_row_bytes_, frame->peak_row_bytes());
   if (rest != nullptr) parts_.push_back({index, {}, std::move(rest)});
   if (frame->done()) {
-    parts_.push_back({index + 1, ResultsOf(*stage.stage, std::move(*frame)), nullptr});
+    parts_.push_back(
+        {index + 1, ResultsOf(*stage.stage, std::move(*frame)), nullptr});
     Settle();
   } else {
     parts_.push_back({index, {}, std::move(frame)});
@@ -201,7 +216,8 @@ Task::Position Task::last() const {
 int64_t Task::rows() const {
   int64_t rows = 0;
   for (const Part& part : parts_) {
-    rows += part.frame ? part.frame->arguments().rows() : CountRows(part.blocks);
+    rows +=
+        part.frame ? part.frame->arguments().rows() : CountRows(part.blocks);
   }
   return rows;
 }
@@ -223,8 +239,8 @@ bool Task::has_acted() const {
 std::vector<Task::Pending> Task::Unfinished() const {
   std::vector<Pending> rows;
   for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) {
-    rows.push_back({part->stage,
-                    part->frame ? Blocks{part->frame->arguments()} : part->blocks});
+    rows.push_back({part->stage, part->frame ? Blocks{part->frame->arguments()}
+                                             : part->blocks});
   }
   return rows;
 }

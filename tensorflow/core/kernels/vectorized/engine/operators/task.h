@@ -4,6 +4,7 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_TASK_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_TASK_H_
 
+#include <atomic>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -51,7 +52,8 @@ class Task {
   }
 
   // Works within one stage. All earlier rows have reached `turn`.
-  void Advance(tsl::CancellationManager* cancellation, Position turn);
+  void Advance(tsl::CancellationManager* cancellation,
+               const std::atomic<bool>* pausing, Position turn);
 
   Blocks& results() { return results_; }
 

@@ -24,8 +24,8 @@ using data::ParallelFilterDatasetOp;
 class ParallelFilterDataset : public StandInDataset {
  public:
   ParallelFilterDataset(const DatasetBase* stock, const DatasetBase* input,
-                        std::unique_ptr<data::CapturedFunction> predicate, Tensor calls,
-                        AttrValue deterministic)
+                        std::unique_ptr<data::CapturedFunction> predicate,
+                        Tensor calls, AttrValue deterministic)
       : StandInDataset(stock->type_string(), stock),
         input_(input),
         predicate_(std::move(predicate)),
@@ -33,26 +33,30 @@ class ParallelFilterDataset : public StandInDataset {
         deterministic_(std::move(deterministic)) {}
 
  protected:
-  std::unique_ptr<data::IteratorBase> MakeIteratorInternal(const std::string& prefix) const override {
+  std::unique_ptr<data::IteratorBase> MakeIteratorInternal(
+      const std::string& prefix) const override {
     struct Access : DatasetBase {
       using DatasetBase::MakeIteratorInternal;
     };
     return (original()->*&Access::MakeIteratorInternal)(prefix);
   }
 
-  absl::Status AsGraphDefInternal(data::SerializationContext* ctx, DatasetGraphDefBuilder* b,
-                            Node** output) const override {
+  absl::Status AsGraphDefInternal(data::SerializationContext* ctx,
+                                  DatasetGraphDefBuilder* b,
+                                  Node** output) const override {
     Node *input, *calls;
     std::vector<Node*> captured;
     DataTypeVector types;
     ABSL_RETURN_IF_ERROR(b->AddInputDataset(ctx, input_, &input));
     ABSL_RETURN_IF_ERROR(predicate_->AddToGraph(ctx, b, &captured, &types));
     ABSL_RETURN_IF_ERROR(b->AddTensor(calls_, &calls));
-    return b->AddDataset(this, {{0, input}, {2, calls}}, {{1, captured}},
-                         {{ParallelFilterDatasetOp::kPredicate, b->BuildAttrValue(predicate_->func())},
-                          {ParallelFilterDatasetOp::kDeterministic, deterministic_},
-                          {ParallelFilterDatasetOp::kTarguments, b->BuildAttrValue(types)}},
-                         output);
+    return b->AddDataset(
+        this, {{0, input}, {2, calls}}, {{1, captured}},
+        {{ParallelFilterDatasetOp::kPredicate,
+          b->BuildAttrValue(predicate_->func())},
+         {ParallelFilterDatasetOp::kDeterministic, deterministic_},
+         {ParallelFilterDatasetOp::kTarguments, b->BuildAttrValue(types)}},
+        output);
   }
 
  private:
@@ -64,12 +68,15 @@ class ParallelFilterDataset : public StandInDataset {
 
 class SerializableParallelFilterOp : public ParallelFilterDatasetOp {
  public:
-  explicit SerializableParallelFilterOp(OpKernelConstruction* ctx) : ParallelFilterDatasetOp(ctx) {
-    OP_REQUIRES_OK(ctx, data::FunctionMetadata::Create(ctx, kPredicate, {}, &function_));
+  explicit SerializableParallelFilterOp(OpKernelConstruction* ctx)
+      : ParallelFilterDatasetOp(ctx) {
+    OP_REQUIRES_OK(
+        ctx, data::FunctionMetadata::Create(ctx, kPredicate, {}, &function_));
   }
 
  private:
-  void MakeDataset(OpKernelContext* ctx, DatasetBase* input, DatasetBase** output) override {
+  void MakeDataset(OpKernelContext* ctx, DatasetBase* input,
+                   DatasetBase** output) override {
     DatasetBase* stock = nullptr;
     ParallelFilterDatasetOp::MakeDataset(ctx, input, &stock);
     if (!ctx->status().ok()) return;
@@ -78,7 +85,8 @@ class SerializableParallelFilterOp : public ParallelFilterDatasetOp {
     metadata.ParseFromString(GetNodeAttrString(def(), data::kMetadata));
     stock->Initialize(metadata);
     std::unique_ptr<data::CapturedFunction> predicate;
-    OP_REQUIRES_OK(ctx, data::CapturedFunction::Create(ctx, function_, kOtherArguments, &predicate));
+    OP_REQUIRES_OK(ctx, data::CapturedFunction::Create(
+                            ctx, function_, kOtherArguments, &predicate));
     *output = new ParallelFilterDataset(stock, input, std::move(predicate),
                                         ctx->input(ctx->num_inputs() - 1),
                                         def().attr().at(kDeterministic));
@@ -87,8 +95,9 @@ class SerializableParallelFilterOp : public ParallelFilterDatasetOp {
   std::shared_ptr<data::FunctionMetadata> function_;
 };
 
-REGISTER_KERNEL_BUILDER(Name("ParallelFilterDataset").Device(DEVICE_CPU).Priority(1),
-                        SerializableParallelFilterOp);
+REGISTER_KERNEL_BUILDER(
+    Name("ParallelFilterDataset").Device(DEVICE_CPU).Priority(1),
+    SerializableParallelFilterOp);
 
 }  // namespace
 }  // namespace vectorized

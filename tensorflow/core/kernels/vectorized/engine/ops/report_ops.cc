@@ -26,18 +26,22 @@ namespace {
 
 // The table has a line for each obstacle, or for a dataset without any.
 constexpr int kFields = 7;
-constexpr const char* kStatusNames[] = {"passes through", "gives blocks", "vectorized",
-                                        "partly vectorized", "not vectorized"};
+constexpr const char* kStatusNames[] = {"passes through", "gives blocks",
+                                        "vectorized", "partly vectorized",
+                                        "not vectorized"};
 
 class Report {
  public:
   void Add(const PlanNode& node, bool nested = false) {
     // A reader over a list of files is one source to the user.
-    const bool reads = !node.reader.empty() && node.def.op() == "FlatMapDataset" &&
-                       node.verdicts.size() == 1 && (!node.inner || node.inner->root->is_stock());
+    const bool reads = !node.reader.empty() &&
+                       node.def.op() == "FlatMapDataset" &&
+                       node.verdicts.size() == 1 &&
+                       (!node.inner || node.inner->root->is_stock());
     for (const PlanPtr& input : node.inputs) {
       if (!reads || !AttrOf(input->def, "is_files").b()) Add(*input, nested);
     }
+    for (const PlanPtr& dataset : node.captured) Add(*dataset, /*nested=*/true);
     if (node.inner) Add(*node.inner->root, /*nested=*/true);
     for (Verdict verdict : node.verdicts) {
       if (reads) {
@@ -45,12 +49,14 @@ class Report {
         verdict.status = Verdict::Status::kGivesBlocks;
       }
       // Of an inner dataset, only the functions are of interest.
-      if (!nested || verdict.status > Verdict::Status::kGivesBlocks) Add(verdict);
+      if (!nested || verdict.status > Verdict::Status::kGivesBlocks)
+        Add(verdict);
     }
   }
 
   Tensor Table() const {
-    Tensor table(DT_STRING, {static_cast<int64_t>(cells_.size()) / kFields, kFields});
+    Tensor table(DT_STRING,
+                 {static_cast<int64_t>(cells_.size()) / kFields, kFields});
     absl::c_copy(cells_, table.flat<tstring>().data());
     return table;
   }
@@ -59,16 +65,18 @@ class Report {
   void Add(const Verdict& verdict) {
     // A dataset that is read twice is in the graph twice, under the name that
     // its kernel made up.
-    if (absl::StrContains(verdict.name, ':') && !seen_.emplace(verdict.op, verdict.name).second) {
+    if (absl::StrContains(verdict.name, ':') &&
+        !seen_.emplace(verdict.op, verdict.name).second) {
       return;
     }
     std::vector<Obstacle> obstacles = verdict.obstacles;
     if (obstacles.empty()) obstacles.emplace_back();
     std::string op = verdict.op;
     for (const Obstacle& each : obstacles) {
-      cells_.insert(cells_.end(), {std::exchange(op, ""), verdict.name,
-                                   kStatusNames[static_cast<int>(verdict.status)], each.op,
-                                   each.advice, each.function, each.node});
+      cells_.insert(cells_.end(),
+                    {std::exchange(op, ""), verdict.name,
+                     kStatusNames[static_cast<int>(verdict.status)], each.op,
+                     each.advice, each.function, each.node});
     }
   }
 
@@ -77,15 +85,23 @@ class Report {
 };
 
 // Puts the graph of each dataset among the feeds in the place of its node.
-absl::Status ExpandDatasets(GraphDef* graph, FunctionLibraryDefinition* library, PlanGraph::Feeds* feeds) {
-  for (const auto& [name, value] : PlanGraph::Feeds(*feeds)) {
+absl::Status ExpandDatasets(GraphDef* graph, FunctionLibraryDefinition* library,
+                            PlanGraph::Feeds* feeds) {
+  for (size_t i = 0; i < feeds->size(); ++i) {
+    const auto [name, value] = (*feeds)[i];
     data::DatasetBase* dataset;
     if (!data::GetDatasetFromVariantTensor(value, &dataset).ok()) continue;
     ABSL_ASSIGN_OR_RETURN(const DatasetGraph inner, DatasetGraph::Of(dataset));
+    // It has no graph, and is its own feed.
+    if (inner.output().op() == "Placeholder") continue;
     for (const FunctionDef& function : inner.def().library().function()) {
-      if (!library->Contains(function.signature().name())) { ABSL_RETURN_IF_ERROR(library->AddFunctionDef(function)); }
+      if (!library->Contains(function.signature().name())) {
+        ABSL_RETURN_IF_ERROR(library->AddFunctionDef(function));
+      }
     }
-    const auto renamed = [&name = name](const std::string& node) { return absl::StrCat(name, "/", node); };
+    const auto renamed = [&name = name](const std::string& node) {
+      return absl::StrCat(name, "/", node);
+    };
     for (NodeDef& node : *graph->mutable_node()) {
       if (node.name() != name) continue;
       node.set_op("Identity");
@@ -97,7 +113,8 @@ absl::Status ExpandDatasets(GraphDef* graph, FunctionLibraryDefinition* library,
       copy.set_name(renamed(node.name()));
       for (std::string& input : *copy.mutable_input()) input = renamed(input);
     }
-    for (const auto& [node, fed] : inner.feeds()) feeds->emplace_back(renamed(node), fed);
+    for (const auto& [node, fed] : inner.feeds())
+      feeds->emplace_back(renamed(node), fed);
   }
   return absl::OkStatus();
 }
@@ -118,23 +135,28 @@ class ExplainOp : public OpKernel {
     GraphDef def;
     if (ctx->input(0).dims() != 0 || ctx->input(1).dims() != 0 ||
         names.NumElements() != ctx->num_inputs() - kFirstValue ||
-        !def.ParseFromString(absl::string_view(ctx->input(0).scalar<tstring>()()))) {
-      return absl::InvalidArgumentError("Expected a GraphDef, a tensor's name and a name for each value.");
+        !def.ParseFromString(
+            absl::string_view(ctx->input(0).scalar<tstring>()()))) {
+      return absl::InvalidArgumentError(
+          "Expected a GraphDef, a tensor's name and a name for each value.");
     }
     PlanGraph::Feeds feeds;
     PlanOptions options;
     for (int i = 0; i < names.NumElements(); ++i) {
       const Tensor& value = ctx->input(kFirstValue + i);
       feeds.emplace_back(names.flat<tstring>()(i), value);
-      if (data::DatasetBase* dataset; data::GetDatasetFromVariantTensor(value, &dataset).ok()) {
-        options.symbolic_checkpoints |= dataset->options().symbolic_checkpoint();
+      if (data::DatasetBase* dataset;
+          data::GetDatasetFromVariantTensor(value, &dataset).ok()) {
+        options.symbolic_checkpoints |=
+            dataset->options().symbolic_checkpoint();
       }
     }
     FunctionLibraryDefinition library(OpRegistry::Global(), def.library());
     ABSL_RETURN_IF_ERROR(ExpandDatasets(&def, &library, &feeds));
     PlanGraph graph(def.node(), library, feeds);
     ABSL_ASSIGN_OR_RETURN(const PlanPtr plan,
-           MakePlan(ctx->function_library(), &graph, ctx->input(1).scalar<tstring>()(), options));
+                          MakePlan(ctx->function_library(), &graph,
+                                   ctx->input(1).scalar<tstring>()(), options));
     Report report;
     report.Add(*plan);
     return report.Table();
@@ -153,8 +175,10 @@ class RowCountsOp : public OpKernel {
   }
 };
 
-REGISTER_KERNEL_BUILDER(Name("ExplainVectorizationV1000").Device(DEVICE_CPU), ExplainOp);
-REGISTER_KERNEL_BUILDER(Name("VectorizedRowCountsV1000").Device(DEVICE_CPU), RowCountsOp);
+REGISTER_KERNEL_BUILDER(Name("ExplainVectorizationV1000").Device(DEVICE_CPU),
+                        ExplainOp);
+REGISTER_KERNEL_BUILDER(Name("VectorizedRowCountsV1000").Device(DEVICE_CPU),
+                        RowCountsOp);
 
 }  // namespace
 }  // namespace vectorized

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // `TF_DATA_VECTORIZE` for graphs.
 //
-// It acts on the copy of a graph that is about to run, and only where a dataset is
-// consumed. So no graph that is stored or hashed ever shows it.
+// It acts on the copy of a graph that is about to run, and only where a dataset
+// is consumed. So no graph that is stored or hashed ever shows it.
 
 #include <cstdlib>
 #include <string>
@@ -29,18 +29,21 @@ constexpr char kVectorize[] = "_VectorizeDataset";
 
 // Each reads the dataset that is its first input, or sends it to be read.
 constexpr absl::string_view kConsumers[] = {
-    "DatasetToSingleElement", "DatasetToTFRecord", "DistributedSave", "MakeIterator",
-    "MultiDeviceIteratorInit", "ReduceDataset",    "RegisterDataset", "RegisterDatasetV2",
-    "SaveDataset",            "SaveDatasetV2"};
+    "DatasetToSingleElement", "DatasetToTFRecord",       "DistributedSave",
+    "MakeIterator",           "MultiDeviceIteratorInit", "ReduceDataset",
+    "RegisterDataset",        "RegisterDatasetV2",       "SaveDataset",
+    "SaveDatasetV2"};
 
 bool IsOn() {
   const char* value = std::getenv("TF_DATA_VECTORIZE");
-  return value != nullptr && (value == absl::string_view("1") || value == absl::string_view("exact"));
+  return value != nullptr && (value == absl::string_view("1") ||
+                              value == absl::string_view("exact"));
 }
 
 bool IsOnCpu(const Node& node) {
   DeviceNameUtils::ParsedName device;
-  return DeviceNameUtils::ParseFullName(node.assigned_device_name(), &device) && device.type == DEVICE_CPU;
+  return DeviceNameUtils::ParseFullName(node.assigned_device_name(), &device) &&
+         device.type == DEVICE_CPU;
 }
 
 absl::Status VectorizeInput(Graph* graph, Node* consumer) {
@@ -49,19 +52,24 @@ absl::Status VectorizeInput(Graph* graph, Node* consumer) {
   // A session may run the passes over a graph again.
   if (edge->src()->type_string() == kVectorize) return absl::OkStatus();
   Node* node;
-  ABSL_RETURN_IF_ERROR(NodeBuilder(graph->NewName(absl::StrCat(consumer->name(), "/vectorize")), kVectorize)
-                .Input(edge->src(), edge->src_output())
-                .AssignedDevice(consumer->assigned_device_name())
-                .Finalize(graph, &node));
+  ABSL_RETURN_IF_ERROR(
+      NodeBuilder(graph->NewName(absl::StrCat(consumer->name(), "/vectorize")),
+                  kVectorize)
+          .Input(edge->src(), edge->src_output())
+          .AssignedDevice(consumer->assigned_device_name())
+          .Finalize(graph, &node));
   return graph->UpdateEdge(node, 0, consumer, 0);
 }
 
 // A one-shot iterator calls a function for its dataset.
-absl::Status VectorizeFactory(FunctionLibraryDefinition* library, Node* iterator) {
+absl::Status VectorizeFactory(FunctionLibraryDefinition* library,
+                              Node* iterator) {
   NameAttrList factory;
-  ABSL_RETURN_IF_ERROR(GetNodeAttr(iterator->attrs(), "dataset_factory", &factory));
+  ABSL_RETURN_IF_ERROR(
+      GetNodeAttr(iterator->attrs(), "dataset_factory", &factory));
   const FunctionDef* original = library->Find(factory.name());
-  if (original == nullptr || original->ret_size() != 1 || absl::EndsWith(factory.name(), kVectorize)) {
+  if (original == nullptr || original->ret_size() != 1 ||
+      absl::EndsWith(factory.name(), kVectorize)) {
     return absl::OkStatus();
   }
   FunctionDef function = *original;
@@ -84,17 +92,20 @@ class SwitchPass : public GraphOptimizationPass {
     // Python sees to eager ops, each of which runs as a function that is kept.
     // A dataset that a pipeline's own function reads is too short-lived.
     if (const FunctionDef* function = options.function_def;
-        function != nullptr && (absl::StartsWith(function->signature().name(), "__wrapped__") ||
-                                function->attr().contains("_tf_data_function"))) {
+        function != nullptr &&
+        (absl::StartsWith(function->signature().name(), "__wrapped__") ||
+         function->attr().contains("_tf_data_function"))) {
       return absl::OkStatus();
     }
     Graph* graph = options.graph->get();
-    const std::vector<Node*> nodes(graph->op_nodes().begin(), graph->op_nodes().end());
+    const std::vector<Node*> nodes(graph->op_nodes().begin(),
+                                   graph->op_nodes().end());
     for (Node* node : nodes) {
       if (!IsOnCpu(*node)) continue;
       if (absl::c_linear_search(kConsumers, node->type_string())) {
         ABSL_RETURN_IF_ERROR(VectorizeInput(graph, node));
-      } else if (node->type_string() == "OneShotIterator" && options.flib_def != nullptr) {
+      } else if (node->type_string() == "OneShotIterator" &&
+                 options.flib_def != nullptr) {
         ABSL_RETURN_IF_ERROR(VectorizeFactory(options.flib_def, node));
       }
     }
@@ -102,7 +113,8 @@ class SwitchPass : public GraphOptimizationPass {
   }
 };
 
-REGISTER_OPTIMIZATION(OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 0, SwitchPass);
+REGISTER_OPTIMIZATION(OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 0,
+                      SwitchPass);
 
 }  // namespace
 }  // namespace vectorized

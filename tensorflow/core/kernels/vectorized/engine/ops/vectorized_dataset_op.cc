@@ -44,48 +44,63 @@ constexpr int64_t kFormat = 2;
 
 class VectorizedDataset : public StandInDataset {
  public:
-  VectorizedDataset(const std::string& op, const DatasetBase* input, std::shared_ptr<const KernelHost> host,
-                    std::string site)
-      : StandInDataset(op, input), host_(std::move(host)), site_(std::move(site)) {}
+  VectorizedDataset(const std::string& op, const DatasetBase* input,
+                    std::shared_ptr<const KernelHost> host, std::string site)
+      : StandInDataset(op, input),
+        host_(std::move(host)),
+        site_(std::move(site)) {}
 
  protected:
-  std::unique_ptr<IteratorBase> MakeIteratorInternal(const std::string& prefix) const override;
+  std::unique_ptr<IteratorBase> MakeIteratorInternal(
+      const std::string& prefix) const override;
 
-  absl::Status AsGraphDefInternal(data::SerializationContext* ctx, DatasetGraphDefBuilder* b,
-                            Node** output) const override {
+  absl::Status AsGraphDefInternal(data::SerializationContext* ctx,
+                                  DatasetGraphDefBuilder* b,
+                                  Node** output) const override {
     Node* input;
     ABSL_RETURN_IF_ERROR(b->AddInputDataset(ctx, original(), &input));
-    if (ctx->is_graph_rewrite() && options().slack()) return AddForSlack(input, b, output);
-    const AttrValue no_functions = b->BuildAttrValue(absl::Span<const NameAttrList>());
-    return b->AddDataset(this, {input},
-                         {{"row_functions", no_functions},
-                          {"block_functions", no_functions},
-                          {"block_rows", b->BuildAttrValue(absl::Span<const int64_t>())}},
-                         output);
+    if (ctx->is_graph_rewrite() && options().slack())
+      return AddForSlack(input, b, output);
+    const AttrValue no_functions =
+        b->BuildAttrValue(absl::Span<const NameAttrList>());
+    return b->AddDataset(
+        this, {input},
+        {{"row_functions", no_functions},
+         {"block_functions", no_functions},
+         {"block_rows", b->BuildAttrValue(absl::Span<const int64_t>())}},
+        output);
   }
 
  private:
   class Iterator;
 
   // Stock's slack pass looks for the last `prefetch` past ops of a few exact
-  // names. A label gives one of those our kernel, in a graph that is never stored.
-  absl::Status AddForSlack(Node* input, DatasetGraphDefBuilder* b, Node** output) const {
+  // names. A label gives one of those our kernel, in a graph that is never
+  // stored.
+  absl::Status AddForSlack(Node* input, DatasetGraphDefBuilder* b,
+                           Node** output) const {
     Node* optimizations;
-    ABSL_RETURN_IF_ERROR(b->AddVector(std::vector<std::string>(), &optimizations));
-    const core::RefCountPtr<DatasetBase> alias(new VectorizedDataset("OptimizeDataset", original(), host_, site_));
-    return b->AddDataset(alias.get(), {input, optimizations}, {{"_kernel", b->BuildAttrValue(kLabel)}}, output);
+    ABSL_RETURN_IF_ERROR(
+        b->AddVector(std::vector<std::string>(), &optimizations));
+    const core::RefCountPtr<DatasetBase> alias(
+        new VectorizedDataset("OptimizeDataset", original(), host_, site_));
+    return b->AddDataset(alias.get(), {input, optimizations},
+                         {{"_kernel", b->BuildAttrValue(kLabel)}}, output);
   }
 
   // Null if the pipeline runs as written.
   const DatasetBase* Planned(IteratorContext* ctx, int level) const {
-    const PlanOptions options{level, ctx->symbolic_checkpoint(), !ctx->split_providers().empty(), site_};
+    const PlanOptions options{level, ctx->symbolic_checkpoint(),
+                              !ctx->split_providers().empty(), site_};
     absl::MutexLock lock(mu_);
-    const auto [entry, is_new] =
-        plans_.try_emplace({level, options.symbolic_checkpoints, options.splits});
+    const auto [entry, is_new] = plans_.try_emplace(
+        {level, options.symbolic_checkpoints, options.splits});
     if (is_new) {
-      absl::StatusOr<Assembly> assembly = Assemble(host_->runtime(), original(), options);
-      LOG_IF(WARNING, !assembly.ok()) << "An input pipeline could not be vectorized, and runs as "
-                                      << "it was written: " << assembly.status();
+      absl::StatusOr<Assembly> assembly =
+          Assemble(host_->runtime(), original(), options);
+      LOG_IF(WARNING, !assembly.ok())
+          << "An input pipeline could not be vectorized, and runs as "
+          << "it was written: " << assembly.status();
       if (assembly.ok()) entry->second = *std::move(assembly);
     }
     return entry->second.dataset.get();
@@ -97,13 +112,15 @@ class VectorizedDataset : public StandInDataset {
   mutable std::map<std::tuple<int, bool, bool>, Assembly> plans_;
 };
 
-// A pipeline that runs as written keeps stock's keys in a checkpoint. Those of a
-// planned one lie under this iterator's prefix, so that neither is ever taken for
-// the other.
-class VectorizedDataset::Iterator : public data::DatasetIterator<VectorizedDataset> {
+// A pipeline that runs as written keeps stock's keys in a checkpoint. Those of
+// a planned one lie under this iterator's prefix, so that neither is ever taken
+// for the other.
+class VectorizedDataset::Iterator
+    : public data::DatasetIterator<VectorizedDataset> {
  public:
   Iterator(const VectorizedDataset* dataset, const std::string& parent_prefix)
-      : DatasetIterator({dataset, data::name_utils::IteratorPrefix("Vectorized", parent_prefix)}),
+      : DatasetIterator({dataset, data::name_utils::IteratorPrefix(
+                                      "Vectorized", parent_prefix)}),
         parent_prefix_(parent_prefix) {}
 
   bool SymbolicCheckpointCompatible() const override { return true; }
@@ -113,24 +130,26 @@ class VectorizedDataset::Iterator : public data::DatasetIterator<VectorizedDatas
   }
 
  protected:
-  absl::Status GetNextInternal(IteratorContext* ctx, std::vector<Tensor>* out_tensors,
-                         bool* end_of_sequence) override {
+  absl::Status GetNextInternal(IteratorContext* ctx,
+                               std::vector<Tensor>* out_tensors,
+                               bool* end_of_sequence) override {
     ABSL_RETURN_IF_ERROR(HonorIndexMapper(ctx));
     return input_->GetNext(ctx, out_tensors, end_of_sequence);
   }
 
-  absl::Status SkipInternal(IteratorContext* ctx, int num_to_skip, bool* end_of_sequence,
-                      int* num_skipped) override {
+  absl::Status SkipInternal(IteratorContext* ctx, int num_to_skip,
+                            bool* end_of_sequence, int* num_skipped) override {
     ABSL_RETURN_IF_ERROR(HonorIndexMapper(ctx));
     return input_->Skip(ctx, num_to_skip, end_of_sequence, num_skipped);
   }
 
-  std::shared_ptr<data::model::Node> CreateNode(IteratorContext*,
-                                                data::model::Node::Args args) const override {
+  std::shared_ptr<data::model::Node> CreateNode(
+      IteratorContext*, data::model::Node::Args args) const override {
     return data::model::MakeKnownRatioNode(std::move(args), /*ratio=*/1);
   }
 
-  absl::Status SaveInternal(data::SerializationContext* ctx, data::IteratorStateWriter* writer) override {
+  absl::Status SaveInternal(data::SerializationContext* ctx,
+                            data::IteratorStateWriter* writer) override {
     if (level_ != kAsWritten) {
       ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kFormatKey, kFormat));
       ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kLevelKey, level_));
@@ -138,16 +157,21 @@ class VectorizedDataset::Iterator : public data::DatasetIterator<VectorizedDatas
     return SaveInput(ctx, writer, input_);
   }
 
-  absl::Status RestoreInternal(IteratorContext* ctx, data::IteratorStateReader* reader) override {
+  absl::Status RestoreInternal(IteratorContext* ctx,
+                               data::IteratorStateReader* reader) override {
     ABSL_ASSIGN_OR_RETURN(const int level, LevelOf(*reader));
-    if (level != level_) { ABSL_RETURN_IF_ERROR(Open(ctx, level)); }
-    const absl::Status status = level == level_ ? RestoreInput(ctx, reader, input_)
-                                          : absl::NotFoundError("this one runs as written.");
+    if (level != level_) {
+      ABSL_RETURN_IF_ERROR(Open(ctx, level));
+    }
+    const absl::Status status =
+        level == level_ ? RestoreInput(ctx, reader, input_)
+                        : absl::NotFoundError("this one runs as written.");
     if (level == kAsWritten || !absl::IsNotFound(status)) return status;
-    return absl::NotFoundError(absl::StrCat(
-        "Could not restore the checkpoint of a vectorized pipeline. It may be of one with "
-        "other stages: ",
-        status.message()));
+    return absl::NotFoundError(
+        absl::StrCat("Could not restore the checkpoint of a vectorized "
+                     "pipeline. It may be of one with "
+                     "other stages: ",
+                     status.message()));
   }
 
  private:
@@ -157,19 +181,29 @@ class VectorizedDataset::Iterator : public data::DatasetIterator<VectorizedDatas
     if (!reader.Contains(prefix(), kFormatKey)) return kAsWritten;
     int64_t format, level = 1;
     ABSL_RETURN_IF_ERROR(reader.ReadScalar(prefix(), kFormatKey, &format));
-    if (format == kFormat) { ABSL_RETURN_IF_ERROR(reader.ReadScalar(prefix(), kLevelKey, &level)); }
-    if (format >= 1 && format <= kFormat && level >= 1 && level <= kNewestLevel) return level;
-    return absl::FailedPreconditionError(absl::StrCat(
-        "Expected the checkpoint of a vectorized pipeline to have at most format ", kFormat,
-        " and level ", kNewestLevel, ", got ", format, " and ", level, ". A later release wrote it."));
+    if (format == kFormat) {
+      ABSL_RETURN_IF_ERROR(reader.ReadScalar(prefix(), kLevelKey, &level));
+    }
+    if (format >= 1 && format <= kFormat && level >= 1 && level <= kNewestLevel)
+      return level;
+    return absl::FailedPreconditionError(
+        absl::StrCat("Expected the checkpoint of a vectorized pipeline to have "
+                     "at most format ",
+                     kFormat, " and level ", kNewestLevel, ", got ", format,
+                     " and ", level, ". A later release wrote it."));
   }
 
   absl::Status Open(IteratorContext* ctx, int level) {
-    const DatasetBase* planned = level == kAsWritten ? nullptr : dataset()->Planned(ctx, level);
-    if (level_ != kAsWritten && planned == nullptr) ctx->PurgeCheckpoint(prefix());
+    const DatasetBase* planned =
+        level == kAsWritten ? nullptr : dataset()->Planned(ctx, level);
+    if (level_ != kAsWritten && planned == nullptr)
+      ctx->PurgeCheckpoint(prefix());
     std::unique_ptr<IteratorBase> opened;
-    ABSL_RETURN_IF_ERROR(planned == nullptr ? dataset()->original()->MakeIterator(ctx, this, parent_prefix_, &opened)
-                              : planned->MakeIterator(ctx, this, prefix(), &opened));
+    ABSL_RETURN_IF_ERROR(
+        planned == nullptr
+            ? dataset()->original()->MakeIterator(ctx, this, parent_prefix_,
+                                                  &opened)
+            : planned->MakeIterator(ctx, this, prefix(), &opened));
     input_ = std::move(opened);
     level_ = planned == nullptr ? kAsWritten : level;
     return absl::OkStatus();
@@ -194,20 +228,24 @@ std::unique_ptr<IteratorBase> VectorizedDataset::MakeIteratorInternal(
   return std::make_unique<Iterator>(this, prefix);
 }
 
-// The op's attributes are there for the sake of stored graphs, and are not read.
+// The op's attributes are there for the sake of stored graphs, and are not
+// read.
 class VectorizedDatasetOp : public data::UnaryDatasetOpKernel {
  public:
   using UnaryDatasetOpKernel::UnaryDatasetOpKernel;
 
  private:
-  void MakeDataset(OpKernelContext* ctx, DatasetBase* input, DatasetBase** output) override {
+  void MakeDataset(OpKernelContext* ctx, DatasetBase* input,
+                   DatasetBase** output) override {
     // The switch may come upon a pipeline that is vectorized already.
     if (type_string() == "_VectorizeDataset" && input->type_string() == kOp) {
-      input = const_cast<DatasetBase*>(static_cast<VectorizedDataset*>(input)->original());
+      input = const_cast<DatasetBase*>(
+          static_cast<VectorizedDataset*>(input)->original());
     }
-    OP_REQUIRES_VALUE(auto host, ctx,
-                      KernelHost::Create(ctx->function_library(),
-                                         FunctionLibraryDefinition(OpRegistry::Global())));
+    OP_REQUIRES_VALUE(
+        auto host, ctx,
+        KernelHost::Create(ctx->function_library(),
+                           FunctionLibraryDefinition(OpRegistry::Global())));
     *output = new VectorizedDataset(kOp, input, std::move(host), site_);
   }
 
@@ -216,14 +254,17 @@ class VectorizedDatasetOp : public data::UnaryDatasetOpKernel {
     return absl::StrCat(count++);
   }
 
-  // The datasets that one node makes in a `flat_map` share their random counters.
+  // The datasets that one node makes in a `flat_map` share their random
+  // counters.
   const std::string site_ = NewSite();
 };
 
 REGISTER_KERNEL_BUILDER(Name(kOp).Device(DEVICE_CPU), VectorizedDatasetOp);
-REGISTER_KERNEL_BUILDER(Name("_VectorizeDataset").Device(DEVICE_CPU), VectorizedDatasetOp);
-REGISTER_KERNEL_BUILDER(Name("OptimizeDataset").Device(DEVICE_CPU).Label(kLabel),
+REGISTER_KERNEL_BUILDER(Name("_VectorizeDataset").Device(DEVICE_CPU),
                         VectorizedDatasetOp);
+REGISTER_KERNEL_BUILDER(
+    Name("OptimizeDataset").Device(DEVICE_CPU).Label(kLabel),
+    VectorizedDatasetOp);
 
 }  // namespace
 }  // namespace vectorized

@@ -18,19 +18,22 @@ struct Family {
 
 using D = DatasetInfo;
 constexpr int kLeaf = D::kSource | D::kBounded;
+constexpr int kShuffle = D::kBounded | D::kOpensLate | D::kSeeded;
 constexpr int kBatch = D::kRegroups | D::kBounded | D::kWithSplits;
 
 // Versions are named one by one, since their inputs differ.
 constexpr Family kFamilies[] = {
-    {"Identity OptimizeDatasetV1000 OptionsDataset", {nullptr, D::kTransparent}},
+    {"Identity OptimizeDatasetV1000 OptionsDataset",
+     {nullptr, D::kTransparent}},
 
     {"RangeDataset", {&kRangeOperator, kLeaf}},
     {"TensorSliceDataset", {&kSlicesOperator, kLeaf}},
     {"TensorDataset", {&kTensorOperator, kLeaf}},
-    {"CSVDataset CSVDatasetV2 FixedLengthRecordDataset FixedLengthRecordDatasetV2 "
+    {"CSVDataset CSVDatasetV2 FixedLengthRecordDataset "
+     "FixedLengthRecordDatasetV2 "
      "TFRecordDataset TFRecordDatasetV2 TextLineDataset",
      {nullptr, D::kReader | D::kBounded}},
-    {"RandomDatasetV2", {nullptr, D::kBounded | D::kSeeded}},
+    {"RandomDatasetV2", {&kRandomOperator, kLeaf | D::kSeeded}},
     {"ListDataset LoadDataset RandomDataset SnapshotChunkDataset "
      "SparseTensorSliceDataset",
      {nullptr, D::kBounded}},
@@ -48,23 +51,26 @@ constexpr Family kFamilies[] = {
     {"ShardDataset", {&kShardOperator, D::kBounded | D::kWithSplits}},
     {"AssertCardinalityDataset", {&kAssertCardinalityOperator, D::kBounded}},
     {"RepeatDataset", {&kRepeatOperator, D::kBounded | D::kOpensLate}},
-    {"ConcatenateDataset", {&kConcatenateOperator, D::kBounded | D::kOpensLate}},
+    {"ConcatenateDataset",
+     {&kConcatenateOperator, D::kBounded | D::kOpensLate}},
     {"ZipDataset", {&kZipOperator, D::kBounded}},
 
-    {"BatchDatasetV2 MapAndBatchDataset ParallelBatchDataset", {&kBatchOperator, kBatch}},
+    {"BatchDatasetV2 MapAndBatchDataset ParallelBatchDataset",
+     {&kBatchOperator, kBatch}},
     {"PaddedBatchDatasetV2", {&kPaddedBatchOperator, kBatch}},
     {"UnbatchDataset", {&kUnbatchOperator, D::kRegroups | D::kWithSplits}},
     {"DenseToSparseBatchDataset ParseExampleDatasetV2 RebatchDataset "
      "RebatchDatasetV1000 RebatchDatasetV2 WindowDataset",
      {nullptr, D::kBounded}},
 
-    {"ShuffleAndRepeatDatasetV2 ShuffleDatasetV3",
-     {&kShuffleOperator, D::kBounded | D::kOpensLate | D::kSeeded}},
+    {"ShuffleDatasetV3", {&kShuffleOperator, kShuffle}},
+    {"ShuffleAndRepeatDatasetV2", {&kShuffleAndRepeatOperator, kShuffle}},
     {"CacheDatasetV2", {&kCacheOperator, 0}},
 
     {"FlatMapDataset", {&kFlatMapOperator, D::kWithSplits}},
     {"InterleaveDataset", {&kInterleaveOperator, D::kWithSplits}},
-    {"ParallelInterleaveDatasetV4", {&kParallelInterleaveOperator, D::kWithSplits}},
+    {"LegacyParallelInterleaveDatasetV2 ParallelInterleaveDatasetV4",
+     {&kParallelInterleaveOperator, D::kWithSplits}},
     {"DirectedInterleaveDataset", {&kChooseOperator, 0}},
     {"GroupByWindowDataset", {&kGroupOperator, D::kWithSplits}},
 };
@@ -73,7 +79,8 @@ constexpr Family kFamilies[] = {
 
 DatasetInfo FindDataset(absl::string_view op) {
   for (const Family& family : kFamilies) {
-    if (absl::c_linear_search(absl::StrSplit(family.ops, ' '), op)) return family.info;
+    if (absl::c_linear_search(absl::StrSplit(family.ops, ' '), op))
+      return family.info;
   }
   return {};
 }

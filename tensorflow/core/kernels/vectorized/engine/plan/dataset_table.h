@@ -16,7 +16,8 @@ struct DatasetInfo {
     kSource = 1,
     // It is faster on blocks even where no function runs on them.
     kRegroups = 2,
-    // Stock's iterator has no effect, and reads a bounded number of elements for
+    // Stock's iterator has no effect, and reads a bounded number of elements
+    // for
     // one of its own, so it may be called for a guess.
     kBounded = 4,
     // It opens its input as it goes.
@@ -27,7 +28,8 @@ struct DatasetInfo {
     kReader = 32,
     // It hands on its input's elements and iterators.
     kTransparent = 64,
-    // It has an operator even if the tf.data service hands out its input's rows.
+    // It has an operator even if the tf.data service hands out its input's
+    // rows.
     kWithSplits = 128,
   };
 

@@ -22,9 +22,12 @@ class FunctionPlanner {
  public:
   // Within the function of a `flat_map`, `outer_tables` says whether that one
   // captures no resources but static tables.
-  FunctionPlanner(FunctionLibraryRuntime* runtime, PlanGraph* graph, std::string site,
-                  std::optional<bool> outer_tables)
-      : runtime_(runtime), graph_(*graph), site_(std::move(site)), outer_tables_(outer_tables) {}
+  FunctionPlanner(FunctionLibraryRuntime* runtime, PlanGraph* graph,
+                  std::string site, std::optional<bool> outer_tables)
+      : runtime_(runtime),
+        graph_(*graph),
+        site_(std::move(site)),
+        outer_tables_(outer_tables) {}
 
   struct Planned {
     // It has no program if there is an obstacle.
@@ -36,21 +39,23 @@ class FunctionPlanner {
   absl::StatusOr<Planned> Plan(const NodeDef& node, const std::string& name);
 
   // The same function, but with the tensors `results` of its body as results.
-  absl::StatusOr<Planned> PlanWithResults(const NodeDef& node, const std::string& name,
-                                    absl::Span<const PlanGraph::Operand> results);
+  absl::StatusOr<Planned> PlanWithResults(
+      const NodeDef& node, const std::string& name,
+      absl::Span<const PlanGraph::Operand> results);
 
   // Whether its captured resources are all static tables.
-  absl::StatusOr<bool> HasStaticTables(const NodeDef& node, const std::string& name) const;
+  absl::StatusOr<bool> HasStaticTables(const NodeDef& node,
+                                       const std::string& name) const;
 
   std::string SiteOf(const NodeDef& node, const std::string& name);
 
  private:
-  absl::StatusOr<std::vector<PlanGraph::Operand>> Captured(const NodeDef& node,
-                                                     const std::string& name) const;
+  absl::StatusOr<std::vector<PlanGraph::Operand>> Captured(
+      const NodeDef& node, const std::string& name) const;
   bool IsStaticTable(const std::string& tensor) const;
   absl::StatusOr<Planned> Make(const NodeDef& node, const std::string& name,
-                         const FunctionLibraryDefinition& library,
-                         const NameAttrList& function);
+                               const FunctionLibraryDefinition& library,
+                               const NameAttrList& function);
 
   FunctionLibraryRuntime* const runtime_;
   PlanGraph& graph_;

@@ -31,36 +31,42 @@ constexpr absl::string_view kPlain =
     "Unbatch Window Zip";
 
 bool IsDatasetOf(absl::string_view op, absl::string_view kinds) {
-  return absl::c_any_of(absl::StrSplit(kinds, ' '), [&](absl::string_view kind) {
-    return IsVersionOf(op, absl::StrCat(kind, "Dataset"));
-  });
+  return absl::c_any_of(absl::StrSplit(kinds, ' '),
+                        [&](absl::string_view kind) {
+                          return IsVersionOf(op, absl::StrCat(kind, "Dataset"));
+                        });
 }
 
 // The nodes of the functions of `node`, and of those that they call.
-bool AllInnerNodes(const FunctionLibraryDefinition& library, const NodeDef& node,
+bool AllInnerNodes(const FunctionLibraryDefinition& library,
+                   const NodeDef& node,
                    absl::FunctionRef<bool(const NodeDef&)> test) {
   GraphDef graph;
   *graph.add_node() = node;
   const FunctionLibraryDefinition reached = library.ReachableDefinitions(graph);
-  return absl::c_all_of(reached.ListFunctionNames(), [&](const std::string& name) {
-    return absl::c_all_of(reached.Find(name)->node_def(), test);
-  });
+  return absl::c_all_of(
+      reached.ListFunctionNames(), [&](const std::string& name) {
+        return absl::c_all_of(reached.Find(name)->node_def(), test);
+      });
 }
 
 bool IsPure(const FunctionLibraryDefinition& library, const NodeDef& node) {
   return AllInnerNodes(library, node, [&](const NodeDef& inner) {
-    if (library.Contains(inner.op()) || IsDatasetOf(inner.op(), kPlain)) return true;
+    if (library.Contains(inner.op()) || IsDatasetOf(inner.op(), kPlain))
+      return true;
     NodeDef alone;
     alone.set_op(inner.op());
     return !absl::StrContains(inner.op(), "Dataset") &&
-           EffectOfNode(library, alone, /*tables_are_static=*/false) == Effect::kNone;
+           EffectOfNode(library, alone, /*tables_are_static=*/false) ==
+               Effect::kNone;
   });
 }
 
 // Finds the seed generators that are drawn from after the first element.
 class Judge {
  public:
-  Judge(const PlanGraph& graph, absl::FunctionRef<bool(const NodeDef&)> is_stage)
+  Judge(const PlanGraph& graph,
+        absl::FunctionRef<bool(const NodeDef&)> is_stage)
       : graph_(graph), is_stage_(is_stage) {}
 
   bool Allows(const std::string& tensor, bool late, bool cached) {
@@ -69,8 +75,10 @@ class Judge {
     if (node->op() == "Const") return true;
     if (node->op() == "Placeholder") {
       const std::optional<Tensor> value = graph_.Value(tensor);
-      return value && !(value->dtype() == DT_VARIANT && value->NumElements() > 0 &&
-                        absl::StrContains(value->flat<Variant>()(0).TypeName(), "Dataset"));
+      return value &&
+             !(value->dtype() == DT_VARIANT && value->NumElements() > 0 &&
+               absl::StrContains(value->flat<Variant>()(0).TypeName(),
+                                 "Dataset"));
     }
     if (!IsDatasetOf(node->op(), kPlain) ||
         !(is_stage_(*node) || IsPure(graph_.library(), *node))) {
@@ -78,12 +86,15 @@ class Judge {
     }
     if (const std::optional<std::string> generator = GeneratorOf(*node)) {
       if (cached) return false;
-      if (late || IsDatasetOf(node->op(), "ShuffleAndRepeat")) late_.push_back(*generator);
+      if (late || IsDatasetOf(node->op(), "ShuffleAndRepeat"))
+        late_.push_back(*generator);
     }
-    late |= IsDatasetOf(node->op(), "Cache Concatenate Repeat Shuffle ShuffleAndRepeat");
+    late |= IsDatasetOf(node->op(),
+                        "Cache Concatenate Repeat Shuffle ShuffleAndRepeat");
     cached |= IsDatasetOf(node->op(), "Cache");
-    return absl::c_all_of(node->input(),
-                          [&](const std::string& input) { return Allows(input, late, cached); });
+    return absl::c_all_of(node->input(), [&](const std::string& input) {
+      return Allows(input, late, cached);
+    });
   }
 
   // Two readers of one generator got their seeds in the order that they asked.
@@ -98,11 +109,14 @@ class Judge {
  private:
   std::optional<std::string> GeneratorOf(const NodeDef& node) const {
     if (node.op() != "ShuffleDatasetV2" && node.op() != "ShuffleDatasetV3" &&
-        node.op() != "ShuffleAndRepeatDatasetV2" && node.op() != "RandomDatasetV2") {
+        node.op() != "ShuffleAndRepeatDatasetV2" &&
+        node.op() != "RandomDatasetV2") {
       return std::nullopt;
     }
-    for (const char* name : {"reshuffle_each_iteration", "rerandomize_each_iteration"}) {
-      if (node.attr().contains(name) && !AttrOf(node, name).b()) return std::nullopt;
+    for (const char* name :
+         {"reshuffle_each_iteration", "rerandomize_each_iteration"}) {
+      if (node.attr().contains(name) && !AttrOf(node, name).b())
+        return std::nullopt;
     }
     const std::optional<Tensor> handle = graph_.Value(*node.input().rbegin());
     return handle ? handle->scalar<ResourceHandle>()().name() : "";
@@ -119,20 +133,24 @@ bool IsStageAtLevel1(const PlanGraph& graph, const NodeDef& node) {
   const std::string& function =
       AttrOf(node, node.attr().contains("f") ? "f" : "predicate").func().name();
   // Stock's optimizer names the functions that it makes so.
-  return !absl::StartsWith(function, "fused_") && !absl::StartsWith(function, "map_fusion") &&
+  return !absl::StartsWith(function, "fused_") &&
+         !absl::StartsWith(function, "map_fusion") &&
          AllInnerNodes(graph.library(), node, [](const NodeDef& inner) {
            return !absl::StrContains(inner.op(), "Dataset");
          });
 }
 
-bool ReadsFilesOnly(const FunctionLibraryDefinition& library, const NodeDef& flat_map) {
+bool ReadsFilesOnly(const FunctionLibraryDefinition& library,
+                    const NodeDef& flat_map) {
   int readers = 0;
   return AllInnerNodes(library, flat_map,
                        [&](const NodeDef& inner) {
-                         const bool reader =
-                             IsDatasetOf(inner.op(), "FixedLengthRecord TFRecord TextLine");
+                         const bool reader = IsDatasetOf(
+                             inner.op(), "FixedLengthRecord TFRecord TextLine");
                          readers += reader;
-                         return reader || IsAnyOf(inner.op(), {"Const", "Identity", "NoOp"});
+                         return reader ||
+                                IsAnyOf(inner.op(),
+                                        {"Const", "Identity", "NoOp"});
                        }) &&
          readers == 1;
 }
@@ -140,7 +158,8 @@ bool ReadsFilesOnly(const FunctionLibraryDefinition& library, const NodeDef& fla
 bool ReadAheadAtLevel1(const PlanGraph& graph, const std::string& dataset,
                        absl::FunctionRef<bool(const NodeDef&)> is_stage) {
   Judge judge(graph, is_stage);
-  return judge.Allows(dataset, /*late=*/false, /*cached=*/false) && judge.GeneratorsAreOwn();
+  return judge.Allows(dataset, /*late=*/false, /*cached=*/false) &&
+         judge.GeneratorsAreOwn();
 }
 
 }  // namespace vectorized

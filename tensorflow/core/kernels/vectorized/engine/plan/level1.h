@@ -17,7 +17,8 @@ namespace vectorized {
 bool IsStageAtLevel1(const PlanGraph& graph, const NodeDef& node);
 
 // Whether a `flat_map` handed over blocks, which took a plain file reader.
-bool ReadsFilesOnly(const FunctionLibraryDefinition& library, const NodeDef& flat_map);
+bool ReadsFilesOnly(const FunctionLibraryDefinition& library,
+                    const NodeDef& flat_map);
 
 // Whether stages ran ahead over `dataset`. `is_stage` says which nodes below it
 // are stages themselves.

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
@@ -75,15 +76,21 @@ struct Traits {
   bool shares_state = false;
   // Some rows can only be had when they are needed.
   bool blocks = false;
-  // A function draws random numbers.
-  bool random = false;
+  // A function draws random numbers, or has another effect.
+  bool effects = false;
   // The bindings of its seed generators.
   std::vector<int> generators;
 };
 
 // A line of the report.
 struct Verdict {
-  enum class Status { kPassesThrough, kGivesBlocks, kVectorized, kPartly, kNot };
+  enum class Status {
+    kPassesThrough,
+    kGivesBlocks,
+    kVectorized,
+    kPartly,
+    kNot
+  };
 
   std::string op;
   std::string name;
@@ -102,6 +109,11 @@ struct InnerPlan {
 };
 
 struct PlanNode {
+  bool HasOperators() const {
+    return !is_stock() || absl::c_any_of(inputs, [](const PlanPtr& input) {
+      return input->HasOperators();
+    });
+  }
   bool is_stock() const { return kind == nullptr; }
 
   // Null if stock's iterator runs. Its inputs may still be operators.
@@ -112,10 +124,13 @@ struct PlanNode {
   // The bindings of the op's other inputs, and of stock's dataset.
   std::vector<int> arguments;
   int dataset = -1;
+  // Empty for a dataset that the graph does not show.
   DataTypeVector types;
   int64_t cardinality = -2;
   Traits traits;
   std::vector<Verdict> verdicts;
+  // Datasets that its function captures, which run as written.
+  std::vector<PlanPtr> captured;
   // The op that reads a file in its function, if there is one.
   std::string reader;
 

@@ -18,7 +18,8 @@ namespace tensorflow {
 namespace vectorized {
 
 PlanGraph::PlanGraph(const protobuf::RepeatedPtrField<NodeDef>& nodes,
-                     const FunctionLibraryDefinition& library, const Feeds& feeds)
+                     const FunctionLibraryDefinition& library,
+                     const Feeds& feeds)
     : library_(library), feeds_(feeds.begin(), feeds.end()) {
   for (const NodeDef& node : nodes) nodes_[node.name()] = &node;
 }
@@ -30,12 +31,15 @@ const NodeDef* PlanGraph::Find(absl::string_view tensor) const {
 
 const NodeDef* PlanGraph::Producer(absl::string_view tensor) const {
   const NodeDef* node = Find(tensor);
-  return node != nullptr && node->op() == "Identity" ? Producer(node->input(0)) : node;
+  return node != nullptr && node->op() == "Identity" ? Producer(node->input(0))
+                                                     : node;
 }
 
-std::string PlanGraph::Origin(const std::string& dataset, bool past_vectorize) const {
+std::string PlanGraph::Origin(const std::string& dataset,
+                              bool past_vectorize) const {
   const NodeDef* node = Find(dataset);
-  if (node == nullptr || !FindDataset(node->op()).Is(DatasetInfo::kTransparent) ||
+  if (node == nullptr ||
+      !FindDataset(node->op()).Is(DatasetInfo::kTransparent) ||
       (!past_vectorize && node->op() == "OptimizeDatasetV1000")) {
     return dataset;
   }
@@ -45,9 +49,11 @@ std::string PlanGraph::Origin(const std::string& dataset, bool past_vectorize) c
 std::optional<Tensor> PlanGraph::Value(absl::string_view tensor) const {
   const NodeDef* node = Producer(tensor);
   if (node == nullptr) return std::nullopt;
-  if (const auto fed = feeds_.find(node->name()); fed != feeds_.end()) return fed->second;
+  if (const auto fed = feeds_.find(node->name()); fed != feeds_.end())
+    return fed->second;
   Tensor value;
-  if (node->op() == "Const" && GetNodeAttr(*node, "value", &value).ok()) return value;
+  if (node->op() == "Const" && GetNodeAttr(*node, "value", &value).ok())
+    return value;
   return std::nullopt;
 }
 
@@ -59,7 +65,8 @@ std::optional<int64_t> PlanGraph::Int(absl::string_view tensor) const {
   return std::nullopt;
 }
 
-absl::StatusOr<PlanGraph::Operands> PlanGraph::OperandsOf(const NodeDef& node) const {
+absl::StatusOr<PlanGraph::Operands> PlanGraph::OperandsOf(
+    const NodeDef& node) const {
   const OpDef* op;
   ABSL_RETURN_IF_ERROR(library_.LookUpOpDef(node.op(), &op));
   DataTypeVector types;
@@ -67,11 +74,14 @@ absl::StatusOr<PlanGraph::Operands> PlanGraph::OperandsOf(const NodeDef& node) c
   // The datasets come first. A captured one is in a list of any types.
   size_t datasets = 0;
   for (const auto& input : op->input_arg()) {
-    if (input.type() != DT_VARIANT || !absl::StrContains(node.op(), "Dataset")) break;
-    datasets += input.number_attr().empty() ? 1 : AttrOf(node, input.number_attr()).i();
+    if (input.type() != DT_VARIANT || !absl::StrContains(node.op(), "Dataset"))
+      break;
+    datasets +=
+        input.number_attr().empty() ? 1 : AttrOf(node, input.number_attr()).i();
   }
   if (node.input_size() < static_cast<int>(types.size())) {
-    return absl::InvalidArgumentError(absl::StrCat(node.name(), " has too few inputs."));
+    return absl::InvalidArgumentError(
+        absl::StrCat(node.name(), " has too few inputs."));
   }
   Operands operands;
   for (size_t i = 0; i < types.size(); ++i) {
@@ -85,14 +95,16 @@ absl::StatusOr<PlanGraph::Operands> PlanGraph::OperandsOf(const NodeDef& node) c
 }
 
 int PlanGraph::Bind(const Operand& operand) {
-  const auto [entry, is_new] = bindings_.try_emplace(operand.tensor, bound_.size());
+  const auto [entry, is_new] =
+      bindings_.try_emplace(operand.tensor, bound_.size());
   if (is_new) bound_.push_back(operand);
   return entry->second;
 }
 
 const AttrValue& AttrOf(const NodeDef& node, const std::string& name) {
   const auto found = node.attr().find(name);
-  return found == node.attr().end() ? AttrValue::default_instance() : found->second;
+  return found == node.attr().end() ? AttrValue::default_instance()
+                                    : found->second;
 }
 
 }  // namespace vectorized

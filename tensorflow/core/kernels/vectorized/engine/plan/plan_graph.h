@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// The graph of a pipeline, or of a function that makes a dataset, as the planner
-// reads it.
+// The graph of a pipeline, or of a function that makes a dataset, as the
+// planner reads it.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PLAN_GRAPH_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PLAN_GRAPH_H_
@@ -47,7 +47,8 @@ class PlanGraph {
   // The node behind a tensor, past any `Identity`, or null for an argument.
   const NodeDef* Producer(absl::string_view tensor) const;
   // The same tensor, as the first op gives it that does more than hand it on.
-  std::string Origin(const std::string& dataset, bool past_vectorize = true) const;
+  std::string Origin(const std::string& dataset,
+                     bool past_vectorize = true) const;
 
   // The value of a constant or a feed.
   std::optional<Tensor> Value(absl::string_view tensor) const;

@@ -31,11 +31,13 @@ using Draft = std::shared_ptr<PlanNode>;
 using Outcome = Verdict::Status;
 
 DataTypeVector TypesOf(const NodeDef& node) {
-  if (FindDataset(node.op()).Is(DatasetInfo::kReader) && !node.attr().contains("output_types")) {
+  if (FindDataset(node.op()).Is(DatasetInfo::kReader) &&
+      !node.attr().contains("output_types")) {
     return {DT_STRING};
   }
   DataTypeVector types;
-  const char* name = node.attr().contains("output_types") ? "output_types" : "Toutput_types";
+  const char* name =
+      node.attr().contains("output_types") ? "output_types" : "Toutput_types";
   for (const int type : AttrOf(node, name).list().type()) {
     types.push_back(static_cast<DataType>(type));
   }
@@ -44,52 +46,71 @@ DataTypeVector TypesOf(const NodeDef& node) {
 
 std::string NameOf(const NodeDef& node) {
   data::Metadata metadata;
-  return metadata.ParseFromString(AttrOf(node, "metadata").s()) ? metadata.name() : "";
+  return metadata.ParseFromString(AttrOf(node, "metadata").s())
+             ? metadata.name()
+             : "";
 }
 
 // The attribute with the function of a `map` or `filter`, or null.
 const char* StageFunction(const NodeDef& node) {
   const OperatorKind* kind = FindDataset(node.op()).kind;
-  if (kind != &kRunOperator && kind != &kTakeWhileOperator && node.op() != "MapAndBatchDataset") {
+  if (kind != &kRunOperator && kind != &kTakeWhileOperator &&
+      node.op() != "MapAndBatchDataset") {
     return nullptr;
   }
-  return node.attr().contains("f") ? "f" : node.attr().contains("predicate") ? "predicate" : nullptr;
+  return node.attr().contains("f")           ? "f"
+         : node.attr().contains("predicate") ? "predicate"
+                                             : nullptr;
+}
+
+bool IsShuffle(const DatasetInfo& info) {
+  return info.kind == &kShuffleOperator ||
+         info.kind == &kShuffleAndRepeatOperator;
 }
 
 bool MayReorder(const NodeDef& node) {
-  return AttrOf(node, "deterministic").s() == "false" || AttrOf(node, "sloppy").b();
+  return AttrOf(node, "deterministic").s() == "false" ||
+         AttrOf(node, "sloppy").b();
 }
 
 void Inherit(const Traits& input, Traits* traits) {
   traits->shares_state |= input.shares_state;
   traits->blocks |= input.blocks;
-  traits->random |= input.random;
+  traits->effects |= input.effects;
 }
 
 void AddInput(PlanPtr input, PlanNode* node) {
   Inherit(input->traits, &node->traits);
-  absl::c_copy(input->traits.generators, std::back_inserter(node->traits.generators));
+  absl::c_copy(input->traits.generators,
+               std::back_inserter(node->traits.generators));
   node->inputs.push_back(std::move(input));
 }
 
 Verdict VerdictOf(const NodeDef& node, const Program& program) {
-  Verdict verdict{node.op(), NameOf(node), Outcome::kVectorized, OpsByRow(program)};
+  Verdict verdict{node.op(), NameOf(node), Outcome::kVectorized,
+                  OpsByRow(program)};
   if (verdict.obstacles.empty()) return verdict;
-  const bool has_rule =
-      absl::c_any_of(program.steps, [](const Step& step) { return step.info && !step.invariant; });
-  verdict.status = program.effect == Effect::kOutside && !has_rule ? Outcome::kNot : Outcome::kPartly;
+  const bool has_rule = absl::c_any_of(program.steps, [](const Step& step) {
+    return step.info && !step.invariant;
+  });
+  verdict.status = program.effect == Effect::kOutside && !has_rule
+                       ? Outcome::kNot
+                       : Outcome::kPartly;
   return verdict;
 }
 
 // Whether the operators down from `node` are faster than stock's iterators.
 bool Gains(const PlanNode& node) {
   if (node.is_stock()) return false;
-  return absl::c_any_of(node.stages, [](const Stage& stage) { return stage.function.program; }) ||
+  return absl::c_any_of(
+             node.stages,
+             [](const Stage& stage) { return stage.function.program; }) ||
          node.kind == &kWindowsOperator || node.kind == &kScanOperator ||
          (node.inner && Gains(*node.inner->root)) ||
          absl::c_any_of(node.inputs, [&](const PlanPtr& input) {
            return Gains(*input) ||
-                  (!input->is_stock() && FindDataset(node.def.op()).Is(DatasetInfo::kRegroups));
+                  (!input->is_stock() &&
+                   FindDataset(node.def.op()).Is(DatasetInfo::kRegroups));
          });
 }
 
@@ -101,19 +122,21 @@ class Planner {
     bool takes_windows;
   };
 
-  Planner(FunctionLibraryRuntime* runtime, PlanGraph* graph, const PlanOptions& options,
-          std::optional<Outer> outer = std::nullopt)
+  Planner(FunctionLibraryRuntime* runtime, PlanGraph* graph,
+          const PlanOptions& options, std::optional<Outer> outer = std::nullopt)
       : runtime_(runtime),
         graph_(*graph),
         options_(options),
         outer_(outer),
         functions_(runtime, graph, options.site,
-                   outer ? std::optional(outer->static_tables) : std::nullopt) {}
+                   outer ? std::optional(outer->static_tables) : std::nullopt) {
+  }
 
   // The plan for a dataset that a stock iterator reads.
   absl::StatusOr<PlanPtr> ForStock(const std::string& tensor) {
     const std::string origin = Origin(tensor);
-    if (const auto known = for_stock_.find(origin); known != for_stock_.end()) return known->second;
+    if (const auto known = for_stock_.find(origin); known != for_stock_.end())
+      return known->second;
     const NodeDef* def = graph_.Producer(origin);
     PlanPtr node;
     // Stock's `prefetch` does well with the few large elements at the end.
@@ -142,7 +165,9 @@ class Planner {
   std::string Origin(const std::string& tensor) const {
     return graph_.Origin(tensor, /*past_vectorize=*/options_.level > 1);
   }
-  const NodeDef* Source(const NodeDef& def) const { return graph_.Producer(Origin(def.input(0))); }
+  const NodeDef* Source(const NodeDef& def) const {
+    return graph_.Producer(Origin(def.input(0)));
+  }
 
   // A node for `def` that has no inputs yet.
   absl::StatusOr<Draft> Start(const NodeDef& def, const OperatorKind* kind) {
@@ -150,13 +175,25 @@ class Planner {
     node->kind = kind;
     node->def = def;
     node->types = TypesOf(def);
-    if (def.attr().contains("_cardinality")) node->cardinality = AttrOf(def, "_cardinality").i();
+    if (def.attr().contains("_cardinality"))
+      node->cardinality = AttrOf(def, "_cardinality").i();
     const DatasetInfo info = FindDataset(def.op());
-    const bool gives = info.Is(DatasetInfo::kReader) || (kind && info.Is(DatasetInfo::kSource));
-    node->verdicts = {{def.op(), NameOf(def), gives ? Outcome::kGivesBlocks : Outcome::kPassesThrough, {}}};
-    ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands, graph_.OperandsOf(def));
+    const bool gives = info.Is(DatasetInfo::kReader) ||
+                       (kind && info.Is(DatasetInfo::kSource));
+    node->verdicts = {{def.op(),
+                       NameOf(def),
+                       gives ? Outcome::kGivesBlocks : Outcome::kPassesThrough,
+                       {}}};
+    ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands,
+                          graph_.OperandsOf(def));
     for (size_t i = 0; kind != nullptr && i < operands.others.size(); ++i) {
       node->arguments.push_back(graph_.Bind(operands.others[i]));
+    }
+    for (const PlanGraph::Operand& operand : operands.others) {
+      if (operand.type != DT_VARIANT || outer_ || info.Is(DatasetInfo::kSource))
+        continue;
+      ABSL_ASSIGN_OR_RETURN(node->captured.emplace_back(),
+                            AsStock(Origin(operand.tensor), def.op()));
     }
     // An inner dataset's generator is its own, unless it was captured.
     if (info.Is(DatasetInfo::kSeeded) && !outer_) {
@@ -167,24 +204,38 @@ class Planner {
   }
 
   // `hider` is the op, if any, for whose sake all inputs stay as written.
-  absl::StatusOr<PlanPtr> AsStock(const std::string& origin, std::string hider = "") {
+  absl::StatusOr<PlanPtr> AsStock(const std::string& origin,
+                                  std::string hider = "") {
     const NodeDef* def = graph_.Producer(origin);
     Draft node = std::make_shared<PlanNode>();
     if (def != nullptr && absl::StrContains(def->op(), "Dataset")) {
       ABSL_ASSIGN_OR_RETURN(node, Start(*def, nullptr));
       ABSL_RETURN_IF_ERROR(ExplainStock(*def, hider, node.get()));
       if (hider.empty() && (outer_ || HidesInputs(*def))) hider = def->op();
-      ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands, graph_.OperandsOf(*def));
+      ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands,
+                            graph_.OperandsOf(*def));
       for (const std::string& input : operands.datasets) {
-        ABSL_ASSIGN_OR_RETURN(PlanPtr plan, hider.empty() ? ForStock(input) : AsStock(Origin(input), hider));
+        ABSL_ASSIGN_OR_RETURN(
+            PlanPtr plan,
+            hider.empty() ? ForStock(input) : AsStock(Origin(input), hider));
         AddInput(std::move(plan), node.get());
       }
-      node->traits.blocks |= !IsBounded(*def, node->traits);
-      node->traits.shares_state |= absl::StartsWith(def->op(), "Cache") ||
-                                   (absl::StartsWith(def->op(), "Shuffle") && !outer_);
+      NodeDef calls = *def;
+      calls.set_op("NoOp");
+      node->traits.effects |=
+          EffectOfNode(graph_.library(), calls, /*tables_are_static=*/false) !=
+          Effect::kNone;
+      // To a segment below, each call of a stock iterator is a need.
+      node->traits.blocks |=
+          node->traits.effects || !IsBounded(*def, node->traits) ||
+          (node->HasOperators() && node->traits.shares_state);
+      node->traits.shares_state |=
+          absl::StartsWith(def->op(), "Cache") ||
+          (absl::StartsWith(def->op(), "Shuffle") && !outer_);
     } else {
       node->traits.blocks = def != nullptr || !outer_ || !outer_->takes_windows;
-      if (!outer_) node->verdicts = {{"Dataset", origin, Outcome::kPassesThrough, {}}};
+      if (!outer_)
+        node->verdicts = {{"Dataset", origin, Outcome::kPassesThrough, {}}};
     }
     node->dataset = graph_.Bind({origin, DT_VARIANT});
     return node;
@@ -194,91 +245,124 @@ class Planner {
   bool IsBounded(const NodeDef& def, const Traits& traits) const {
     const DatasetInfo info = FindDataset(def.op());
     if (options_.splits && !outer_) return false;
-    if (def.op() == "FlatMapDataset") return ReadsFilesOnly(graph_.library(), def);
-    NodeDef calls = def;
-    calls.set_op("NoOp");
-    const bool opens_late = info.Is(DatasetInfo::kOpensLate) &&
-                            (def.op() != "ShuffleDatasetV3" || traits.generators.size() > 1);
-    return info.Is(DatasetInfo::kBounded) && !(opens_late && traits.shares_state) &&
-           EffectOfNode(graph_.library(), calls, /*tables_are_static=*/false) == Effect::kNone;
+    if (def.op() == "FlatMapDataset")
+      return ReadsFilesOnly(graph_.library(), def);
+    const bool opens_late =
+        info.Is(DatasetInfo::kOpensLate) &&
+        (def.op() != "ShuffleDatasetV3" || traits.generators.size() > 1);
+    return info.Is(DatasetInfo::kBounded) &&
+           !(opens_late && traits.shares_state);
   }
 
   bool HidesInputs(const NodeDef& def) const {
     // One reads its input by index, and the other plans its own.
-    return def.op() == "GlobalShuffleDataset" || def.op() == "OptimizeDatasetV1000" ||
-           SkipsRecords(def);
+    return def.op() == "GlobalShuffleDataset" ||
+           def.op() == "OptimizeDatasetV1000" || SkipsSpecially(def);
   }
 
-  // Stock does not check the records that `skip` and `shard` pass over.
-  bool SkipsRecords(const NodeDef& def) const {
-    if (options_.level == 1 || (def.op() != "SkipDataset" && def.op() != "ShardDataset")) {
+  // Stock does not check the records that `skip` and `shard` pass over, and an
+  // error among them makes it forget its place in a turn of `interleave`.
+  bool SkipsSpecially(const NodeDef& def) const {
+    if (options_.level == 1 ||
+        (def.op() != "SkipDataset" && def.op() != "ShardDataset")) {
       return false;
     }
     const NodeDef* input = Source(def);
-    return input != nullptr && HandsSkipToReader(graph_, *input);
+    return input != nullptr && SkipsItsOwnWay(graph_, *input);
   }
 
-  static bool HandsSkipToReader(const PlanGraph& graph, const NodeDef& def) {
+  static bool SkipsItsOwnWay(const PlanGraph& graph, const NodeDef& def) {
     if (absl::StartsWith(def.op(), "TFRecordDataset")) return true;
-    if (def.op() != "FlatMapDataset" && def.op() != "InterleaveDataset") return false;
-    const FunctionDef* function = graph.library().Find(AttrOf(def, "f").func().name());
+    if (def.op() != "FlatMapDataset" && def.op() != "InterleaveDataset")
+      return false;
+    const int turn = 2 + AttrOf(def, "Targuments").list().type_size();
+    if (def.op() == "InterleaveDataset" && graph.Int(def.input(turn)) != 1)
+      return true;
+    const FunctionDef* function =
+        graph.library().Find(AttrOf(def, "f").func().name());
     if (function == nullptr || function->ret_size() != 1) return false;
     const PlanGraph body(function->node_def(), graph.library());
-    const NodeDef* inner = body.Producer(body.Origin(function->ret().begin()->second));
-    return inner != nullptr && HandsSkipToReader(body, *inner);
+    const NodeDef* inner =
+        body.Producer(body.Origin(function->ret().begin()->second));
+    return inner != nullptr && SkipsItsOwnWay(body, *inner);
   }
 
   // Says why a function of stock's dataset is called for each element.
-  absl::Status ExplainStock(const NodeDef& def, const std::string& hider, PlanNode* node) {
+  absl::Status ExplainStock(const NodeDef& def, const std::string& hider,
+                            PlanNode* node) {
     Verdict& verdict = node->verdicts[0];
-    if (def.op() == "FlatMapDataset" || absl::StrContains(def.op(), "InterleaveDataset")) {
-      const FunctionDef* function = graph_.library().Find(AttrOf(def, "f").func().name());
-      for (int i = 0; function != nullptr && i < function->node_def_size(); ++i) {
+    if (def.op() == "FlatMapDataset" ||
+        absl::StrContains(def.op(), "InterleaveDataset")) {
+      const FunctionDef* function =
+          graph_.library().Find(AttrOf(def, "f").func().name());
+      for (int i = 0; function != nullptr && i < function->node_def_size();
+           ++i) {
         const NodeDef& inner = function->node_def(i);
-        if (FindDataset(inner.op()).Is(DatasetInfo::kReader)) node->reader = inner.op();
+        if (FindDataset(inner.op()).Is(DatasetInfo::kReader))
+          node->reader = inner.op();
         const char* name = StageFunction(inner);
         if (name == nullptr || IsPartOfGenerator(*function)) continue;
-        node->verdicts.insert(
-            node->verdicts.end() - 1,
-            {inner.op(), NameOf(inner), Outcome::kNot,
-             {{def.op(), "it is inside a transformation that stays stock's: map after that",
-               AttrOf(inner, name).func().name(), ""}}});
+        node->verdicts.insert(node->verdicts.end() - 1,
+                              {inner.op(),
+                               NameOf(inner),
+                               Outcome::kNot,
+                               {{def.op(),
+                                 "it is inside a transformation that stays "
+                                 "stock's: map after that",
+                                 AttrOf(inner, name).func().name(), ""}}});
       }
       return absl::OkStatus();
     }
     const char* name = StageFunction(def);
     if (name == nullptr) return absl::OkStatus();
     verdict.status = Outcome::kNot;
-    Obstacle obstacle{hider, "that hides it: vectorize before that, or map after it", "", ""};
+    Obstacle obstacle{
+        hider, "that hides it: vectorize before that, or map after it", "", ""};
     if (hider.empty()) {
       ABSL_ASSIGN_OR_RETURN(obstacle, ObstacleOf(def, name));
     }
-    if (obstacle.function.empty()) obstacle.function = AttrOf(def, name).func().name();
+    if (obstacle.op.empty()) {
+      obstacle = {"checkpoint",
+                  "with symbolic checkpoints, all from the first op with state "
+                  "on stays stock's",
+                  "", ""};
+    }
+    if (obstacle.function.empty())
+      obstacle.function = AttrOf(def, name).func().name();
     verdict.obstacles = {std::move(obstacle)};
     return absl::OkStatus();
   }
 
   // `from_generator` is a `flat_map` with a `map` of its own inside.
   static bool IsPartOfGenerator(const FunctionDef& function) {
-    return absl::c_any_of(function.node_def(),
-                          [](const NodeDef& node) { return node.op() == "GeneratorDataset"; });
+    return absl::c_any_of(function.node_def(), [](const NodeDef& node) {
+      return node.op() == "GeneratorDataset";
+    });
   }
 
   // Why a `map` or `filter` is no stage. It has no op if it is one.
   absl::StatusOr<Obstacle> ObstacleOf(const NodeDef& def, const char* name) {
     if (AttrOf(def, "force_synchronous").b()) {
-      return Obstacle{"map", "it must not run ahead: drop `synchronous=True`", "", ""};
+      return Obstacle{"map", "it must not run ahead: drop `synchronous=True`",
+                      "", ""};
     }
-    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned, functions_.Plan(def, name));
+    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
+                          functions_.Plan(def, name));
     const Program* program = planned.function.program.get();
     if (program == nullptr) return planned.obstacle;
     if (program->effect == Effect::kOutside && MayReorder(def)) {
-      return Obstacle{"map", "its calls may wait for each other: drop `deterministic=False`", "", ""};
+      return Obstacle{
+          "map",
+          "its calls may wait for each other: drop `deterministic=False`", "",
+          ""};
     }
-    if (name != absl::string_view("f") && program->result_types != DataTypeVector{DT_BOOL}) {
-      return Obstacle{def.op(), "its predicate must return one boolean", "", ""};
+    if (name != absl::string_view("f") &&
+        program->result_types != DataTypeVector{DT_BOOL}) {
+      return Obstacle{def.op(), "its predicate must return one boolean", "",
+                      ""};
     }
-    if (options_.level == 1 && (program->effect != Effect::kNone || !IsStageAtLevel1(graph_, def))) {
+    if (options_.level == 1 &&
+        (program->effect != Effect::kNone || !IsStageAtLevel1(graph_, def))) {
       return Obstacle{def.op(), "its checkpoint is older", "", ""};
     }
     return Obstacle{};
@@ -293,17 +377,24 @@ class Planner {
 
   // Null if `def` stays stock's.
   absl::StatusOr<PlanPtr> AsOperator(const NodeDef& def) {
-    if (const auto known = operators_.find(&def); known != operators_.end()) return known->second;
+    if (const auto known = operators_.find(&def); known != operators_.end())
+      return known->second;
     ABSL_ASSIGN_OR_RETURN(PlanPtr node, PlanOperator(def));
+    // To restore a symbolic checkpoint is to compute some rows again.
+    if (node != nullptr && node->traits.effects &&
+        options_.symbolic_checkpoints && options_.level > 1)
+      node = nullptr;
     return operators_[&def] = std::move(node);
   }
 
   absl::StatusOr<PlanPtr> PlanOperator(const NodeDef& def) {
     const DatasetInfo info = FindDataset(def.op());
-    if (info.kind == nullptr || !Fits(def, info) || (options_.level == 1 && !FitsLevel1(def, info))) {
+    if (info.kind == nullptr || !Fits(def, info) ||
+        (options_.level == 1 && !FitsLevel1(def, info))) {
       return nullptr;
     }
-    if (info.kind == &kRunOperator || info.kind == &kTakeWhileOperator) return Run(def);
+    if (info.kind == &kRunOperator || info.kind == &kTakeWhileOperator)
+      return Run(def);
     ABSL_ASSIGN_OR_RETURN(const Draft node, Start(def, info.kind));
     if (def.op() == "MapAndBatchDataset") {
       ABSL_ASSIGN_OR_RETURN(PlanPtr run, Run(def));
@@ -313,15 +404,18 @@ class Planner {
       AddInput(std::move(run), node.get());
       return node;
     }
-    if (def.attr().contains("f") && info.kind != &kScanOperator) return Nesting(def, node);
+    if (def.attr().contains("f") && info.kind != &kScanOperator)
+      return Nesting(def, node);
     if (info.kind == &kGroupOperator) return Group(def, node);
-    ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands, graph_.OperandsOf(def));
+    ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands,
+                          graph_.OperandsOf(def));
     for (const std::string& input : operands.datasets) {
       ABSL_ASSIGN_OR_RETURN(PlanPtr plan, ForOperator(input));
       AddInput(std::move(plan), node.get());
     }
-    const OperatorKind* source = node->inputs.empty() ? nullptr : node->inputs[0]->kind;
-    if (info.kind == &kShuffleOperator && source == &kSlicesOperator) {
+    const OperatorKind* source =
+        node->inputs.empty() ? nullptr : node->inputs[0]->kind;
+    if (IsShuffle(info) && source == &kSlicesOperator) {
       node->kind = &kShuffledSlicesOperator;
     } else if (info.kind == &kRepeatOperator && source == &kTensorOperator) {
       node->kind = &kRepeatedTensorOperator;
@@ -340,40 +434,53 @@ class Planner {
 
   // Whether the op's operator covers these arguments, in this place.
   bool Fits(const NodeDef& def, const DatasetInfo& info) const {
-    if (options_.splits && !outer_ && !info.Is(DatasetInfo::kWithSplits)) return false;
+    if (options_.splits && !outer_ && !info.Is(DatasetInfo::kWithSplits))
+      return false;
     if (info.kind == &kRangeOperator) {
       const DataTypeVector types = TypesOf(def);
-      return types.size() == 1 && (types[0] == DT_INT64 || types[0] == DT_INT32 ||
-                                   types[0] == DT_FLOAT || types[0] == DT_DOUBLE);
+      return types.size() == 1 &&
+             (types[0] == DT_INT64 || types[0] == DT_INT32 ||
+              types[0] == DT_FLOAT || types[0] == DT_DOUBLE);
     }
     // The resources of these are made with the dataset, out of reach.
-    if (info.kind == &kShuffleOperator) return !outer_;
+    if (info.Is(DatasetInfo::kSeeded)) return !outer_;
+    // With longer turns, its order at the end depends on timing.
+    if (def.op() == "LegacyParallelInterleaveDatasetV2") {
+      return graph_.Int(def.input(
+                 2 + AttrOf(def, "Targuments").list().type_size())) == 1;
+    }
     if (info.kind == &kCacheOperator) {
       const std::optional<Tensor> file = graph_.Value(def.input(1));
-      return !outer_ && !options_.symbolic_checkpoints && file && file->NumElements() == 1 &&
-             file->flat<tstring>()(0).empty();
+      return !outer_ && !options_.symbolic_checkpoints && file &&
+             file->NumElements() == 1 && file->flat<tstring>()(0).empty();
     }
     if (info.kind == &kScanOperator) {
-      return !def.attr().contains("use_default_device") || AttrOf(def, "use_default_device").b();
+      return !def.attr().contains("use_default_device") ||
+             AttrOf(def, "use_default_device").b();
     }
     if (info.kind == &kGroupOperator) return !options_.symbolic_checkpoints;
-    return !SkipsRecords(def) && !AttrOf(def, "require_non_empty").b();
+    return !SkipsSpecially(def) && !AttrOf(def, "require_non_empty").b();
   }
 
   bool FitsLevel1(const NodeDef& def, const DatasetInfo& info) const {
-    if (info.kind == &kShuffleOperator) {
-      return Source(def) != nullptr && Source(def)->op() == "TensorSliceDataset";
+    if (IsShuffle(info)) {
+      return Source(def) != nullptr &&
+             Source(def)->op() == "TensorSliceDataset";
     }
-    if (info.kind == &kFlatMapOperator) return ReadsFilesOnly(graph_.library(), def);
+    if (info.kind == &kFlatMapOperator)
+      return ReadsFilesOnly(graph_.library(), def);
     return info.kind == &kRunOperator || info.kind == &kRangeOperator ||
            info.kind == &kSlicesOperator ||
            (info.kind == &kBatchOperator && def.op() != "ParallelBatchDataset");
   }
 
-  absl::StatusOr<std::optional<Function>> PureFunction(const NodeDef& def, const char* name) {
-    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned, functions_.Plan(def, name));
+  absl::StatusOr<std::optional<Function>> PureFunction(const NodeDef& def,
+                                                       const char* name) {
+    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
+                          functions_.Plan(def, name));
     const Program* program = planned.function.program.get();
-    if (program == nullptr || program->effect != Effect::kNone) return std::nullopt;
+    if (program == nullptr || program->effect != Effect::kNone)
+      return std::nullopt;
     return planned.function;
   }
 
@@ -386,15 +493,18 @@ class Planner {
       stage.kind = Stage::Kind::kIgnoreErrors;
       return stage;
     }
-    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned, functions_.Plan(def, name));
+    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
+                          functions_.Plan(def, name));
     stage.function = planned.function;
     if (name == absl::string_view("f")) {
       stage.preserve_cardinality = AttrOf(def, "preserve_cardinality").b();
       stage.unbounded_threads = AttrOf(def, "use_unbounded_threadpool").b();
     } else {
-      stage.kind = def.op() == "TakeWhileDataset" ? Stage::Kind::kTakeWhile : Stage::Kind::kFilter;
+      stage.kind = def.op() == "TakeWhileDataset" ? Stage::Kind::kTakeWhile
+                                                  : Stage::Kind::kFilter;
     }
-    ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands, graph_.OperandsOf(def));
+    ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands,
+                          graph_.OperandsOf(def));
     const auto last = operands.others.end();
     if (def.op() == "MapAndBatchDataset") {
       stage.batch_size = graph_.Bind(last[-3]);
@@ -410,7 +520,9 @@ class Planner {
   absl::StatusOr<PlanPtr> Run(const NodeDef& last) {
     if (!IsStage(last)) return nullptr;
     const bool ends = last.op() == "TakeWhileDataset";
-    ABSL_ASSIGN_OR_RETURN(const Draft node, Start(last, ends ? &kTakeWhileOperator : &kRunOperator));
+    ABSL_ASSIGN_OR_RETURN(
+        const Draft node,
+        Start(last, ends ? &kTakeWhileOperator : &kRunOperator));
     node->verdicts.clear();
     const NodeDef* first = &last;
     for (const NodeDef* def = &last;;) {
@@ -418,22 +530,28 @@ class Planner {
       const bool acts = stage.effect() == Effect::kOutside;
       if (acts && def != &last) break;
       node->traits.blocks |= acts;
-      node->traits.random |= stage.effect() == Effect::kPrivate;
-      node->verdicts.push_back(stage.function.program
-                                   ? VerdictOf(*def, *stage.function.program)
-                                   : Verdict{def->op(), NameOf(*def), Outcome::kPassesThrough, {}});
+      node->traits.effects |= stage.effect() != Effect::kNone;
+      node->verdicts.push_back(
+          stage.function.program
+              ? VerdictOf(*def, *stage.function.program)
+              : Verdict{def->op(), NameOf(*def), Outcome::kPassesThrough, {}});
       node->stages.push_back(std::move(stage));
       first = def;
       def = Source(*def);
-      if (acts || def == nullptr || FindDataset(def->op()).kind != &kRunOperator || !IsStage(*def)) {
+      if (acts || def == nullptr ||
+          FindDataset(def->op()).kind != &kRunOperator || !IsStage(*def)) {
         break;
       }
     }
     absl::c_reverse(node->stages);
     absl::c_reverse(node->verdicts);
     if (options_.level == 1 &&
-        (absl::c_none_of(node->stages, [](const Stage& stage) { return stage.function.program; }) ||
-         !ReadAheadAtLevel1(graph_, first->input(0), [&](const NodeDef& def) { return IsStage(def); }))) {
+        (absl::c_none_of(
+             node->stages,
+             [](const Stage& stage) { return stage.function.program; }) ||
+         !ReadAheadAtLevel1(graph_, first->input(0), [&](const NodeDef& def) {
+           return IsStage(def);
+         }))) {
       return nullptr;
     }
     ABSL_ASSIGN_OR_RETURN(PlanPtr input, ForOperator(first->input(0)));
@@ -442,11 +560,11 @@ class Planner {
     return node;
   }
 
-  // A dataset that the graph does not show has the types of its consumer.
   static void SetStageTypes(DataTypeVector types, PlanNode* node) {
     for (Stage& stage : node->stages) {
       stage.input_types = types;
-      if (stage.kind == Stage::Kind::kMap) types = stage.function.program->result_types;
+      if (stage.kind == Stage::Kind::kMap)
+        types = stage.function.program->result_types;
     }
   }
 
@@ -458,30 +576,40 @@ class Planner {
       ABSL_ASSIGN_OR_RETURN(const PlanPtr sliding, Windows(def, *source));
       if (sliding != nullptr) return sliding;
     }
-    ABSL_ASSIGN_OR_RETURN(PlanPtr input, options_.level == 1 ? ForStock(def.input(0)) : ForOperator(def.input(0)));
-    // A symbolic checkpoint would have to hold the element, which may be a dataset.
-    if (options_.symbolic_checkpoints && absl::c_linear_search(input->types, DT_VARIANT)) {
+    ABSL_ASSIGN_OR_RETURN(PlanPtr input, options_.level == 1
+                                             ? ForStock(def.input(0))
+                                             : ForOperator(def.input(0)));
+    // A symbolic checkpoint would have to hold the element, which may be a
+    // dataset.
+    if (options_.symbolic_checkpoints &&
+        absl::c_linear_search(input->types, DT_VARIANT)) {
       return nullptr;
     }
     AddInput(std::move(input), node.get());
-    ABSL_ASSIGN_OR_RETURN(const bool planned, PlanInner(def, "f", windows, node.get()));
+    ABSL_ASSIGN_OR_RETURN(const bool planned,
+                          PlanInner(def, "f", windows, node.get()));
     // One dataset that blocks must not hold up the others.
-    if (!planned || (MayReorder(def) && node->inner->root->traits.blocks)) return nullptr;
+    if (!planned || (MayReorder(def) && node->inner->root->traits.blocks))
+      return nullptr;
     return node;
   }
 
   absl::StatusOr<PlanPtr> Windows(const NodeDef& def, const NodeDef& window) {
-    const FunctionDef* function = graph_.library().Find(AttrOf(def, "f").func().name());
+    const FunctionDef* function =
+        graph_.library().Find(AttrOf(def, "f").func().name());
     const std::optional<int64_t> size = graph_.Int(window.input(1));
-    if (function == nullptr || !size || AttrOf(def, "Targuments").list().type_size() > 0) {
+    if (function == nullptr || !size ||
+        AttrOf(def, "Targuments").list().type_size() > 0) {
       return nullptr;
     }
-    std::optional<WindowBatches> batches = MatchWindowBatches(graph_.library(), *function, *size);
+    std::optional<WindowBatches> batches =
+        MatchWindowBatches(graph_.library(), *function, *size);
     if (!batches) return nullptr;
     ABSL_ASSIGN_OR_RETURN(const Draft node, Start(window, &kWindowsOperator));
     node->def = def;
     node->types = TypesOf(def);
-    node->verdicts.push_back({def.op(), NameOf(def), Outcome::kPassesThrough, {}});
+    node->verdicts.push_back(
+        {def.op(), NameOf(def), Outcome::kPassesThrough, {}});
     node->components = std::move(batches->components);
     node->min_rows = batches->min_rows;
     ABSL_ASSIGN_OR_RETURN(PlanPtr input, ForOperator(window.input(0)));
@@ -490,11 +618,14 @@ class Planner {
   }
 
   absl::StatusOr<PlanPtr> Group(const NodeDef& def, const Draft& node) {
-    ABSL_ASSIGN_OR_RETURN(const std::optional<Function> key, PureFunction(def, "key_func"));
-    ABSL_ASSIGN_OR_RETURN(node->function, PureFunction(def, "window_size_func"));
+    ABSL_ASSIGN_OR_RETURN(const std::optional<Function> key,
+                          PureFunction(def, "key_func"));
+    ABSL_ASSIGN_OR_RETURN(node->function,
+                          PureFunction(def, "window_size_func"));
     const NodeDef* source = Source(def);
     const auto gives_int = [](const std::optional<Function>& function) {
-      return function && function->program->result_types == DataTypeVector{DT_INT64};
+      return function &&
+             function->program->result_types == DataTypeVector{DT_INT64};
     };
     if (!gives_int(key) || !gives_int(node->function) || source == nullptr ||
         !source->attr().contains("output_shapes")) {
@@ -513,27 +644,39 @@ class Planner {
     keyed->types.push_back(DT_INT64);
     AddInput(std::move(input), keyed.get());
     AddInput(keyed, node.get());
-    ABSL_ASSIGN_OR_RETURN(const bool planned, PlanInner(def, "reduce_func", /*windows=*/true, node.get()));
+    ABSL_ASSIGN_OR_RETURN(
+        const bool planned,
+        PlanInner(def, "reduce_func", /*windows=*/true, node.get()));
     return planned ? node : nullptr;
   }
 
-  // Plans the function that makes a dataset of each element, if it has no effect.
-  absl::StatusOr<bool> PlanInner(const NodeDef& def, const char* name, bool windows, PlanNode* node) {
-    const FunctionDef* function = graph_.library().Find(AttrOf(def, name).func().name());
-    if (function == nullptr || function->ret_size() != 1 || IsPartOfGenerator(*function)) return false;
+  // Plans the function that makes a dataset of each element, if it has no
+  // effect.
+  absl::StatusOr<bool> PlanInner(const NodeDef& def, const char* name,
+                                 bool windows, PlanNode* node) {
+    const FunctionDef* function =
+        graph_.library().Find(AttrOf(def, name).func().name());
+    if (function == nullptr || function->ret_size() != 1 ||
+        IsPartOfGenerator(*function))
+      return false;
     PlanGraph body(function->node_def(), graph_.library());
     PlanOptions options = options_;
     options.site = functions_.SiteOf(def, name);
-    ABSL_ASSIGN_OR_RETURN(const bool tables, functions_.HasStaticTables(def, name));
+    ABSL_ASSIGN_OR_RETURN(const bool tables,
+                          functions_.HasStaticTables(def, name));
     // A captured dataset may be any.
-    windows &= !absl::c_linear_search(
-        AttrOf(def, name == absl::string_view("f") ? "Targuments" : "Treduce_func_other_arguments")
-            .list()
-            .type(),
-        DT_VARIANT);
-    ABSL_ASSIGN_OR_RETURN(PlanPtr root, Planner(runtime_, &body, options, Outer{tables, windows})
-                             .ForOperator(function->ret().begin()->second));
-    if (root->is_stock() && FindDataset(root->def.op()).Is(DatasetInfo::kReader)) {
+    windows &=
+        !absl::c_linear_search(AttrOf(def, name == absl::string_view("f")
+                                               ? "Targuments"
+                                               : "Treduce_func_other_arguments")
+                                   .list()
+                                   .type(),
+                               DT_VARIANT);
+    ABSL_ASSIGN_OR_RETURN(
+        PlanPtr root, Planner(runtime_, &body, options, Outer{tables, windows})
+                          .ForOperator(function->ret().begin()->second));
+    if (root->is_stock() &&
+        FindDataset(root->def.op()).Is(DatasetInfo::kReader)) {
       node->reader = root->def.op();
     }
     if (node->kind == &kParallelInterleaveOperator) {
@@ -543,7 +686,8 @@ class Planner {
       AddInput(std::move(root), ahead.get());
       root = ahead;
     }
-    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned, functions_.PlanWithResults(def, name, body.bound()));
+    ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
+                          functions_.PlanWithResults(def, name, body.bound()));
     const Program* program = planned.function.program.get();
     if (program == nullptr || program->effect != Effect::kNone) return false;
     Inherit(root->traits, &node->traits);
@@ -562,8 +706,9 @@ class Planner {
 
 }  // namespace
 
-absl::StatusOr<PlanPtr> MakePlan(FunctionLibraryRuntime* runtime, PlanGraph* graph,
-                           const std::string& dataset, const PlanOptions& options) {
+absl::StatusOr<PlanPtr> MakePlan(FunctionLibraryRuntime* runtime,
+                                 PlanGraph* graph, const std::string& dataset,
+                                 const PlanOptions& options) {
   return Planner(runtime, graph, options).ForStock(dataset);
 }
 

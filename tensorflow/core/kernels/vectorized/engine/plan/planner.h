@@ -13,8 +13,8 @@
 namespace tensorflow {
 namespace vectorized {
 
-// A checkpoint names its plan's level, so that it still fits when later releases
-// have more operators.
+// A checkpoint names its plan's level, so that it still fits when later
+// releases have more operators.
 inline constexpr int kNewestLevel = 2;
 
 struct PlanOptions {
@@ -26,10 +26,11 @@ struct PlanOptions {
   std::string site;
 };
 
-// The plan for `dataset`, whose bindings are those of `graph`. A *segment* of it
-// is an operator with all those that it reads through no stock dataset.
-absl::StatusOr<PlanPtr> MakePlan(FunctionLibraryRuntime* runtime, PlanGraph* graph,
-                           const std::string& dataset, const PlanOptions& options);
+// The plan for `dataset`, whose bindings are those of `graph`. A *segment* of
+// it is an operator with all those that it reads through no stock dataset.
+absl::StatusOr<PlanPtr> MakePlan(FunctionLibraryRuntime* runtime,
+                                 PlanGraph* graph, const std::string& dataset,
+                                 const PlanOptions& options);
 
 }  // namespace vectorized
 }  // namespace tensorflow

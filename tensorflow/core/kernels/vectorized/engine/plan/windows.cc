@@ -16,17 +16,23 @@ namespace {
 
 class Matcher {
  public:
-  Matcher(const FunctionLibraryDefinition& library, const FunctionDef& function, int64_t size)
-      : graph_(function.node_def(), library), signature_(function.signature()), size_(size) {}
+  Matcher(const FunctionLibraryDefinition& library, const FunctionDef& function,
+          int64_t size)
+      : graph_(function.node_def(), library),
+        signature_(function.signature()),
+        size_(size) {}
 
   bool Match(const std::string& tensor, bool batched) {
     const std::string origin = graph_.Origin(tensor);
     const NodeDef* node = graph_.Producer(origin);
     if (node == nullptr) {
       const auto& arguments = signature_.input_arg();
-      result.components.push_back(
-          absl::c_find_if(arguments, [&](const auto& each) { return each.name() == origin; }) -
-          arguments.begin());
+      result.components.push_back(absl::c_find_if(arguments,
+                                                  [&](const auto& each) {
+                                                    return each.name() ==
+                                                           origin;
+                                                  }) -
+                                  arguments.begin());
       return batched;
     }
     if (node->op() == "ZipDataset") {
@@ -53,12 +59,15 @@ class Matcher {
 
 }  // namespace
 
-std::optional<WindowBatches> MatchWindowBatches(const FunctionLibraryDefinition& library,
-                                                const FunctionDef& function, int64_t size) {
-  const bool only_batches = absl::c_all_of(function.node_def(), [](const NodeDef& node) {
-    return node.op() == "BatchDatasetV2" || node.op() == "Const" || node.op() == "Identity" ||
-           node.op() == "NoOp" || node.op() == "ZipDataset";
-  });
+std::optional<WindowBatches> MatchWindowBatches(
+    const FunctionLibraryDefinition& library, const FunctionDef& function,
+    int64_t size) {
+  const bool only_batches =
+      absl::c_all_of(function.node_def(), [](const NodeDef& node) {
+        return node.op() == "BatchDatasetV2" || node.op() == "Const" ||
+               node.op() == "Identity" || node.op() == "NoOp" ||
+               node.op() == "ZipDataset";
+      });
   Matcher matcher(library, function, size);
   if (only_batches && function.ret_size() == 1 &&
       matcher.Match(function.ret().begin()->second, /*batched=*/false)) {

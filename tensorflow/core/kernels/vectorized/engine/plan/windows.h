@@ -22,8 +22,9 @@ struct WindowBatches {
 
 // `function` takes the datasets of a window of up to `size` rows. It may zip
 // them before or after it batches them.
-std::optional<WindowBatches> MatchWindowBatches(const FunctionLibraryDefinition& library,
-                                                const FunctionDef& function, int64_t size);
+std::optional<WindowBatches> MatchWindowBatches(
+    const FunctionLibraryDefinition& library, const FunctionDef& function,
+    int64_t size);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -62,7 +62,8 @@ FunctionLibraryRuntime::InstantiateOptions OptionsOfStock(
   options.output_devices.assign(signature.output_arg_size(), options.target);
   for (const auto& [index, tensor] : resources.handles) {
     const auto& specs = tensor.flat<ResourceHandle>()(0).dtypes_and_shapes();
-    if (!specs.empty()) options.input_resource_dtypes_and_shapes[index] = specs[0];
+    if (!specs.empty())
+      options.input_resource_dtypes_and_shapes[index] = specs[0];
   }
   ConfigProto config = options.config_proto;
   auto* rewrites = config.mutable_graph_options()->mutable_rewrite_options();
@@ -107,13 +108,14 @@ bool OnlySelects(const FunctionDef& function, Program* program) {
   return true;
 }
 
-std::vector<std::string> CalledFunctions(const FunctionLibraryDefinition& library,
-                                         const NodeDef& node) {
+std::vector<std::string> CalledFunctions(
+    const FunctionLibraryDefinition& library, const NodeDef& node) {
   std::vector<std::string> names;
   if (library.Contains(node.op())) names.push_back(node.op());
   for (const auto& [unused, attr] : node.attr()) {
     if (attr.has_func()) names.push_back(attr.func().name());
-    for (const auto& function : attr.list().func()) names.push_back(function.name());
+    for (const auto& function : attr.list().func())
+      names.push_back(function.name());
   }
   return names;
 }
@@ -136,7 +138,8 @@ class Builder {
         return absl::OkStatus();
       }
     }
-    ABSL_ASSIGN_OR_RETURN(const std::vector<OrderedNode> order, OrderSteps(graph_, effects_));
+    ABSL_ASSIGN_OR_RETURN(const std::vector<OrderedNode> order,
+                          OrderSteps(graph_, effects_));
     int next = program_.num_arguments;
     for (const Node* node : graph_.op_nodes()) {
       slots_[node->id()] = next;
@@ -158,7 +161,11 @@ class Builder {
       }
     }
     program_.num_slots = next;
-    AnalyzeUses(&program_);
+    if (const Step* sum = AnalyzeUses(&program_)) {
+      *obstacle = ObstacleAt(program_.name, sum->def(),
+                             "stock orders this sum by where its terms lie in "
+                             "memory: add them in two maps");
+    }
     return absl::OkStatus();
   }
 
@@ -176,11 +183,14 @@ class Builder {
       return "the tf.data service looks for this map, so it is left alone";
     }
     // What a dataset's functions do, they do when it is read.
-    const bool lazy = absl::StrContains(op, "Dataset") &&
-                      EffectOfOp(node.op_def(), static_tables_) == Effect::kNone;
+    const bool lazy =
+        absl::StrContains(op, "Dataset") &&
+        EffectOfOp(node.op_def(), static_tables_) == Effect::kNone;
     const Effect effect =
-        lazy ? Effect::kNone : EffectOfNode(library_, node.def(), static_tables_);
-    if (effect != Effect::kNone && !CalledFunctions(library_, node.def()).empty()) {
+        lazy ? Effect::kNone
+             : EffectOfNode(library_, node.def(), static_tables_);
+    if (effect != Effect::kNone &&
+        !CalledFunctions(library_, node.def()).empty()) {
       return "it calls a function that has state and cannot be inlined: move "
              "it to a map of its own";
     }
@@ -236,7 +246,8 @@ class Builder {
       invariant_[step.output] = true;
     } else if (node.IsControlFlow() || node.IsIdentity() || op == "IdentityN" ||
                op == "LoopCond" || op == "NoOp") {
-      std::fill_n(invariant_.begin() + step.output, step.num_outputs, invariant);
+      std::fill_n(invariant_.begin() + step.output, step.num_outputs,
+                  invariant);
     } else {
       ABSL_RETURN_IF_ERROR(AddKernel(node, invariant, &step));
     }
@@ -259,7 +270,8 @@ class Builder {
     std::fill_n(invariant_.begin() + step->output, step->num_outputs,
                 step->invariant);
     step->info = FindRule(*step->node);
-    if (step->info != nullptr && step->info->twin != nullptr && !step->invariant) {
+    if (step->info != nullptr && step->info->twin != nullptr &&
+        !step->invariant) {
       NodeDef twin = node.def();
       step->info->twin(&twin);
       absl::StatusOr<KernelPtr> kernel = program_.host->MakeKernel(twin);
@@ -283,14 +295,16 @@ class Builder {
 
 std::string AdviceFor(const Step& step, const Region* region) {
   const std::string& op = step.def().op();
-  if (step.effect == Effect::kPrivate) return "it draws for one row after another";
+  if (step.effect == Effect::kPrivate)
+    return "it draws for one row after another";
   if (step.effect == Effect::kNone) {
     if (region == nullptr) return "its kernel is called for each row";
     return region->effect == Effect::kOutside
                ? "it lies between ops with side effects"
                : "a loop runs for one row at a time";
   }
-  if (absl::StrContains(op, "PyFunc")) return "it calls Python: use TensorFlow ops";
+  if (absl::StrContains(op, "PyFunc"))
+    return "it calls Python: use TensorFlow ops";
   if (absl::StartsWith(op, "LookupTable")) {
     return "the table may change: use a StaticHashTable";
   }
@@ -302,8 +316,8 @@ std::string AdviceFor(const Step& step, const Region* region) {
 
 }  // namespace
 
-Effect EffectOfNode(const FunctionLibraryDefinition& library, const NodeDef& node,
-                    bool tables_are_static) {
+Effect EffectOfNode(const FunctionLibraryDefinition& library,
+                    const NodeDef& node, bool tables_are_static) {
   Effect effect = Effect::kNone;
   std::vector<const NodeDef*> nodes = {&node};
   absl::flat_hash_set<std::string> seen;
@@ -335,16 +349,20 @@ absl::StatusOr<std::shared_ptr<const Program>> Compile(
   auto program = std::make_shared<Program>();
   program->name = function.name();
   program->num_arguments = signature.input_arg_size();
+  for (const auto& argument : signature.input_arg())
+    program->argument_types.push_back(argument.type());
   if (OnlySelects(*definition, program.get())) {
-    ABSL_ASSIGN_OR_RETURN(program->host,
-           KernelHost::Create(runtime, FunctionLibraryDefinition(OpRegistry::Global())));
+    ABSL_ASSIGN_OR_RETURN(
+        program->host, KernelHost::Create(runtime, FunctionLibraryDefinition(
+                                                       OpRegistry::Global())));
     return program;
   }
   Device* const device = runtime->device();
   for (const auto& [unused, tensor] : resources.handles) {
     const std::string& place = tensor.flat<ResourceHandle>()(0).device();
     if (tensor.NumElements() > 1 || place != device->name()) {
-      *obstacle = {"resource", absl::StrCat("it is on ", place, ": ", kMove), "", ""};
+      *obstacle = {"resource", absl::StrCat("it is on ", place, ": ", kMove),
+                   "", ""};
       return nullptr;
     }
   }
@@ -352,29 +370,34 @@ absl::StatusOr<std::shared_ptr<const Program>> Compile(
     DeviceNameUtils::ParsedName place;
     if (DeviceNameUtils::ParseFullName(node.device(), &place) &&
         !DeviceNameUtils::AreCompatibleDevNames(place, device->parsed_name())) {
-      *obstacle = ObstacleAt(function.name(), node,
-                             absl::StrCat("it is placed on ", node.device(), ": ", kMove));
+      *obstacle = ObstacleAt(
+          function.name(), node,
+          absl::StrCat("it is placed on ", node.device(), ": ", kMove));
       return nullptr;
     }
   }
 
   DeviceSet devices;
-  for (Device* each : runtime->device_mgr()->ListDevices()) devices.AddDevice(each);
+  for (Device* each : runtime->device_mgr()->ListDevices())
+    devices.AddDevice(each);
   Device* cpu;
   ABSL_RETURN_IF_ERROR(runtime->device_mgr()->LookupDevice("CPU:0", &cpu));
   const auto options = OptionsOfStock(runtime, library, signature, resources);
-  ABSL_ASSIGN_OR_RETURN(OptimizedFunctionGraphInfo optimized,
-         OptimizeFunctionGraph(function.name(), AttrSlice(&function.attr()),
-                               options, devices, &library, {}, cpu, device,
-                               runtime->env(), OptimizedFunctionGraph::JIT));
+  ABSL_ASSIGN_OR_RETURN(
+      OptimizedFunctionGraphInfo optimized,
+      OptimizeFunctionGraph(function.name(), AttrSlice(&function.attr()),
+                            options, devices, &library, {}, cpu, device,
+                            runtime->env(), OptimizedFunctionGraph::JIT));
   optimized.function_graph->mutable_flib_def()->set_default_registry(
       &optimized.lib_def);
   // These passes choose the oneDNN kernels.
-  ABSL_ASSIGN_OR_RETURN(const auto parts,
-         PreprocessAndPartitionGraph(function.name(), optimized, options, devices,
-                                     &library, {}, cpu, runtime->env()));
+  ABSL_ASSIGN_OR_RETURN(
+      const auto parts,
+      PreprocessAndPartitionGraph(function.name(), optimized, options, devices,
+                                  &library, {}, cpu, runtime->env()));
   if (parts->size() != 1 || parts->begin()->first != device->name()) {
-    *obstacle = {"device", absl::StrCat("some op is on another device: ", kMove), "", ""};
+    *obstacle = {"device",
+                 absl::StrCat("some op is on another device: ", kMove), "", ""};
     return nullptr;
   }
   Graph& graph = *parts->begin()->second;
@@ -389,11 +412,13 @@ absl::StatusOr<std::shared_ptr<const Program>> Compile(
   PruneForReverseReachability(&graph, std::move(needed));
   FixupSourceAndSinkEdges(&graph);
 
-  ABSL_ASSIGN_OR_RETURN(program->host, KernelHost::Create(runtime, optimized.lib_def));
+  ABSL_ASSIGN_OR_RETURN(program->host,
+                        KernelHost::Create(runtime, optimized.lib_def));
   program->results.resize(optimized.ret_types.size());
   program->result_types = optimized.ret_types;
   *obstacle = {};
-  ABSL_RETURN_IF_ERROR(Builder(graph, resources.static_tables, program.get()).Build(obstacle));
+  ABSL_RETURN_IF_ERROR(
+      Builder(graph, resources.static_tables, program.get()).Build(obstacle));
   if (!obstacle->op.empty()) return nullptr;
   return program;
 }
@@ -404,11 +429,13 @@ std::vector<Obstacle> OpsByRow(const Program& program) {
   for (int i = 0; i < static_cast<int>(program.steps.size()); ++i) {
     if (region == nullptr || i == region->end) region = program.RegionAt(i);
     const Step& step = program.steps[i];
-    if (step.kind != Step::Kind::kKernel || step.invariant || step.info != nullptr) {
+    if (step.kind != Step::Kind::kKernel || step.invariant ||
+        step.info != nullptr) {
       continue;
     }
     (step.effect == Effect::kNone ? others : effects)
-        .push_back(ObstacleAt(program.name, step.def(), AdviceFor(step, region)));
+        .push_back(
+            ObstacleAt(program.name, step.def(), AdviceFor(step, region)));
   }
   effects.insert(effects.end(), others.begin(), others.end());
   return effects;

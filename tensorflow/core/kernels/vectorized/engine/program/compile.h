@@ -40,14 +40,15 @@ struct Resources {
 // cannot run as a program, returns null and says why in `obstacle`.
 absl::StatusOr<std::shared_ptr<const Program>> Compile(
     FunctionLibraryRuntime* runtime, const FunctionLibraryDefinition& library,
-    const NameAttrList& function, const Resources& resources, Obstacle* obstacle);
+    const NameAttrList& function, const Resources& resources,
+    Obstacle* obstacle);
 
 // The ops of `program` that run for each row.
 std::vector<Obstacle> OpsByRow(const Program& program);
 
 // The effect of `node` and of all functions that it calls.
-Effect EffectOfNode(const FunctionLibraryDefinition& library, const NodeDef& node,
-                    bool tables_are_static);
+Effect EffectOfNode(const FunctionLibraryDefinition& library,
+                    const NodeDef& node, bool tables_are_static);
 
 }  // namespace vectorized
 }  // namespace tensorflow

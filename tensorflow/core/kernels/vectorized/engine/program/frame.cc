@@ -64,9 +64,10 @@ bool Frame::at_turn() const {
 }
 
 bool Frame::has_acted() const {
-  return absl::c_any_of(instance_->program().regions, [&](const Region& region) {
-    return region.effect == Effect::kOutside && region.begin < position_;
-  });
+  return absl::c_any_of(
+      instance_->program().regions, [&](const Region& region) {
+        return region.effect == Effect::kOutside && region.begin < position_;
+      });
 }
 
 Frame::Rows Frame::MakeRows(std::vector<int64_t> rows) const {
@@ -84,7 +85,8 @@ Frame::Rows Frame::Intersect(const Rows& a, const Rows& b) const {
   return both.size() == b->size() ? b : MakeRows(std::move(both));
 }
 
-absl::StatusOr<Column> Frame::Select(const Value& value, const Rows& rows) const {
+absl::StatusOr<Column> Frame::Select(const Value& value,
+                                     const Rows& rows) const {
   if (Count(rows) == Count(value.rows)) return value.column;
   if (value.rows == nullptr) return value.column.Gather(*rows);
   std::vector<int64_t> places;
@@ -155,7 +157,8 @@ Blocks Frame::Finish(bool keep_arguments) && {
   const Program& program = instance_->program();
   RowCounts::Global().rows += size();
   Rows good;
-  for (const int slot : program.results) good = Intersect(good, values_[slot].rows);
+  for (const int slot : program.results)
+    good = Intersect(good, values_[slot].rows);
   if (good != nullptr || !errors_.empty()) {
     std::vector<int64_t> rows;
     for (int64_t row = 0; row < size(); ++row) {

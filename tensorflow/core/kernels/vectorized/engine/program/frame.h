@@ -45,9 +45,10 @@ class Frame {
   Frame(const ProgramInstance* instance, Block arguments,
         absl::Span<const Tensor> captured);
 
-  // Goes on until the end, until it has had its turn at a random op or must wait
-  // for it, or until it is cut. Rows that would take too much memory or keep
-  // the earlier ones waiting are cut off, and returned as a frame of their own.
+  // Goes on until the end, until it has had its turn at a random op or must
+  // wait for it, or until it is cut. Rows that would take too much memory or
+  // keep the earlier ones waiting are cut off, and returned as a frame of their
+  // own.
   std::unique_ptr<Frame> Run(KernelCaller* caller, const Limits& limits);
 
   // The step that comes next.
@@ -64,7 +65,8 @@ class Frame {
   int64_t peak_row_bytes() const { return peak_row_bytes_; }
 
   // The results of a frame that is done, with an error in the place of each row
-  // that failed. Their first columns are the arguments, if those are to be kept.
+  // that failed. Their first columns are the arguments, if those are to be
+  // kept.
   Blocks Finish(bool keep_arguments) &&;
 
  private:

@@ -19,6 +19,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
+#include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -52,7 +53,8 @@ class Frame::Runner {
   }
 
   std::unique_ptr<Frame> Run() {
-    while (!frame_.done() && rest_ == nullptr && !caller_->cancelled()) {
+    while (!frame_.done() && rest_ == nullptr && !caller_->cancelled() &&
+           !caller_->pausing()) {
       const bool turn = frame_.at_turn();
       if (turn && frame_.position_ >= limits_.turn) break;
       if (const Region* region = program_.RegionAt(frame_.position_)) {
@@ -82,7 +84,8 @@ class Frame::Runner {
     }
   }
 
-  void Give(const Step& step, int result, const Rows& rows, Column column = {}) {
+  void Give(const Step& step, int result, const Rows& rows,
+            Column column = {}) {
     if (step.used[result] && frame_.Count(rows) > 0) {
       frame_.Set(step.output + result, rows, std::move(column));
     }
@@ -128,7 +131,8 @@ class Frame::Runner {
       if (frame_.Count(given.rows) == count) {
         inputs_.push_back(&given.column);
       } else {
-        ABSL_ASSIGN_OR_RETURN(selected_.emplace_back(), frame_.Select(given, rows));
+        ABSL_ASSIGN_OR_RETURN(selected_.emplace_back(),
+                              frame_.Select(given, rows));
         inputs_.push_back(&selected_.back());
       }
     }
@@ -155,15 +159,18 @@ class Frame::Runner {
     const Column& predicates = *inputs_[1];
     // All values of a `cond` go the same ways.
     if (step.inputs[1].slot != predicate_ || rows != divided_ ||
- static_cast<int>(ways_.size()) != step.num_outputs) {
+        static_cast<int>(ways_.size()) != step.num_outputs) {
       std::vector<std::vector<int64_t>> ways(step.num_outputs);
-      const bool scalars = predicates.stacked() && predicates.values().dims() == 1 &&
- predicates.dtype() == DT_BOOL;
+      const bool scalars = predicates.stacked() &&
+                           predicates.values().dims() == 1 &&
+                           predicates.dtype() == DT_BOOL;
       for (int64_t place = 0; place < predicates.rows(); ++place) {
         const absl::StatusOr<int> way =
-            scalars ? static_cast<const bool*>(
-                          predicates.values().data())[predicates.first_row() + place]
-                    : ReadPredicate(step, predicates.Row(place).value_or(Tensor()));
+            scalars
+                ? static_cast<const bool*>(
+                      predicates.values()
+                          .data())[predicates.first_row() + place]
+                : ReadPredicate(step, predicates.Row(place).value_or(Tensor()));
         if (way.ok()) {
           ways[*way].push_back(RowAt(rows, place));
         } else {
@@ -173,7 +180,7 @@ class Frame::Runner {
       predicate_ = step.inputs[1].slot;
       divided_ = rows;
       ways_.clear();
- for (auto& way : ways) ways_.push_back(frame_.MakeRows(std::move(way)));
+      for (auto& way : ways) ways_.push_back(frame_.MakeRows(std::move(way)));
     }
     const Value given{rows, *inputs_[0]};
     for (int way = 0; way < step.num_outputs; ++way) {
@@ -198,8 +205,9 @@ class Frame::Runner {
         rows.push_back(row);
       }
       if (rows.empty()) continue;
-      ABSL_ASSIGN_OR_RETURN(parts.emplace_back(),
-             frame_.Select(given, frame_.MakeRows(std::move(rows))));
+      ABSL_ASSIGN_OR_RETURN(
+          parts.emplace_back(),
+          frame_.Select(given, frame_.MakeRows(std::move(rows))));
       inputs_of_parts.push_back(i);
     }
     std::vector<int64_t> rows;
@@ -210,10 +218,11 @@ class Frame::Runner {
     }
     *merged = frame_.MakeRows(std::move(rows));
     if (parts.empty()) return absl::OkStatus();
-    ABSL_ASSIGN_OR_RETURN(Column column, Column::Merge(std::move(parts), parts_of_rows));
+    ABSL_ASSIGN_OR_RETURN(Column column,
+                          Column::Merge(std::move(parts), parts_of_rows));
     if (step.used[1]) {
-      ABSL_ASSIGN_OR_RETURN(Tensor stack,
-             AllocateRows(RowAllocator(), DT_INT32, column.rows(), {}));
+      ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(RowAllocator(), DT_INT32,
+                                                       column.rows(), {}));
       absl::c_transform(parts_of_rows, static_cast<int32_t*>(stack.data()),
                         [&](int32_t part) { return inputs_of_parts[part]; });
       Give(step, 1, *merged, Column::Stacked(std::move(stack)));
@@ -230,8 +239,8 @@ class Frame::Runner {
       Column& column = *inputs_[i];
       if (column.shared() && place > 0) continue;
       ABSL_ASSIGN_OR_RETURN(arguments_[i], consume && step.inputs[i].last_use
-                                ? column.TakeRow(place)
-                                : column.Row(place));
+                                               ? column.TakeRow(place)
+                                               : column.Row(place));
     }
     return CallStep(instance_, frame_.position_, caller_,
                     absl::MakeSpan(arguments_), absl::MakeSpan(results_));
@@ -255,8 +264,13 @@ class Frame::Runner {
     arguments_.assign(inputs_.size(), Tensor());
     results_.assign(step.num_outputs, Tensor());
     const bool alike =
-        step.effect == Effect::kNone &&
+        step.effect == Effect::kNone && step.plain &&
         absl::c_all_of(inputs_, [](Column* input) { return input->shared(); });
+    // Other blocks keep the other cores busy, and no op with a rule rounds by
+    // its number of threads.
+    std::optional<ScopedPerThreadMaxParallelism> one_thread;
+    if (step.info != nullptr && frame_.bytes_ < limits_.total_bytes)
+      one_thread.emplace(1);
     const bool by_rule = !alike && FitsRule(step, count);
     const absl::Status first = CallOnRow(step, 0, /*consume=*/!by_rule);
     if (alike) {
@@ -328,10 +342,12 @@ class Frame::Runner {
       status = CallOnRow(step, place, /*consume=*/true);
     }
     by_row_ += place;
-    if (place < count) rest_ = frame_.CutAt(RowAt(rows, place), frame_.position_);
-    const Rows done = rest_ == nullptr && static_cast<int64_t>(good.size()) == count
-                          ? rows
-                          : frame_.MakeRows(std::move(good));
+    if (place < count)
+      rest_ = frame_.CutAt(RowAt(rows, place), frame_.position_);
+    const Rows done =
+        rest_ == nullptr && static_cast<int64_t>(good.size()) == count
+            ? rows
+            : frame_.MakeRows(std::move(good));
     for (int i = 0; i < step.num_outputs; ++i) {
       Give(step, i, done, Column::Loose(std::move(columns[i])));
     }
@@ -358,7 +374,8 @@ class Frame::Runner {
         absl::StatusOr<Tensor> tensor =
             given.column.rows() == 0 ? Tensor() : given.column.Row(next[i]);
         status.Update(tensor.status());
-        if (tensor.ok()) interpreter.slot(region.inputs[i].slot) = *std::move(tensor);
+        if (tensor.ok())
+          interpreter.slot(region.inputs[i].slot) = *std::move(tensor);
         ++next[i];
       }
       // A loop that an assertion was to guard may never end.
@@ -366,8 +383,9 @@ class Frame::Runner {
       if (status.ok() && !(failed && region.has_loop)) {
         const absl::StatusOr<bool> finished = interpreter.Run(
             region.begin, region.end,
-            row > 0 && region.effect == Effect::kNone ? deadline
-                                                      : absl::InfiniteFuture());
+            region.effect != Effect::kNone
+                ? std::nullopt
+                : std::optional(row > 0 ? deadline : absl::InfiniteFuture()));
         if (finished.ok() && !*finished) break;
         status = finished.status();
       }
@@ -385,6 +403,7 @@ class Frame::Runner {
              (region.effect == Effect::kOutside && (failed || !status.ok()));
     }
     interpreter.Clear();
+    if (row == 0) return;
     if (row < frame_.size()) rest_ = frame_.CutAt(row, region.begin);
     for (size_t i = 0; i < region.outputs.size(); ++i) {
       frame_.Set(region.outputs[i], frame_.MakeRows(std::move(rows[i])),

@@ -49,8 +49,8 @@ class PlainDevice : public DeviceBase {
     return device_->device_type();
   }
   absl::Status MakeTensorFromProto(const TensorProto& proto,
-                             const AllocatorAttributes attributes,
-                             Tensor* tensor) override {
+                                   const AllocatorAttributes attributes,
+                                   Tensor* tensor) override {
     return device_->MakeTensorFromProto(proto, attributes, tensor);
   }
 
@@ -65,8 +65,9 @@ void KernelDeleter::operator()(OpKernel* kernel) const { delete kernel; }
 absl::StatusOr<std::shared_ptr<const KernelHost>> KernelHost::Create(
     FunctionLibraryRuntime* runtime, const FunctionLibraryDefinition& library) {
   std::shared_ptr<KernelHost> host(new KernelHost);
-  ABSL_RETURN_IF_ERROR(runtime->Clone(&host->library_, &host->process_, &host->runtime_,
-                           /*skip_flib_def=*/true));
+  ABSL_RETURN_IF_ERROR(runtime->Clone(&host->library_, &host->process_,
+                                      &host->runtime_,
+                                      /*skip_flib_def=*/true));
   ABSL_RETURN_IF_ERROR(host->library_->AddLibrary(library));
   host->device_ = host->runtime_->device();
   host->resources_ = host->runtime_->device()->resource_manager();
@@ -90,9 +91,17 @@ absl::StatusOr<KernelPtr> KernelHost::MakeKernel(const NodeDef& node) const {
   NodeDef complete = node;
   AddDefaultsToNodeDef(*op, &complete);
   std::shared_ptr<const NodeProperties> properties;
-  ABSL_RETURN_IF_ERROR(NodeProperties::CreateFromNodeDef(std::move(complete),
-                                              library_.get(), &properties));
+  ABSL_RETURN_IF_ERROR(NodeProperties::CreateFromNodeDef(
+      std::move(complete), library_.get(), &properties));
   return MakeKernel(properties);
+}
+
+absl::Status Program::CheckArguments(const DataTypeVector& types) const {
+  if (types == argument_types) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("Expected ", name, " to get the types ",
+                   DataTypeVectorString(argument_types), ", got ",
+                   DataTypeVectorString(types), "."));
 }
 
 absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
@@ -102,15 +111,19 @@ absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
     const Step& step = program->steps[i];
     if (step.effect == Effect::kNone) continue;
     instance->own_.resize(program->steps.size());
-    ABSL_ASSIGN_OR_RETURN(instance->own_[i], program->host->MakeKernel(step.node));
+    ABSL_ASSIGN_OR_RETURN(instance->own_[i],
+                          program->host->MakeKernel(step.node));
   }
   instance->program_ = std::move(program);
   return instance;
 }
 
 KernelCaller::KernelCaller(const KernelHost& host,
-                           CancellationManager* cancellation)
-    : host_(host), runner_([](std::function<void()> work) { work(); }) {
+                           CancellationManager* cancellation,
+                           const std::atomic<bool>* pausing)
+    : host_(host),
+      pausing_(pausing),
+      runner_([](std::function<void()> work) { work(); }) {
   params_.resource_manager = host.resources_;
   params_.function_library = host.runtime_;
   params_.cancellation_manager = cancellation;
@@ -121,15 +134,17 @@ KernelCaller::KernelCaller(const KernelHost& host,
 
 KernelCaller::~KernelCaller() = default;
 
-absl::Status KernelCaller::Call(OpKernel* kernel, bool plain, absl::Span<Tensor> inputs,
-                          absl::Span<Tensor> outputs) {
+absl::Status KernelCaller::Call(OpKernel* kernel, bool plain,
+                                absl::Span<Tensor> inputs,
+                                absl::Span<Tensor> outputs) {
   inputs_.clear();
   for (Tensor& input : inputs) inputs_.emplace_back(&input);
   if (attributes_.size() < outputs.size()) attributes_.resize(outputs.size());
   if (!plain && step_ == nullptr) {
     params_.step_id = FunctionLibraryRuntime::Options().step_id;
     step_ = std::make_unique<ScopedStepContainer>(
-        params_.step_id, [resources = host_.resources_](const std::string& name) {
+        params_.step_id,
+        [resources = host_.resources_](const std::string& name) {
           resources->Cleanup(name).IgnoreError();
         });
   }
@@ -151,10 +166,10 @@ absl::Status KernelCaller::Call(OpKernel* kernel, bool plain, absl::Span<Tensor>
   for (size_t i = 0; i < outputs.size(); ++i) {
     Tensor* output = ctx.mutable_output(i);
     if (output == nullptr || output->dtype() != kernel->output_type(i)) {
-      return AttachDef(
-          absl::InternalError(absl::StrCat("Expected output ", i, " to be of type ",
-                                     DataTypeString(kernel->output_type(i)))),
-          kernel->def());
+      return AttachDef(absl::InternalError(absl::StrCat(
+                           "Expected output ", i, " to be of type ",
+                           DataTypeString(kernel->output_type(i)))),
+                       kernel->def());
     }
     outputs[i] = std::move(*output);
   }

@@ -4,6 +4,7 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_KERNEL_CALL_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_KERNEL_CALL_H_
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 
 namespace tensorflow {
@@ -26,7 +28,8 @@ class KernelHost {
  public:
   // On the device of `runtime`.
   static absl::StatusOr<std::shared_ptr<const KernelHost>> Create(
-      FunctionLibraryRuntime* runtime, const FunctionLibraryDefinition& library);
+      FunctionLibraryRuntime* runtime,
+      const FunctionLibraryDefinition& library);
   ~KernelHost();
 
   absl::StatusOr<KernelPtr> MakeKernel(
@@ -53,13 +56,14 @@ class KernelHost {
 // For one thread.
 class KernelCaller {
  public:
-  KernelCaller(const KernelHost& host, CancellationManager* cancellation);
+  KernelCaller(const KernelHost& host, CancellationManager* cancellation,
+               const std::atomic<bool>* pausing = nullptr);
   ~KernelCaller();
 
   // The kernel may write over an input that no one else holds. If `plain`, it
   // needs nothing of its device but memory and threads. An error names the op.
   absl::Status Call(OpKernel* kernel, bool plain, absl::Span<Tensor> inputs,
-              absl::Span<Tensor> outputs);
+                    absl::Span<Tensor> outputs);
 
   // Frees the resources that last for one call of a function.
   void EndFunctionCall() { step_.reset(); }
@@ -69,8 +73,12 @@ class KernelCaller {
     return manager != nullptr && manager->IsCancelled();
   }
 
+  // Whether a checkpoint is waiting for this thread.
+  bool pausing() const { return pausing_ != nullptr && *pausing_; }
+
  private:
   const KernelHost& host_;
+  const std::atomic<bool>* const pausing_;
   std::function<void(std::function<void()>)> runner_;
   std::unique_ptr<ScopedStepContainer> step_;
   std::vector<TensorValue> inputs_;

@@ -27,7 +27,8 @@ std::vector<Region> FindRegions(const std::vector<Step>& steps) {
     }
     regions.push_back({begin, end, Effect::kNone, false, {}, {}});
   };
-  for (int i = 0, first_outside = kNever; i < static_cast<int>(steps.size()); ++i) {
+  for (int i = 0, first_outside = kNever; i < static_cast<int>(steps.size());
+       ++i) {
     if (steps[i].kind == Step::Kind::kRepeat) add(steps[i].target, i + 1);
     if (steps[i].effect == Effect::kOutside) {
       if (first_outside == kNever) first_outside = i;
@@ -43,17 +44,18 @@ std::vector<Region> FindRegions(const std::vector<Step>& steps) {
   return regions;
 }
 
-// Stock's `AddN` starts its sum with the first input that it can write over,
-// which changes how floats round. So that this does not depend on how rows are
-// held here, moves that input to the front, and lets the kernel have none.
-void PinOrderOfSum(const std::vector<Step>& steps, absl::Span<const int> producers,
-                   Step* sum) {
+// The first input of `sum` that stock's kernel could write over, or else 0.
+int FirstFreeInput(const std::vector<Step>& steps,
+                   absl::Span<const int> producers, const Step& sum,
+                   bool arguments_are_free) {
   const auto is_free = [&](Step::Operand input) {
-    while (input.last_use && producers[input.slot] != kNever) {
+    while (input.last_use) {
+      if (producers[input.slot] == kNever) return arguments_are_free;
       const Step& producer = steps[producers[input.slot]];
       if (producer.kind == Step::Kind::kConstant || producer.invariant) break;
       if (producer.kind == Step::Kind::kMerge ||
-          (producer.kind == Step::Kind::kKernel && !IsView(producer.def().op()))) {
+          (producer.kind == Step::Kind::kKernel &&
+           !IsView(producer.def().op()))) {
         return true;
       }
       input = producer.inputs[producer.kind == Step::Kind::kForward
@@ -62,24 +64,47 @@ void PinOrderOfSum(const std::vector<Step>& steps, absl::Span<const int> produce
     }
     return false;
   };
-  const auto first = absl::c_find_if(sum->inputs, [&](const Step::Operand& input) {
-    return is_free(input) &&
-           absl::c_count_if(sum->inputs, [&](const Step::Operand& other) {
-             return other.slot == input.slot;
-           }) == 1;
-  });
+  const auto first =
+      absl::c_find_if(sum.inputs, [&](const Step::Operand& input) {
+        return is_free(input) &&
+               absl::c_count_if(sum.inputs, [&](const Step::Operand& other) {
+                 return other.slot == input.slot;
+               }) == 1;
+      });
+  // The first two terms commute.
+  return first == sum.inputs.end() || first - sum.inputs.begin() < 2
+             ? 0
+             : first - sum.inputs.begin();
+}
+
+// Stock's `AddN` starts its sum with the first input that it can write over,
+// which changes how floats round. So that this does not depend on how rows are
+// held here, moves that input to the front, and lets the kernel have none.
+// Returns false if it depends on who else holds the function's arguments.
+bool PinOrderOfSum(const std::vector<Step>& steps,
+                   absl::Span<const int> producers, Step* sum) {
+  const DataType dtype = sum->node->output_types[0];
+  if (!DataTypeIsFloating(dtype) && !DataTypeIsComplex(dtype)) return true;
   sum->keeps_inputs = true;
-  if (first == sum->inputs.end()) return;
-  std::swap(*first, sum->inputs[0]);
+  const int first =
+      FirstFreeInput(steps, producers, *sum, /*arguments_are_free=*/false);
+  if (first !=
+      FirstFreeInput(steps, producers, *sum, /*arguments_are_free=*/true))
+    return false;
+  std::vector<Step::Operand>& inputs = sum->inputs;
+  std::swap(inputs[0], inputs[first]);
   // Of two uses of one value, it must still be the later that gives it up.
-  for (auto other = sum->inputs.begin(); other != first; ++other) {
-    if (other->slot == first->slot && other->last_use) std::swap(other->last_use, first->last_use);
+  for (int i = 0; i < first; ++i) {
+    if (inputs[i].slot == inputs[first].slot && inputs[i].last_use) {
+      std::swap(inputs[i].last_use, inputs[first].last_use);
+    }
   }
+  return true;
 }
 
 }  // namespace
 
-void AnalyzeUses(Program* program) {
+const Step* AnalyzeUses(Program* program) {
   std::vector<Step>& steps = program->steps;
   const int count = steps.size();
   // The step that writes each slot, and the last that reads it.
@@ -103,7 +128,8 @@ void AnalyzeUses(Program* program) {
       step.used.push_back(readers[step.output + result] != kNever);
     }
     absl::flat_hash_set<int> later;
-    for (auto input = step.inputs.rbegin(); input != step.inputs.rend(); ++input) {
+    for (auto input = step.inputs.rbegin(); input != step.inputs.rend();
+         ++input) {
       const int producer = producers[input->slot];
       // A loop reads a value from before it again, unless that is the first
       // value of one of its variables.
@@ -128,16 +154,19 @@ void AnalyzeUses(Program* program) {
       step.info = nullptr;
       for (const Step::Operand& input : step.inputs) read(input.slot);
       for (const int slot : step.controls) read(slot);
-      for (int slot = step.output; slot <= step.output + step.num_outputs; ++slot) {
+      for (int slot = step.output; slot <= step.output + step.num_outputs;
+           ++slot) {
         if (readers[slot] >= region.end) region.outputs.push_back(slot);
       }
     }
   }
   for (Step& step : steps) {
-    if (step.kind == Step::Kind::kKernel && step.def().op() == "AddN") {
-      PinOrderOfSum(steps, producers, &step);
+    if (step.kind == Step::Kind::kKernel && step.def().op() == "AddN" &&
+        !PinOrderOfSum(steps, producers, &step)) {
+      return &step;
     }
   }
+  return nullptr;
 }
 
 }  // namespace vectorized

@@ -10,8 +10,9 @@ namespace tensorflow {
 namespace vectorized {
 
 // Given the steps and their slots, sets the regions, which slots are used, and
-// which use of each is the last.
-void AnalyzeUses(Program* program);
+// which use of each is the last. Returns a sum whose order cannot be known, if
+// there is one.
+const Step* AnalyzeUses(Program* program);
 
 }  // namespace vectorized
 }  // namespace tensorflow

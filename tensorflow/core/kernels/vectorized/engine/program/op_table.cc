@@ -28,10 +28,14 @@ constexpr Family kFamilies[] = {
     {"OnesLike Rank Shape ShapeN Size ZerosLike", {rules::OfShape, kAll}},
     {"Assert", {rules::Assert, kAll}},
 
-    {"Abs Add AddV2 BitwiseAnd BitwiseOr BitwiseXor Ceil Div Equal Floor "
-     "Greater GreaterEqual Invert IsFinite IsInf IsNan LeftShift Less "
-     "LessEqual LogicalAnd LogicalNot LogicalOr Mul Neg NotEqual "
-     "PopulationCount RealDiv RightShift SelectV2 Square SquaredDifference Sub",
+    {"Add AddV2 Div Mul RealDiv Sub",
+     {rules::Arithmetic, kAll, nullptr, rules::HasOddType,
+      rules::ArithmeticOnRow}},
+    {"Abs BitwiseAnd BitwiseOr BitwiseXor Ceil Equal Floor Greater "
+     "GreaterEqual "
+     "Invert IsFinite IsInf IsNan LeftShift Less LessEqual LogicalAnd "
+     "LogicalNot LogicalOr Neg NotEqual PopulationCount RightShift SelectV2 "
+     "Square SquaredDifference",
      {rules::Arithmetic, kAll, nullptr, rules::HasOddType}},
     {"DivNoNan FloorDiv FloorMod LeakyRelu Maximum Minimum Mod MulNoNan Relu "
      "Relu6 Rint Round Sign TruncateDiv TruncateMod",
@@ -67,6 +71,8 @@ constexpr Family kFamilies[] = {
      {rules::Reduce, Inputs::At(0), nullptr, rules::TakesFloats}},
     {"Max Min", {rules::Reduce, Inputs::At(0), nullptr, rules::HasOddType}},
 
+    {"StatelessMultinomial", {rules::Multinomial, Inputs::At(2)}},
+
     {"ParseTensor ParseTensorV1000",
      {rules::AnyRank, Inputs::At(0), rules::OnBatchesOfTensors}},
     {"ParseExampleV2",
@@ -76,9 +82,15 @@ constexpr Family kFamilies[] = {
 
 // They are marked stateful so that they are never pruned, or because what they
 // call may be.
-constexpr absl::string_view kHarmless[] = {
-    "Assert", "Case", "CheckNumerics", "CheckNumericsV2", "DummyMemoryCache",
-    "DummySeedGenerator", "If", "StatefulPartitionedCall", "While"};
+constexpr absl::string_view kHarmless[] = {"Assert",
+                                           "Case",
+                                           "CheckNumerics",
+                                           "CheckNumericsV2",
+                                           "DummyMemoryCache",
+                                           "DummySeedGenerator",
+                                           "If",
+                                           "StatefulPartitionedCall",
+                                           "While"};
 
 constexpr absl::string_view kTableReads[] = {
     "LookupTableExportV2", "LookupTableFindV2", "LookupTableSizeV2"};

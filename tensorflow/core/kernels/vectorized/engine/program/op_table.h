@@ -46,6 +46,9 @@ struct OpInfo {
   void (*twin)(NodeDef* node) = nullptr;
   // Whether the rule has nothing to offer for this node.
   bool (*unfit)(const NodeProperties& node) = nullptr;
+  // Computes the one result of one row faster than stock's kernel, or declines.
+  bool (*on_row)(const Step& step, absl::Span<Tensor> inputs,
+                 Tensor* result) = nullptr;
 };
 
 // Null if `node` runs per row.

@@ -111,6 +111,9 @@ struct Region {
 class KernelHost;
 
 struct Program {
+  // Fails unless these are the types of all its arguments.
+  absl::Status CheckArguments(const DataTypeVector& types) const;
+
   // The region that starts at `step`, or null.
   const Region* RegionAt(int step) const {
     for (const Region& region : regions) {
@@ -123,6 +126,7 @@ struct Program {
   std::string name;
   // An element's components and then the captured values have the first slots.
   int num_arguments = 0;
+  DataTypeVector argument_types;
   int num_slots = 0;
   std::vector<Step> steps;
   std::vector<Region> regions;

@@ -19,6 +19,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -28,17 +29,23 @@ constexpr int64_t kMaxBytesToRemember = 1 << 20;
 
 }  // namespace
 
-absl::Status CallStep(const ProgramInstance& instance, int index, KernelCaller* caller,
-                absl::Span<Tensor> inputs, absl::Span<Tensor> outputs) {
+absl::Status CallStep(const ProgramInstance& instance, int index,
+                      KernelCaller* caller, absl::Span<Tensor> inputs,
+                      absl::Span<Tensor> outputs) {
   const Step& step = instance.program().steps[index];
   if (const auto known = step.invariant ? step.results.Get() : nullptr) {
     absl::c_copy(*known, outputs.begin());
     return absl::OkStatus();
   }
+  if (step.info != nullptr && step.info->on_row != nullptr &&
+      step.info->on_row(step, inputs, outputs.data())) {
+    return absl::OkStatus();
+  }
   // See PinOrderOfSum.
   absl::InlinedVector<Tensor, 1> held;
   if (step.keeps_inputs) held.assign(inputs.begin(), inputs.end());
-  ABSL_RETURN_IF_ERROR(caller->Call(instance.kernel(index), step.plain, inputs, outputs));
+  ABSL_RETURN_IF_ERROR(
+      caller->Call(instance.kernel(index), step.plain, inputs, outputs));
   if (step.invariant && HeldBytes(outputs) <= kMaxBytesToRemember) {
     step.results.Set(
         std::make_shared<std::vector<Tensor>>(outputs.begin(), outputs.end()));
@@ -55,16 +62,16 @@ absl::StatusOr<int> ReadPredicate(const Step& step, const Tensor& predicate) {
     return std::min<uint32_t>(*static_cast<const int32_t*>(predicate.data()),
                               step.num_outputs - 1);
   }
-  return AttachDef(absl::InvalidArgumentError(
-                       absl::StrCat("The second input must be a scalar, but it has "
-                              "shape ",
-                              predicate.shape().DebugString())),
+  return AttachDef(absl::InvalidArgumentError(absl::StrCat(
+                       "The second input must be a scalar, but it has "
+                       "shape ",
+                       predicate.shape().DebugString())),
                    step.def());
 }
 
 absl::Status DeadResultError(const Program& program) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("A result of ", program.name, " is in a branch that did not run."));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "A result of ", program.name, " is in a branch that did not run."));
 }
 
 Tensor RowInterpreter::Read(const Step::Operand& operand) {
@@ -75,7 +82,9 @@ Tensor RowInterpreter::Read(const Step::Operand& operand) {
 absl::Status RowInterpreter::RunStep(int index) {
   const Step& step = instance_.program().steps[index];
   const auto alive = [&](int slot) { return slots_[slot].has_value(); };
-  const auto given = [&](const Step::Operand& input) { return alive(input.slot); };
+  const auto given = [&](const Step::Operand& input) {
+    return alive(input.slot);
+  };
   std::optional<Tensor>* const results = &slots_[step.output];
   std::fill_n(results, step.num_outputs + 1, std::nullopt);
   if (step.kind == Step::Kind::kMerge) {
@@ -99,7 +108,8 @@ absl::Status RowInterpreter::RunStep(int index) {
       break;
     case Step::Kind::kSwitch: {
       Tensor value = Read(step.inputs[0]);
-      ABSL_ASSIGN_OR_RETURN(const int taken, ReadPredicate(step, Read(step.inputs[1])));
+      ABSL_ASSIGN_OR_RETURN(const int taken,
+                            ReadPredicate(step, Read(step.inputs[1])));
       results[taken] = std::move(value);
       break;
     }
@@ -107,20 +117,23 @@ absl::Status RowInterpreter::RunStep(int index) {
       inputs_.clear();
       for (const auto& input : step.inputs) inputs_.push_back(Read(input));
       outputs_.resize(step.num_outputs);
-      ABSL_RETURN_IF_ERROR(CallStep(instance_, index, caller_, absl::MakeSpan(inputs_),
-                         absl::MakeSpan(outputs_)));
+      ABSL_RETURN_IF_ERROR(CallStep(instance_, index, caller_,
+                                    absl::MakeSpan(inputs_),
+                                    absl::MakeSpan(outputs_)));
       inputs_.clear();
       std::move(outputs_.begin(), outputs_.end(), results);
       break;
     }
     default:
-      for (int i = 0; i < step.num_outputs; ++i) results[i] = Read(step.inputs[i]);
+      for (int i = 0; i < step.num_outputs; ++i)
+        results[i] = Read(step.inputs[i]);
   }
   results[step.num_outputs].emplace();
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> RowInterpreter::Run(int begin, int end, absl::Time deadline) {
+absl::StatusOr<bool> RowInterpreter::Run(int begin, int end,
+                                         std::optional<absl::Time> deadline) {
   for (int index = begin; index < end;) {
     const Step& step = instance_.program().steps[index];
     if (step.kind != Step::Kind::kRepeat) {
@@ -131,7 +144,7 @@ absl::StatusOr<bool> RowInterpreter::Run(int begin, int end, absl::Time deadline
       ++index;
     } else if (caller_->cancelled()) {
       return absl::CancelledError("Iterator was cancelled");
-    } else if (deadline != absl::InfiniteFuture() && absl::Now() > deadline) {
+    } else if (deadline && (caller_->pausing() || absl::Now() > *deadline)) {
       return false;
     } else {
       index = step.target;
@@ -145,9 +158,14 @@ void RowInterpreter::Clear() {
   caller_->EndFunctionCall();
 }
 
-absl::StatusOr<std::vector<Tensor>> RowInterpreter::Call(absl::Span<const Tensor> element,
-                                                   absl::Span<const Tensor> captured) {
+absl::StatusOr<std::vector<Tensor>> RowInterpreter::Call(
+    absl::Span<const Tensor> element, absl::Span<const Tensor> captured) {
   const Program& program = instance_.program();
+  DataTypeVector types;
+  for (const auto& tensors : {element, captured}) {
+    for (const Tensor& tensor : tensors) types.push_back(tensor.dtype());
+  }
+  ABSL_RETURN_IF_ERROR(program.CheckArguments(types));
   absl::c_copy(captured, absl::c_copy(element, slots_.begin()));
   absl::Status status = Run(0, program.steps.size()).status();
   std::vector<Tensor> results;

@@ -18,8 +18,9 @@ namespace tensorflow {
 namespace vectorized {
 
 // Calls the kernel of a step, unless its results are known.
-absl::Status CallStep(const ProgramInstance& instance, int index, KernelCaller* caller,
-                absl::Span<Tensor> inputs, absl::Span<Tensor> outputs);
+absl::Status CallStep(const ProgramInstance& instance, int index,
+                      KernelCaller* caller, absl::Span<Tensor> inputs,
+                      absl::Span<Tensor> outputs);
 
 // Which way a `Switch` sends its value.
 absl::StatusOr<int> ReadPredicate(const Step& step, const Tensor& predicate);
@@ -37,17 +38,17 @@ class RowInterpreter {
   // The value in a slot, which is empty if it is dead.
   std::optional<Tensor>& slot(int index) { return slots_[index]; }
 
-  // Runs the steps from `begin` to before `end`. Returns false if a loop was
-  // given up because it went on past `deadline`.
+  // Runs the steps from `begin` to before `end`. With a `deadline`, a loop is
+  // given up after that or for a checkpoint, and the result is false.
   absl::StatusOr<bool> Run(int begin, int end,
-                     absl::Time deadline = absl::InfiniteFuture());
+                           std::optional<absl::Time> deadline = std::nullopt);
 
   // Forgets the row.
   void Clear();
 
   // Runs the whole function.
   absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Tensor> element,
-                                     absl::Span<const Tensor> captured);
+                                           absl::Span<const Tensor> captured);
 
  private:
   absl::Status RunStep(int index);

@@ -31,7 +31,8 @@ class Orderer {
         nodes.pop_back();
         if (reached[node->id()]) continue;
         reached[node->id()] = true;
-        for (const Node* next : backward ? node->in_nodes() : node->out_nodes()) {
+        for (const Node* next :
+             backward ? node->in_nodes() : node->out_nodes()) {
           nodes.push_back(next);
         }
       }
@@ -99,7 +100,8 @@ class Orderer {
       unit.urgency = std::min(unit.urgency, urgency_[node->id()]);
     }
     for (const Edge* edge : graph_.edges()) {
-      const int from = unit_of[edge->src()->id()], to = unit_of[edge->dst()->id()];
+      const int from = unit_of[edge->src()->id()],
+                to = unit_of[edge->dst()->id()];
       if (from < 0 || to < 0 || from == to || edge->src()->IsNextIteration()) {
         continue;
       }
@@ -119,7 +121,8 @@ class Orderer {
       if (units[i].waiting == 0) add(i);
     }
     while (!ready.empty()) {
-      const Unit& unit = units[std::get<4>(ready.extract(ready.begin()).value())];
+      const Unit& unit =
+          units[std::get<4>(ready.extract(ready.begin()).value())];
       ++time;
       if (unit.loop.empty()) {
         order_.push_back({unit.node});
@@ -145,8 +148,8 @@ class Orderer {
 
 }  // namespace
 
-absl::StatusOr<std::vector<OrderedNode>> OrderSteps(const Graph& graph,
-                                              absl::Span<const Effect> effects) {
+absl::StatusOr<std::vector<OrderedNode>> OrderSteps(
+    const Graph& graph, absl::Span<const Effect> effects) {
   return Orderer(graph, effects).Order();
 }
 

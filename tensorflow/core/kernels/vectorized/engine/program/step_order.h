@@ -23,8 +23,8 @@ struct OrderedNode {
 // Each node comes after its inputs, and the nodes of a loop stay together.
 // Ops with effects come as early as they can, so that the next block soon has
 // its turn, and loops as late. `effects` is by node id.
-absl::StatusOr<std::vector<OrderedNode>> OrderSteps(const Graph& graph,
-                                              absl::Span<const Effect> effects);
+absl::StatusOr<std::vector<OrderedNode>> OrderSteps(
+    const Graph& graph, absl::Span<const Effect> effects);
 
 }  // namespace vectorized
 }  // namespace tensorflow

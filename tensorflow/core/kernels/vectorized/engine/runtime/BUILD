@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+load("//tensorflow:vectorized.bzl", "vec_cc_test", "vec_kernel_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -9,9 +9,11 @@ vec_kernel_library(
     srcs = [
         "assemble.cc",
         "format1.cc",
+        "format2.cc",
         "saved.cc",
         "segment.cc",
-        "stock.cc",
+        "stock_reader.cc",
+        "stock_resources.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
@@ -22,6 +24,8 @@ vec_kernel_library(
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/base:no_destructor",
         "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
@@ -46,6 +50,7 @@ vec_kernel_library(
         "assemble.h",
         "block_sizer.h",
         "format1.h",
+        "format2.h",
         "runtime.h",
         "saved.h",
         "segment.h",
@@ -57,6 +62,7 @@ vec_kernel_library(
         "//tensorflow/core:framework",
         "//tensorflow/core:lib",
         "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
@@ -75,4 +81,17 @@ vec_kernel_library(
     srcs = ["scheduler.cc"],
     hdrs = ["scheduler.h"],
     tf_deps = ["@com_google_absl//absl/synchronization"],
+)
+
+vec_cc_test(
+    name = "scheduler_test",
+    srcs = ["scheduler_test.cc"],
+    tf_deps = [
+        "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/synchronization",
+    ],
+    deps = [
+        ":headers",
+        ":scheduler",
+    ],
 )

@@ -10,6 +10,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -25,7 +26,8 @@ namespace {
 
 absl::StatusOr<Tensor> AsTensor(core::RefCountPtr<data::DatasetBase> dataset) {
   Tensor tensor(DT_VARIANT, {});
-  ABSL_RETURN_IF_ERROR(data::StoreDatasetInVariantTensor(dataset.release(), &tensor));
+  ABSL_RETURN_IF_ERROR(
+      data::StoreDatasetInVariantTensor(dataset.release(), &tensor));
   return tensor;
 }
 
@@ -35,9 +37,17 @@ absl::StatusOr<data::DatasetBase*> AsDataset(const Tensor& tensor) {
   return dataset;
 }
 
-bool HasOperators(const PlanNode& node) {
-  return !node.is_stock() ||
-         absl::c_any_of(node.inputs, [](const PlanPtr& input) { return HasOperators(*input); });
+// Two readers of one dataset share the counters of its random ops, which its
+// graph does not show. Stock's own rewrites, where they run, have made it two
+// datasets.
+bool ReadsStateTwice(const data::DatasetBase* dataset,
+                     absl::flat_hash_set<const data::DatasetBase*>* seen) {
+  if (!seen->insert(dataset).second) return !dataset->CheckExternalState().ok();
+  std::vector<const data::DatasetBase*> inputs;
+  return dataset->InputDatasets(&inputs).ok() &&
+         absl::c_any_of(inputs, [&](const auto* input) {
+           return ReadsStateTwice(input, seen);
+         });
 }
 
 class Assembler {
@@ -46,9 +56,11 @@ class Assembler {
       : graph_(graph), host_(host), caller_(host, nullptr), level_(level) {}
 
   // The dataset that does what the plan says of `node`. `original` may be null.
-  absl::StatusOr<Tensor> Make(const PlanPtr& node, const data::DatasetBase* original = nullptr) {
+  absl::StatusOr<Tensor> Make(const PlanPtr& node,
+                              const data::DatasetBase* original = nullptr) {
     if (node->is_stock()) {
-      if (!HasOperators(*node)) return AsWritten(graph_.bound()[node->dataset].tensor);
+      if (!node->HasOperators())
+        return AsWritten(graph_.bound()[node->dataset].tensor);
       std::vector<Tensor> inputs;
       for (const PlanPtr& input : node->inputs) {
         ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), Make(input));
@@ -75,7 +87,8 @@ class Assembler {
     }
     for (const int index : indices) {
       if (index < 0) continue;
-      ABSL_ASSIGN_OR_RETURN((*bindings)[index], AsWritten(graph_.bound()[index].tensor));
+      ABSL_ASSIGN_OR_RETURN((*bindings)[index],
+                            AsWritten(graph_.bound()[index].tensor));
     }
     for (const PlanPtr& input : node.inputs) {
       if (input->is_stock()) {
@@ -89,8 +102,10 @@ class Assembler {
 
   absl::StatusOr<Tensor> AsWritten(const std::string& tensor) {
     const NodeDef* node = graph_.Producer(tensor);
-    if (node == nullptr) return absl::InternalError(absl::StrCat("No node gives ", tensor));
-    if (const auto known = written_.find(node); known != written_.end()) return known->second;
+    if (node == nullptr)
+      return absl::InternalError(absl::StrCat("No node gives ", tensor));
+    if (const auto known = written_.find(node); known != written_.end())
+      return known->second;
     std::optional<Tensor> value = graph_.Value(tensor);
     if (!value) {
       ABSL_ASSIGN_OR_RETURN(value, Run(*node, {}));
@@ -105,10 +120,12 @@ class Assembler {
       ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), AsWritten(node.input(i)));
     }
     if (kernel->num_outputs() != 1) {
-      return absl::UnimplementedError(absl::StrCat(node.op(), " is not a dataset."));
+      return absl::UnimplementedError(
+          absl::StrCat(node.op(), " is not a dataset."));
     }
     Tensor result;
-    ABSL_RETURN_IF_ERROR(caller_.Call(kernel.get(), /*plain=*/false, absl::MakeSpan(inputs), {&result, 1}));
+    ABSL_RETURN_IF_ERROR(caller_.Call(kernel.get(), /*plain=*/false,
+                                      absl::MakeSpan(inputs), {&result, 1}));
     return result;
   }
 
@@ -121,17 +138,26 @@ class Assembler {
 
 }  // namespace
 
-absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime, const data::DatasetBase* pipeline,
-                            const PlanOptions& options) {
-  ABSL_ASSIGN_OR_RETURN(const DatasetGraph written, DatasetGraph::Of(pipeline));
+absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
+                                  const data::DatasetBase* pipeline,
+                                  const PlanOptions& options) {
   Assembly assembly;
-  ABSL_ASSIGN_OR_RETURN(assembly.host,
-         KernelHost::Create(runtime,
-                            FunctionLibraryDefinition(OpRegistry::Global(), written.def().library())));
-  PlanGraph graph(written.def().node(), assembly.host->library(), written.feeds());
-  ABSL_ASSIGN_OR_RETURN(const PlanPtr plan, MakePlan(runtime, &graph, written.output().name(), options));
-  if (!HasOperators(*plan)) return assembly;
-  ABSL_ASSIGN_OR_RETURN(const Tensor tensor, Assembler(graph, *assembly.host, options.level).Make(plan, pipeline));
+  absl::flat_hash_set<const data::DatasetBase*> seen;
+  if (options.level > 1 && ReadsStateTwice(pipeline, &seen)) return assembly;
+  ABSL_ASSIGN_OR_RETURN(const DatasetGraph written, DatasetGraph::Of(pipeline));
+  ABSL_ASSIGN_OR_RETURN(
+      assembly.host, KernelHost::Create(runtime, FunctionLibraryDefinition(
+                                                     OpRegistry::Global(),
+                                                     written.def().library())));
+  PlanGraph graph(written.def().node(), assembly.host->library(),
+                  written.feeds());
+  ABSL_ASSIGN_OR_RETURN(
+      const PlanPtr plan,
+      MakePlan(runtime, &graph, written.output().name(), options));
+  if (!plan->HasOperators()) return assembly;
+  ABSL_ASSIGN_OR_RETURN(
+      const Tensor tensor,
+      Assembler(graph, *assembly.host, options.level).Make(plan, pipeline));
   ABSL_ASSIGN_OR_RETURN(data::DatasetBase* const dataset, AsDataset(tensor));
   assembly.dataset = tsl::core::GetNewRef(dataset);
   return assembly;

@@ -23,8 +23,9 @@ struct Assembly {
   core::RefCountPtr<data::DatasetBase> dataset;
 };
 
-absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime, const data::DatasetBase* pipeline,
-                            const PlanOptions& options);
+absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
+                                  const data::DatasetBase* pipeline,
+                                  const PlanOptions& options);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -23,11 +23,10 @@ class BlockSizer {
   int64_t row_bytes() const { return row_bytes_; }
 
   // It starts with one row, and at most doubles the rows so far.
-  int64_t NextRows() const {
+  int64_t NextRows(int64_t bytes = kBytes) const {
     if (!measured()) return 1;
-    return std::max<int64_t>(
-        1, std::min({rows_, kMaxRows, kBytes / row_bytes_,
-                     kNanoseconds / row_nanoseconds_}));
+    return std::max<int64_t>(1, std::min({rows_, kMaxRows, bytes / row_bytes_,
+                                          kNanoseconds / row_nanoseconds_}));
   }
 
   // `row_bytes` is the most that one of the rows took at once.

@@ -2,6 +2,7 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -21,7 +22,7 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-constexpr int64_t kLastCode = 16;
+constexpr int64_t kLastStatusCode = 16;
 
 // A run's state: a tensor of numbers, and then the tensors of its blocks. Once
 // it has failed, it gives zeros.
@@ -46,7 +47,8 @@ class Tape {
 
   Blocks Sequence(const DataTypeVector& types) {
     Blocks blocks;
-    for (int64_t left = Number(); left > 0 && ok_; --left) blocks.push_back(Read(types));
+    for (int64_t left = Number(); left > 0 && ok_; --left)
+      blocks.push_back(Read(types));
     return blocks;
   }
 
@@ -62,16 +64,20 @@ class Tape {
     const int64_t rows = Number();
     if (rows < 0) {
       const Tensor message = Next();
-      Require(rows >= -kLastCode && message.dtype() == DT_STRING && message.dims() == 0);
+      Require(rows >= -kLastStatusCode && message.dtype() == DT_STRING &&
+              message.dims() == 0);
       if (!ok_) return Block::End();
-      return Block::Error(absl::Status(static_cast<absl::StatusCode>(-rows), message.scalar<tstring>()()));
+      return Block::Error(absl::Status(static_cast<absl::StatusCode>(-rows),
+                                       message.scalar<tstring>()()));
     }
     std::vector<Column> columns;
     for (const DataType type : types) {
       const Tensor tensor = Next();
-      Require(tensor.dtype() == type && (rows == 0 || (tensor.dims() > 0 && tensor.dim_size(0) == rows)));
+      Require(tensor.dtype() == type &&
+              (rows == 0 || (tensor.dims() > 0 && tensor.dim_size(0) == rows)));
       if (!ok_) return Block::End();
-      columns.push_back(rows == 0 ? Column::Loose({tensor}) : Column::Stacked(tensor));
+      columns.push_back(rows == 0 ? Column::Loose({tensor})
+                                  : Column::Stacked(tensor));
     }
     return Block(std::move(columns));
   }
@@ -99,7 +105,8 @@ absl::Status ReadRun(Tape tape, const PlanNode& node, Saved* state) {
       tape.Pass(2);
       tape.Require(stage >= 0 && stage < stages);
       if (!tape.ok()) break;
-      pending.push_back({static_cast<int>(stage), tape.Sequence(node.stages[stage].input_types)});
+      pending.push_back({static_cast<int>(stage),
+                         tape.Sequence(node.stages[stage].input_types)});
     }
     pending.push_back({stages, tape.Sequence(node.types)});
     std::reverse(pending.begin() + first, pending.end());
@@ -111,13 +118,16 @@ absl::Status ReadRun(Tape tape, const PlanNode& node, Saved* state) {
     pending[0].blocks = tape.Sequence(node.types);
   }
   PutPendingRows(pending, state);
-  return tape.ok() ? absl::OkStatus() : MisfitError(absl::StrCat("a run of ", stages, " stages"));
+  return tape.ok() ? absl::OkStatus()
+                   : MisfitError(absl::StrCat("a run of ", stages, " stages"));
 }
 
 }  // namespace
 
-absl::StatusOr<Saved> ReadFormat1(data::IteratorContext* ctx, data::IteratorStateReader* reader,
-                            const PlanNode& node, const std::string& prefix) {
+absl::StatusOr<Saved> ReadFormat1(data::IteratorContext* ctx,
+                                  data::IteratorStateReader* reader,
+                                  const PlanNode& node,
+                                  const std::string& prefix) {
   Saved state;
   if (node.is_stock()) {
     state.set_reader(reader);
@@ -125,35 +135,44 @@ absl::StatusOr<Saved> ReadFormat1(data::IteratorContext* ctx, data::IteratorStat
   }
   const bool shuffles = node.kind == &kShuffledSlicesOperator;
   const bool is_source = shuffles || node.inputs.empty();
-  const std::string path =
-      absl::StrCat(prefix, "::", !is_source ? node.kind->name : shuffles ? "BlockShuffle" : "BlockSource");
-  const auto copy = [&](const std::string& from, const std::string& to) -> absl::Status {
+  const std::string path = absl::StrCat(prefix, "::",
+                                        !is_source ? node.kind->name
+                                        : shuffles ? "BlockShuffle"
+                                                   : "BlockSource");
+  const auto carry = [&](const std::string& from,
+                         const std::string& to) -> absl::Status {
     int64_t value;
     ABSL_RETURN_IF_ERROR(reader->ReadScalar(path, from, &value));
     state.Put(to, value);
     return absl::OkStatus();
   };
   if (shuffles) {
-    for (const char* key : {"draws", "seed", "seed2", "epoch"}) { ABSL_RETURN_IF_ERROR(copy(key, key)); }
+    for (const char* key : {"draws", "seed", "seed2", "epoch"}) {
+      ABSL_RETURN_IF_ERROR(carry(key, key));
+    }
   }
   if (is_source) {
-    ABSL_RETURN_IF_ERROR(copy("position", "position"));
+    ABSL_RETURN_IF_ERROR(carry("position", "position"));
   } else {
-    ABSL_ASSIGN_OR_RETURN(Saved input, ReadFormat1(ctx, reader, *node.inputs[0], path));
+    ABSL_ASSIGN_OR_RETURN(Saved input,
+                          ReadFormat1(ctx, reader, *node.inputs[0], path));
     state.Put("input", std::move(input));
   }
   if (node.kind == &kRunOperator) {
-    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> tensors, ReadTensors(ctx, reader, path, "state"));
+    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> tensors,
+                          ReadTensors(ctx, reader, path, "state"));
     ABSL_RETURN_IF_ERROR(ReadRun(Tape(std::move(tensors)), node, &state));
   } else if (node.kind == &kFlatMapOperator) {
-    ABSL_RETURN_IF_ERROR(copy("files_opened", "opened"));
-    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> file, ReadTensors(ctx, reader, path, "file"));
+    ABSL_RETURN_IF_ERROR(carry("files_opened", "opened"));
+    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> file,
+                          ReadTensors(ctx, reader, path, "file"));
     if (!file.empty()) {
       Saved inner;
       ABSL_ASSIGN_OR_RETURN(const int64_t index, state.GetInt("opened"));
       inner.Put("index", index);
       inner.Put("element", Blocks{Block::Element(std::move(file))});
-      ABSL_ASSIGN_OR_RETURN(Saved rows, ReadFormat1(ctx, reader, *node.inner->root, path));
+      ABSL_ASSIGN_OR_RETURN(Saved rows,
+                            ReadFormat1(ctx, reader, *node.inner->root, path));
       inner.Put("rows", std::move(rows));
       state.Put("inner", std::move(inner));
     }

@@ -19,8 +19,10 @@ namespace vectorized {
 
 // The state of `node`, a node of a plan of level 1 whose consumer has `prefix`,
 // as `Input` would have saved it. It refers to `reader`.
-absl::StatusOr<Saved> ReadFormat1(data::IteratorContext* ctx, data::IteratorStateReader* reader,
-                            const PlanNode& node, const std::string& prefix);
+absl::StatusOr<Saved> ReadFormat1(data::IteratorContext* ctx,
+                                  data::IteratorStateReader* reader,
+                                  const PlanNode& node,
+                                  const std::string& prefix);
 
 }  // namespace vectorized
 }  // namespace tensorflow

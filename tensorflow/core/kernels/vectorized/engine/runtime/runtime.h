@@ -27,21 +27,25 @@ class StockContext;
 // random numbers go on through `repeat` and from one inner dataset to the next.
 class KernelStates {
  public:
-  absl::StatusOr<std::shared_ptr<const ProgramInstance>> Instance(const Function& function) {
+  absl::StatusOr<std::shared_ptr<const ProgramInstance>> Instance(
+      const Function& function) {
     if (function.program->effect == Effect::kNone) {
       return ProgramInstance::Create(function.program);
     }
     absl::MutexLock lock(mu_);
-    std::shared_ptr<const ProgramInstance>& instance = instances_[function.site];
+    std::shared_ptr<const ProgramInstance>& instance =
+        instances_[function.site];
     if (instance == nullptr) {
-      ABSL_ASSIGN_OR_RETURN(instance, ProgramInstance::Create(function.program));
+      ABSL_ASSIGN_OR_RETURN(instance,
+                            ProgramInstance::Create(function.program));
     }
     return instance;
   }
 
  private:
   absl::Mutex mu_;
-  absl::flat_hash_map<std::string, std::shared_ptr<const ProgramInstance>> instances_;
+  absl::flat_hash_map<std::string, std::shared_ptr<const ProgramInstance>>
+      instances_;
 };
 
 struct Runtime {
@@ -50,6 +54,9 @@ struct Runtime {
   StockContext* stock = nullptr;
   Allocator* batch_allocator = cpu_allocator();
   bool symbolic = false;
+  // Whether checkpoints may leave out the counters of random ops, which then
+  // start again with the first row that is not yet used.
+  bool counters_restart = false;
   int intra_op_threads = 1'000'000;
   // So that each epoch and inner dataset need not start with one row. Guarded
   // by the scheduler's lock.

@@ -27,21 +27,25 @@ Saved SaveColumn(const Column& column) {
   if (column.shared()) {
     saved.Put("shared", column.values());
   } else if (column.stacked() && column.dtype() != DT_VARIANT) {
-    saved.Put("stacked", column.values().Slice(column.first_row(),
-                                               column.first_row() + column.rows()));
+    saved.Put("stacked",
+              column.values().Slice(column.first_row(),
+                                    column.first_row() + column.rows()));
   } else {
     for (int64_t row = 0; row < column.rows(); ++row) {
       saved.Put(absl::StrCat("row_", row),
-                column.loose() ? column.loose_row(row)
-                               : column.values().SubSlice(column.first_row() + row));
+                column.loose()
+                    ? column.loose_row(row)
+                    : column.values().SubSlice(column.first_row() + row));
     }
   }
   return saved;
 }
 
-absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows, DataType type) {
+absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows,
+                                     DataType type) {
   const auto get = [&](const std::string& key) -> absl::StatusOr<Tensor> {
     ABSL_ASSIGN_OR_RETURN(Tensor tensor, saved.GetTensor(key));
+    if (type == DT_INVALID) type = tensor.dtype();
     if (tensor.dtype() == type) return tensor;
     return MisfitError(absl::StrCat("rows of type ", DataTypeString(type)));
   };
@@ -63,25 +67,30 @@ absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows, DataType 
   return Column::Loose(std::move(loose));
 }
 
-absl::StatusOr<Block> RestoreBlock(const Saved& saved, const DataTypeVector& types) {
+absl::StatusOr<Block> RestoreBlock(const Saved& saved,
+                                   const DataTypeVector& types) {
   if (saved.Has("error_code")) {
-    ABSL_ASSIGN_OR_RETURN(const int64_t code, saved.GetCount("error_code", kLastCode));
-    ABSL_ASSIGN_OR_RETURN(const Tensor message, saved.GetTensor("error_message"));
+    ABSL_ASSIGN_OR_RETURN(const int64_t code,
+                          saved.GetCount("error_code", kLastCode));
+    ABSL_ASSIGN_OR_RETURN(const Tensor message,
+                          saved.GetTensor("error_message"));
     if (code == 0 || message.dtype() != DT_STRING || message.dims() != 0) {
       return MisfitError("an error");
     }
     return Block::Error(absl::Status(static_cast<absl::StatusCode>(code),
-                               message.scalar<tstring>()()));
+                                     message.scalar<tstring>()()));
   }
   ABSL_ASSIGN_OR_RETURN(const int64_t rows, saved.GetCount("rows"));
   ABSL_ASSIGN_OR_RETURN(const size_t count, saved.GetCount("components"));
-  if (rows == 0 || count != types.size()) {
+  if (rows == 0 || count == 0 || (!types.empty() && count != types.size())) {
     return MisfitError(absl::StrCat("rows of ", types.size(), " components"));
   }
   std::vector<Column> columns;
   for (size_t i = 0; i < count; ++i) {
-    ABSL_ASSIGN_OR_RETURN(columns.emplace_back(),
-           RestoreColumn(saved.Child(absl::StrCat("component_", i)), rows, types[i]));
+    ABSL_ASSIGN_OR_RETURN(
+        columns.emplace_back(),
+        RestoreColumn(saved.Child(absl::StrCat("component_", i)), rows,
+                      types.empty() ? DT_INVALID : types[i]));
   }
   return Block(std::move(columns));
 }
@@ -89,10 +98,10 @@ absl::StatusOr<Block> RestoreBlock(const Saved& saved, const DataTypeVector& typ
 }  // namespace
 
 absl::Status MisfitError(absl::string_view expected) {
-  return absl::FailedPreconditionError(
-      absl::StrCat("The checkpoint is damaged, or is of a pipeline with other stages: "
-             "expected ",
-             expected, "."));
+  return absl::FailedPreconditionError(absl::StrCat(
+      "The checkpoint is damaged, or is of a pipeline with other stages: "
+      "expected ",
+      expected, "."));
 }
 
 void Saved::Put(const std::string& key, Saved child) {
@@ -136,10 +145,12 @@ absl::StatusOr<int64_t> Saved::GetInt(const std::string& key) const {
   return MisfitError(absl::StrCat("`", key, "` to be an integer"));
 }
 
-absl::StatusOr<int64_t> Saved::GetCount(const std::string& key, int64_t most) const {
+absl::StatusOr<int64_t> Saved::GetCount(const std::string& key,
+                                        int64_t most) const {
   ABSL_ASSIGN_OR_RETURN(const int64_t value, GetInt(key));
   if (value >= 0 && value <= most) return value;
-  return MisfitError(absl::StrCat("`", key, "` to be from 0 to ", most, ", got ", value));
+  return MisfitError(
+      absl::StrCat("`", key, "` to be from 0 to ", most, ", got ", value));
 }
 
 const Saved& Saved::Child(const std::string& key) const {
@@ -149,19 +160,21 @@ const Saved& Saved::Child(const std::string& key) const {
 }
 
 absl::StatusOr<Blocks> Saved::GetBlocks(const std::string& key,
-                                  const DataTypeVector& types) const {
+                                        const DataTypeVector& types) const {
   const Saved& all = Child(key);
   Blocks blocks;
   if (!all.Has("blocks")) return blocks;
   ABSL_ASSIGN_OR_RETURN(const int64_t count, all.GetCount("blocks"));
   for (int64_t i = 0; i < count; ++i) {
-    ABSL_ASSIGN_OR_RETURN(Block block, RestoreBlock(all.Child(absl::StrCat("block_", i)), types));
+    ABSL_ASSIGN_OR_RETURN(
+        Block block, RestoreBlock(all.Child(absl::StrCat("block_", i)), types));
     blocks.push_back(std::move(block));
   }
   return blocks;
 }
 
-absl::StatusOr<std::vector<Tensor>> Saved::GetElement(const std::string& key, const DataTypeVector& types) const {
+absl::StatusOr<std::vector<Tensor>> Saved::GetElement(
+    const std::string& key, const DataTypeVector& types) const {
   ABSL_ASSIGN_OR_RETURN(Blocks blocks, GetBlocks(key, types));
   if (blocks.size() == 1 && blocks[0].ok()) return blocks[0].TakeElement(0);
   return MisfitError(absl::StrCat("`", key, "` to be an element"));

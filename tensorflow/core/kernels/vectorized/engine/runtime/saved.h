@@ -25,6 +25,9 @@ class IteratorStateReader;
 
 namespace vectorized {
 
+// A checkpoint's tensors stay well below the limit of a protocol buffer.
+inline constexpr int64_t kSavedBlockBytes = 16 << 20;
+
 class Saved;
 using SavedPtr = std::shared_ptr<const Saved>;
 
@@ -33,7 +36,9 @@ using SavedPtr = std::shared_ptr<const Saved>;
 class Saved {
  public:
   void Put(const std::string& key, int64_t value) { Put(key, Tensor(value)); }
-  void Put(const std::string& key, Tensor value) { values_[key] = std::move(value); }
+  void Put(const std::string& key, Tensor value) {
+    values_[key] = std::move(value);
+  }
   void Put(const std::string& key, SavedPtr child) {
     children_[key] = std::move(child);
   }
@@ -50,10 +55,11 @@ class Saved {
   // These two are empty if there is no such key.
   const Saved& Child(const std::string& key) const;
   absl::StatusOr<Blocks> GetBlocks(const std::string& key,
-                             const DataTypeVector& types) const;
+                                   const DataTypeVector& types) const;
 
   // What was put as the one `Block::Element`.
-  absl::StatusOr<std::vector<Tensor>> GetElement(const std::string& key, const DataTypeVector& types) const;
+  absl::StatusOr<std::vector<Tensor>> GetElement(
+      const std::string& key, const DataTypeVector& types) const;
 
   // About how many rows' work it took to make this, without its inputs.
   int64_t cost() const { return cost_; }

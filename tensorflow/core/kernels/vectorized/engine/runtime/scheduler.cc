@@ -37,7 +37,9 @@ void Scheduler::Grow() {
 void Scheduler::Serve() {
   absl::MutexLock lock(mu_);
   const absl::Condition called(
-      +[](Scheduler* self) { return self->stopping_ || self->FindWork() != nullptr; },
+      +[](Scheduler* self) {
+        return self->stopping_ || self->FindWork() != nullptr;
+      },
       this);
   while (true) {
     mu_.Await(called);

@@ -41,7 +41,8 @@ class Scheduler {
   enum class Pool { kAutotuned, kExplicit, kUnbounded };
 
   // Starts a thread, which destroying the result joins.
-  using StartThread = std::function<std::shared_ptr<void>(std::function<void()>)>;
+  using StartThread =
+      std::function<std::shared_ptr<void>(std::function<void()>)>;
 
   Scheduler(const Limits& limits, StartThread start)
       : limits_(limits), start_(std::move(start)) {}
@@ -67,7 +68,9 @@ class Scheduler {
   // `count` is 1 to take a thread, and -1 to give it back.
   void UseThread(Pool pool, int count);
 
-  bool HasRoomFor(int64_t bytes) const { return bytes_ + bytes <= limits_.bytes; }
+  bool HasRoomFor(int64_t bytes) const {
+    return bytes_ + bytes <= limits_.bytes;
+  }
   void Hold(int64_t bytes) { bytes_ += bytes; }
 
  private:

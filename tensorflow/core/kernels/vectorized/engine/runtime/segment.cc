@@ -20,6 +20,7 @@
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
 
@@ -32,15 +33,16 @@ using data::IteratorContext;
 // What may be held ahead of the consumer for each thread that runs functions.
 constexpr int64_t kBytesPerThread = 8 << 20;
 
-// How many elements to ask for at once, and of what size.
+// How many elements to ask for at once.
 constexpr int64_t kRows = 256;
-constexpr int64_t kBytes = 256 << 10;
 
 // What all segments of an iterator share. It is kept with the iterator's other
 // resources, which outlive any one segment.
 class SharedState : public ResourceBase {
  public:
-  std::string DebugString() const override { return "The state of `vectorize`"; }
+  std::string DebugString() const override {
+    return "The state of `vectorize`";
+  }
 
   const std::shared_ptr<KernelStates>& kernels() const { return kernels_; }
 
@@ -49,14 +51,19 @@ class SharedState : public ResourceBase {
     std::shared_ptr<Scheduler> scheduler = scheduler_.lock();
     if (scheduler != nullptr) return scheduler;
     const int threads = std::max(ctx->runner_threadpool_size(), 1);
-    const int64_t budget = ctx->options() ? ctx->options()->autotune_options().cpu_budget() : 0;
-    const int autotuned = std::clamp<int64_t>(budget > 0 ? budget : data::GetCpuBudget(), 1, threads);
+    const int64_t budget =
+        ctx->options() ? ctx->options()->autotune_options().cpu_budget() : 0;
+    const int autotuned = std::clamp<int64_t>(
+        budget > 0 ? budget : data::GetCpuBudget(), 1, threads);
     scheduler_ = scheduler = std::make_shared<Scheduler>(
-        Scheduler::Limits{threads, autotuned, kBytesPerThread * std::max(autotuned, 2)},
-        [factory = ctx->thread_factory(), env = ctx->env()](std::function<void()> work) {
+        Scheduler::Limits{threads, autotuned,
+                          kBytesPerThread * std::max(autotuned, 2)},
+        [factory = ctx->thread_factory(),
+         env = ctx->env()](std::function<void()> work) {
           constexpr char kName[] = "tf_data_vectorized";
           return factory ? factory->StartThread(kName, std::move(work))
-                         : std::unique_ptr<Thread>(env->StartThread({}, kName, std::move(work)));
+                         : std::unique_ptr<Thread>(
+                               env->StartThread({}, kName, std::move(work)));
         });
     return scheduler;
   }
@@ -64,26 +71,22 @@ class SharedState : public ResourceBase {
  private:
   absl::Mutex mu_;
   std::weak_ptr<Scheduler> scheduler_;
-  const std::shared_ptr<KernelStates> kernels_ = std::make_shared<KernelStates>();
+  const std::shared_ptr<KernelStates> kernels_ =
+      std::make_shared<KernelStates>();
 };
-
-bool HasEffects(const PlanNode& node) {
-  return !node.is_stock() &&
-         (absl::c_any_of(node.stages, [](const Stage& stage) { return stage.effect() != Effect::kNone; }) ||
-          (node.inner && HasEffects(*node.inner->root)) ||
-          absl::c_any_of(node.inputs, [](const PlanPtr& input) { return HasEffects(*input); }));
-}
 
 class Segment : public StandInDataset {
  public:
-  Segment(const DatasetBase* original, PlanPtr root, Bindings bindings, int level)
+  Segment(const DatasetBase* original, PlanPtr root, Bindings bindings,
+          int level)
       : StandInDataset("VectorizedSegment", original),
         root_(std::move(root)),
         bindings_(std::make_shared<const Bindings>(std::move(bindings))),
         level_(level) {}
 
  protected:
-  std::unique_ptr<data::IteratorBase> MakeIteratorInternal(const std::string& prefix) const override;
+  std::unique_ptr<data::IteratorBase> MakeIteratorInternal(
+      const std::string& prefix) const override;
 
  private:
   class Iterator;
@@ -96,7 +99,9 @@ class Segment : public StandInDataset {
 class Segment::Iterator : public data::DatasetIterator<Segment> {
  public:
   Iterator(const Segment* dataset, const std::string& consumer)
-      : DatasetIterator({dataset, absl::StrCat(consumer, "::Engine")}), consumer_(consumer), stock_(this) {}
+      : DatasetIterator({dataset, absl::StrCat(consumer, "::Engine")}),
+        consumer_(consumer),
+        stock_(this) {}
 
   ~Iterator() override {
     if (deregister_) deregister_();
@@ -114,34 +119,43 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       return absl::OkStatus();
     };
     ABSL_RETURN_IF_ERROR(ctx->resource_mgr() == nullptr
-                  ? create(&shared)
-                  : ctx->resource_mgr()->LookupOrCreate<SharedState>("tf_data", "vectorize", &shared, create));
+                             ? create(&shared)
+                             : ctx->resource_mgr()->LookupOrCreate<SharedState>(
+                                   "tf_data", "vectorize", &shared, create));
     const core::ScopedUnref unref(shared);
     runtime_.scheduler = shared->scheduler(ctx);
     runtime_.kernels = shared->kernels();
     runtime_.stock = &stock_;
     runtime_.symbolic = ctx->symbolic_checkpoint();
+    runtime_.counters_restart =
+        ctx->options() && ctx->options()->has_external_state_policy() &&
+        ctx->options()->external_state_policy() != data::POLICY_FAIL;
     AllocatorAttributes for_devices;
     for_devices.set_gpu_compatible(true);
     if (ctx->allocator(for_devices) != ctx->allocator({})) {
       runtime_.batch_allocator = ctx->allocator(for_devices);
     }
-    if (ctx->options() && data::ShouldConfigureMaxIntraOpParallelism(*ctx->options())) {
-      const int threads = ctx->options()->threading_options().max_intra_op_parallelism();
-      runtime_.intra_op_threads = threads > 0 ? threads : port::MaxParallelism();
+    if (ctx->options() &&
+        data::ShouldConfigureMaxIntraOpParallelism(*ctx->options())) {
+      const int threads =
+          ctx->options()->threading_options().max_intra_op_parallelism();
+      runtime_.intra_op_threads =
+          threads > 0 ? threads : port::MaxParallelism();
     }
     ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
-        ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); }, &deregister_));
+        ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); },
+        &deregister_));
     stock_.Update(ctx);
     return input_.Open(RootScope());
   }
 
  protected:
-  absl::Status GetNextInternal(IteratorContext* ctx, std::vector<Tensor>* out_tensors,
-                         bool* end_of_sequence) override {
+  absl::Status GetNextInternal(IteratorContext* ctx,
+                               std::vector<Tensor>* out_tensors,
+                               bool* end_of_sequence) override {
     absl::MutexLock lock(mu_);
     if (!std::exchange(reading_, true)) stock_.Update(ctx);
-    Block* block = input_.Peek({1, kRows, kBytes});
+    Block* block = input_.Peek({1, kRows});
     *end_of_sequence = block->end();
     if (block->end()) return absl::OkStatus();
     absl::StatusOr<std::vector<Tensor>> element =
@@ -151,29 +165,34 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     return absl::OkStatus();
   }
 
-  std::shared_ptr<data::model::Node> CreateNode(IteratorContext*,
-                                                data::model::Node::Args args) const override {
+  std::shared_ptr<data::model::Node> CreateNode(
+      IteratorContext*, data::model::Node::Args args) const override {
     return data::model::MakeUnknownRatioNode(std::move(args));
   }
 
-  absl::Status SaveInternal(data::SerializationContext* ctx, data::IteratorStateWriter* writer) override {
+  absl::Status SaveInternal(data::SerializationContext* ctx,
+                            data::IteratorStateWriter* writer) override {
     absl::MutexLock lock(mu_);
-    if (!ctx->symbolic_checkpoint() && HasEffects(*dataset()->root_)) {
-      ABSL_RETURN_IF_ERROR(ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState()));
+    if (!ctx->symbolic_checkpoint() && dataset()->root_->traits.effects) {
+      ABSL_RETURN_IF_ERROR(
+          ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState()));
     }
     auto saved = std::make_shared<Saved>();
     stock_.serialization = ctx;
     ABSL_RETURN_IF_ERROR(input_.Save(kRoot, saved.get()));
-    return WriteSaved(std::move(saved), prefix(), ctx->symbolic_checkpoint(), writer);
+    return WriteSaved(std::move(saved), prefix(), ctx->symbolic_checkpoint(),
+                      writer);
   }
 
-  absl::Status RestoreInternal(IteratorContext* ctx, data::IteratorStateReader* reader) override {
+  absl::Status RestoreInternal(IteratorContext* ctx,
+                               data::IteratorStateReader* reader) override {
     absl::MutexLock lock(mu_);
     stock_.Update(ctx);
     reading_ = false;
     absl::StatusOr<SavedPtr> saved = ReadSaved(ctx, prefix(), reader);
     if (dataset()->level_ == 1 && absl::IsNotFound(saved.status())) {
-      ABSL_ASSIGN_OR_RETURN(Saved root, ReadFormat1(ctx, reader, *dataset()->root_, consumer_));
+      ABSL_ASSIGN_OR_RETURN(
+          Saved root, ReadFormat1(ctx, reader, *dataset()->root_, consumer_));
       auto converted = std::make_shared<Saved>();
       converted->Put(kRoot, std::move(root));
       saved = converted;
@@ -186,7 +205,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
   static constexpr char kRoot[] = "root";
 
   Scope RootScope() {
-    return {dataset()->root_.get(), dataset()->bindings_, &runtime_, &cancellation_, consumer_};
+    return {dataset()->root_.get(), dataset()->bindings_, &runtime_,
+            &cancellation_, consumer_};
   }
 
   const std::string consumer_;
@@ -199,14 +219,16 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
   bool reading_ = false;
 };
 
-std::unique_ptr<data::IteratorBase> Segment::MakeIteratorInternal(const std::string& prefix) const {
+std::unique_ptr<data::IteratorBase> Segment::MakeIteratorInternal(
+    const std::string& prefix) const {
   return std::make_unique<Iterator>(this, prefix);
 }
 
 }  // namespace
 
-core::RefCountPtr<data::DatasetBase> MakeSegment(const data::DatasetBase* original, PlanPtr root,
-                                                 Bindings bindings, int level) {
+core::RefCountPtr<data::DatasetBase> MakeSegment(
+    const data::DatasetBase* original, PlanPtr root, Bindings bindings,
+    int level) {
   core::RefCountPtr<data::DatasetBase> segment(
       new Segment(original, std::move(root), std::move(bindings), level));
   segment->Initialize(original->metadata());

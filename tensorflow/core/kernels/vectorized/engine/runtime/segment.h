@@ -11,8 +11,9 @@ namespace tensorflow {
 namespace vectorized {
 
 // It stands in for `original`. `level` is that of the plan.
-core::RefCountPtr<data::DatasetBase> MakeSegment(const data::DatasetBase* original, PlanPtr root,
-                                                 Bindings bindings, int level);
+core::RefCountPtr<data::DatasetBase> MakeSegment(
+    const data::DatasetBase* original, PlanPtr root, Bindings bindings,
+    int level);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -26,30 +26,42 @@ class StandInDataset : public data::DatasetBase {
 
   const DatasetBase* original() const { return original_; }
 
-  const DataTypeVector& output_dtypes() const override { return original_->output_dtypes(); }
+  const DataTypeVector& output_dtypes() const override {
+    return original_->output_dtypes();
+  }
   const std::vector<PartialTensorShape>& output_shapes() const override {
     return original_->output_shapes();
   }
-  std::string DebugString() const override { return absl::StrCat(type_string(), "Op::Dataset"); }
-  absl::Status InputDatasets(std::vector<const DatasetBase*>* inputs) const override {
+  std::string DebugString() const override {
+    return absl::StrCat(type_string(), "Op::Dataset");
+  }
+  absl::Status InputDatasets(
+      std::vector<const DatasetBase*>* inputs) const override {
     inputs->push_back(original_);
     return absl::OkStatus();
   }
-  absl::Status CheckExternalState() const override { return original_->CheckExternalState(); }
+  absl::Status CheckExternalState() const override {
+    return original_->CheckExternalState();
+  }
   int64_t CardinalityInternal(data::CardinalityOptions options) const override {
     return original_->Cardinality(options);
   }
-  absl::Status Get(OpKernelContext* ctx, int64_t index, std::vector<Tensor>* out_tensors) const override {
+  absl::Status Get(OpKernelContext* ctx, int64_t index,
+                   std::vector<Tensor>* out_tensors) const override {
     return original_->Get(ctx, index, out_tensors);
   }
-  absl::Status Get(data::AnyContext ctx, int64_t index, std::vector<Tensor>* out_tensors) const override {
+  absl::Status Get(data::AnyContext ctx, int64_t index,
+                   std::vector<Tensor>* out_tensors) const override {
     return original_->Get(ctx, index, out_tensors);
   }
-  absl::Status RandomIndexingCompatible() const override { return original_->RandomIndexingCompatible(); }
+  absl::Status RandomIndexingCompatible() const override {
+    return original_->RandomIndexingCompatible();
+  }
 
  protected:
-  absl::Status AsGraphDefInternal(data::SerializationContext* ctx, DatasetGraphDefBuilder* b,
-                            Node** output) const override {
+  absl::Status AsGraphDefInternal(data::SerializationContext* ctx,
+                                  DatasetGraphDefBuilder* b,
+                                  Node** output) const override {
     return b->AddInputDataset(ctx, original_, output);
   }
 

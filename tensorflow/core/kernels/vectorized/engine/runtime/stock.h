@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/saved.h"
 
@@ -24,15 +25,15 @@ class StockContext;
 std::unique_ptr<Operator> MakeStockReader(const Scope& scope);
 
 // A dataset of `elements`, as `window` makes.
-absl::StatusOr<Tensor> MakeWindow(std::vector<std::vector<Tensor>> elements,
-                            const DataTypeVector& types,
-                            const std::vector<PartialTensorShape>& shapes);
+absl::StatusOr<Tensor> MakeWindow(
+    std::vector<std::vector<Tensor>> elements, const DataTypeVector& types,
+    const std::vector<PartialTensorShape>& shapes);
 
 // The generator from which a shuffle draws the seeds of each epoch.
 class EpochSeeds {
  public:
-  static absl::StatusOr<std::unique_ptr<EpochSeeds>> Find(const StockContext* context,
-                                                    const Tensor& handle);
+  static absl::StatusOr<std::unique_ptr<EpochSeeds>> Find(
+      const StockContext* context, const Tensor& handle);
   virtual ~EpochSeeds() = default;
 
   virtual void Draw(int64_t* seed, int64_t* seed2) = 0;
@@ -46,13 +47,14 @@ class ElementCache {
  public:
   using Elements = std::vector<std::vector<Tensor>>;
 
-  static absl::StatusOr<std::unique_ptr<ElementCache>> Find(const StockContext* context,
-                                                      const Tensor& handle);
+  static absl::StatusOr<std::unique_ptr<ElementCache>> Find(
+      const StockContext* context, const Tensor& handle);
   virtual ~ElementCache() = default;
 
   virtual bool complete() const = 0;
-  virtual int64_t size() const = 0;
-  virtual const std::vector<Tensor>& at(int64_t index) const = 0;
+  // Calls `read` with the elements, of which there are none until it is
+  // complete.
+  virtual void Read(absl::FunctionRef<void(const Elements&)> read) const = 0;
   virtual void Complete(Elements elements) = 0;
   virtual void Reset() = 0;
 };

@@ -44,12 +44,6 @@ class StockContext {
   std::shared_ptr<const data::IteratorContext::Params> params_;
 };
 
-// Writes `saved` under `prefix`, and reads it back.
-absl::Status WriteSaved(SavedPtr saved, const std::string& prefix, bool symbolic,
-                  data::IteratorStateWriter* writer);
-absl::StatusOr<SavedPtr> ReadSaved(data::IteratorContext* ctx, const std::string& prefix,
-                             data::IteratorStateReader* reader);
-
 }  // namespace vectorized
 }  // namespace tensorflow
 

@@ -11,10 +11,12 @@ vec_kernel_library(
         "elementwise.cc",
         "movement.cc",
         "parsing.cc",
+        "random.cc",
         "rule.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
+        "//tensorflow/core:lib",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status:statusor",

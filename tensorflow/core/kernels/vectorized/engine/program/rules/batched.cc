@@ -27,7 +27,8 @@ bool CallOnStacks(RuleCall& call, bool twin) {
 
 bool View(RuleCall& call) {
   const Tensor& first = call.first()[0];
-  if (first.dtype() == call.column(0).dtype() && first.shape() == call.shape(0)) {
+  if (first.dtype() == call.column(0).dtype() &&
+      first.shape() == call.shape(0)) {
     call.Return(call.column(0));
     return true;
   }
@@ -58,15 +59,15 @@ bool Assert(RuleCall& call) {
 
 bool AnyRank(RuleCall& call) {
   // Other arguments would be broadcast against the rows.
-  if (call.step().def().op() == "Substr" && call.shape(1).dims() > 0) return false;
+  if (call.step().def().op() == "Substr" && call.shape(1).dims() > 0)
+    return false;
   return CallOnStacks(call, /*twin=*/call.step().twin != nullptr);
 }
 
 bool Replace(RuleCall& call) {
   const size_t rewrite =
-      call.num_inputs() > 1
-          ? call.column(2).values().scalar<tstring>()().size()
-          : call.step().def().attr().at("rewrite").s().size();
+      call.num_inputs() > 1 ? call.column(2).values().scalar<tstring>()().size()
+                            : call.step().def().attr().at("rewrite").s().size();
   return call.Fits((1.0 + rewrite) * call.column(0).Bytes()) && AnyRank(call);
 }
 
@@ -78,7 +79,8 @@ bool Batched(RuleCall& call) {
   TensorShape merged = call.shape(0);
   merged.set_dim(0, merged.dim_size(0) * call.rows());
   inputs[0] = Reshaped(inputs[0], merged);
-  return call.Call(absl::MakeSpan(inputs), &outputs) && call.ReturnFlat(outputs);
+  return call.Call(absl::MakeSpan(inputs), &outputs) &&
+         call.ReturnFlat(outputs);
 }
 
 bool Reduce(RuleCall& call) {

@@ -61,9 +61,10 @@ bool Flatten(const RuleCall& call, absl::Span<Tensor> inputs) {
     }
   }
   for (int i = 0; i < call.num_inputs(); ++i) {
-    inputs[i] = Reshaped(inputs[i], IsConstant(call, i)
-                                        ? TensorShape()
-                                        : TensorShape({inputs[i].NumElements()}));
+    inputs[i] =
+        Reshaped(inputs[i], IsConstant(call, i)
+                                ? TensorShape()
+                                : TensorShape({inputs[i].NumElements()}));
   }
   return true;
 }
@@ -73,7 +74,8 @@ bool Repeats(const TensorShape& shape, const TensorShape& result) {
   int d = 0;
   while (d < shape.dims() && shape.dim_size(d) == 1) ++d;
   for (; d < shape.dims(); ++d) {
-    if (shape.dim_size(d) != result.dim_size(result.dims() - shape.dims() + d)) {
+    if (shape.dim_size(d) !=
+        result.dim_size(result.dims() - shape.dims() + d)) {
       return false;
     }
   }
@@ -84,7 +86,8 @@ bool Repeats(const TensorShape& shape, const TensorShape& result) {
 std::optional<Tensor> Repeated(const Tensor& tensor, int64_t size) {
   const int64_t period = tensor.NumElements();
   if (period == size) return Reshaped(tensor, {size});
-  absl::StatusOr<Tensor> result = AllocateRows(RowAllocator(), tensor.dtype(), size, {});
+  absl::StatusOr<Tensor> result =
+      AllocateRows(RowAllocator(), tensor.dtype(), size, {});
   if (!result.ok()) return std::nullopt;
   CopyScalars(tensor, 0, period, &*result, 0);
   for (int64_t done = period; done < size; done *= 2) {
@@ -93,15 +96,21 @@ std::optional<Tensor> Repeated(const Tensor& tensor, int64_t size) {
   return *std::move(result);
 }
 
+// The operator of an op that `CombineRows` can compute, or else zero.
+char OperatorOf(const Step& step) {
+  const std::string& name = step.def().op();
+  if (step.node->input_types[0] != DT_FLOAT) return 0;
+  return name == "Add" || name == "AddV2"     ? '+'
+         : name == "Sub"                      ? '-'
+         : name == "Mul"                      ? '*'
+         : name == "Div" || name == "RealDiv" ? '/'
+                                              : 0;
+}
+
 // Eigen broadcasts short operands several times more slowly than this.
 bool CombineFloats(RuleCall& call, absl::Span<const Tensor> inputs) {
-  const std::string& name = call.step().def().op();
-  const char op = name == "Add" || name == "AddV2"     ? '+'
-                  : name == "Sub"                      ? '-'
-                  : name == "Mul"                      ? '*'
-                  : name == "Div" || name == "RealDiv" ? '/'
-                                                       : '\0';
-  if (op == '\0' || inputs[0].dtype() != DT_FLOAT) return false;
+  const char op = OperatorOf(call.step());
+  if (op == 0) return false;
   const int64_t size = ResultSize(call);
   std::optional<Tensor> repeated[2];
   FloatRows operands[2];
@@ -116,8 +125,8 @@ bool CombineFloats(RuleCall& call, absl::Span<const Tensor> inputs) {
     }
     operands[i].data = Data<float>(*repeated[i]);
   }
-  absl::StatusOr<Tensor> result = AllocateRows(RowAllocator(), DT_FLOAT, call.rows(),
-                                         call.first()[0].shape());
+  absl::StatusOr<Tensor> result = AllocateRows(
+      RowAllocator(), DT_FLOAT, call.rows(), call.first()[0].shape());
   if (!result.ok()) return false;
   CombineRows(op, operands[0], operands[1], call.rows(), size,
               static_cast<float*>(result->data()));
@@ -150,7 +159,10 @@ bool Broadcast(RuleCall& call, absl::Span<Tensor> inputs) {
 int ProbeLanes(const KernelHost& host) {
   constexpr int kMostLanes = 16, kTrials = 64;
   NodeDef node;
-  if (!NodeDefBuilder("lanes", "Exp").Input("x", 0, DT_FLOAT).Finalize(&node).ok()) {
+  if (!NodeDefBuilder("lanes", "Exp")
+           .Input("x", 0, DT_FLOAT)
+           .Finalize(&node)
+           .ok()) {
     return 0;
   }
   const absl::StatusOr<KernelPtr> kernel = host.MakeKernel(node);
@@ -257,6 +269,39 @@ bool Arithmetic(RuleCall& call) {
   return Broadcast(call, absl::MakeSpan(inputs));
 }
 
+bool ArithmeticOnRow(const Step& step, absl::Span<Tensor> inputs,
+                     Tensor* result) {
+  constexpr int64_t kRepeats = 64;
+  const int small = inputs[1].NumElements() < inputs[0].NumElements();
+  Tensor& large = inputs[1 - small];
+  const int64_t period = inputs[small].NumElements(),
+                size = large.NumElements();
+  if (period < 2 || period > kRepeats || size < 4 * kRepeats * period ||
+      inputs[small].dims() > large.dims() || OperatorOf(step) == 0 ||
+      !Repeats(inputs[small].shape(), large.shape()) ||
+      HoldsNan(inputs[small])) {
+    return false;
+  }
+  const int64_t width = kRepeats * period;
+  const std::optional<Tensor> repeated = Repeated(inputs[small], width);
+  absl::StatusOr<Tensor> out =
+      large.RefCountIsOne()
+          ? large
+          : AllocateTensor(RowAllocator(), DT_FLOAT, large.shape());
+  if (!repeated || !out.ok()) return false;
+  const auto combine = [&](int64_t at, int64_t rows, int64_t count) {
+    FloatRows operands[2];
+    operands[small] = {Data<float>(*repeated), 0, false};
+    operands[1 - small] = {Data<float>(large) + at, count, false};
+    CombineRows(OperatorOf(step), operands[0], operands[1], rows, count,
+                static_cast<float*>(out->data()) + at);
+  };
+  combine(0, size / width, width);
+  combine(size - size % width, 1, size % width);
+  *result = *std::move(out);
+  return true;
+}
+
 bool Comparing(RuleCall& call) {
   std::vector<Tensor> inputs;
   return call.GetAll(&inputs) && absl::c_all_of(inputs, IsOrdinary) &&
@@ -300,12 +345,18 @@ bool InLanes(RuleCall& call) {
     return false;
   }
   const int64_t rest = size % lanes;
-  if (rest == 0) return CallOn(call, absl::MakeSpan(inputs));
-  absl::StatusOr<Tensor> result = AllocateRows(RowAllocator(), dtype, call.rows(), {size});
+  // Which NaN comes out depends on how the compiler unrolled the kernel's loop.
+  if (std::vector<Tensor> outputs; rest == 0) {
+    return call.Call(absl::MakeSpan(inputs), &outputs) &&
+           !HoldsNan(outputs[0]) && call.ReturnFlat(outputs);
+  }
+  absl::StatusOr<Tensor> result =
+      AllocateRows(RowAllocator(), dtype, call.rows(), {size});
   return result.ok() &&
-         CallOnPart(call, inputs, 0, size - rest, call.rows() * size, &*result) &&
+         CallOnPart(call, inputs, 0, size - rest, call.rows() * size,
+                    &*result) &&
          CallOnPart(call, inputs, size - rest, rest, lanes - 1, &*result) &&
-         call.ReturnFlat({*result});
+         !HoldsNan(*result) && call.ReturnFlat({*result});
 }
 
 bool Cast(RuleCall& call) {

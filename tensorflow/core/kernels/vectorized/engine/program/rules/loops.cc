@@ -45,7 +45,7 @@ bool AnyNan(const Float* values, int64_t count) {
 
 template <typename Op>
 void Combine(Op op, FloatRows left, FloatRows right, int64_t rows, int64_t size,
-             float* __restrict out) {
+             float* out) {
   for (int64_t row = 0; row < rows; ++row, out += size) {
     const float* a = left.data + row * left.row_stride;
     const float* b = right.data + row * right.row_stride;
@@ -79,7 +79,9 @@ bool AreOrdinary(const double* values, int64_t count) {
   return Ordinary(values, count);
 }
 
-bool HasNan(const float* values, int64_t count) { return AnyNan(values, count); }
+bool HasNan(const float* values, int64_t count) {
+  return AnyNan(values, count);
+}
 bool HasNan(const double* values, int64_t count) {
   return AnyNan(values, count);
 }
@@ -112,14 +114,14 @@ void PermuteRows(int width, const void* from, int64_t from_size,
 
 void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,
                  int64_t rows, char* to, int64_t to_stride) {
-  const auto copy = [&](auto size) {
+  const auto each_row = [&](auto size) {
     for (int64_t row = 0; row < rows; ++row) {
       std::memcpy(to + row * to_stride, from + row * from_stride, size);
     }
   };
-  if (bytes == 4) return copy(std::integral_constant<size_t, 4>());
-  if (bytes == 8) return copy(std::integral_constant<size_t, 8>());
-  copy(bytes);
+  if (bytes == 4) return each_row(std::integral_constant<size_t, 4>());
+  if (bytes == 8) return each_row(std::integral_constant<size_t, 8>());
+  each_row(bytes);
 }
 
 }  // namespace vectorized

@@ -39,7 +39,8 @@ void CombineRows(char op, FloatRows left, FloatRows right, int64_t rows,
 
 // For each row, `to[i] = from[positions[i]]`, in units of `width` bytes.
 void PermuteRows(int width, const void* from, int64_t from_size,
-                 const int32_t* positions, int64_t size, int64_t rows, void* to);
+                 const int32_t* positions, int64_t size, int64_t rows,
+                 void* to);
 
 // Copies `bytes` bytes for each row. Strides are in bytes.
 void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,

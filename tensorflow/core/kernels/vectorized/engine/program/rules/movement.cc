@@ -113,7 +113,8 @@ std::shared_ptr<const Routes> FindRoutes(RuleCall& call, Inputs data) {
     std::iota(first, first + positions.NumElements(), next);
     next += positions.NumElements();
   }
-  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true)) return nullptr;
+  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true))
+    return nullptr;
   auto routes = std::make_shared<Routes>();
   routes->key = std::move(key);
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -124,8 +125,8 @@ std::shared_ptr<const Routes> FindRoutes(RuleCall& call, Inputs data) {
   return routes;
 }
 
-void Follow(const RuleCall& call, const Route& route, absl::Span<const Tensor> inputs,
-            Tensor* result) {
+void Follow(const RuleCall& call, const Route& route,
+            absl::Span<const Tensor> inputs, Tensor* result) {
   const int64_t size = RowScalars(*result), rows = call.rows();
   const int64_t width = DataTypeSize(result->dtype());
   const auto stride = [&](int input) {
@@ -152,7 +153,8 @@ void Follow(const RuleCall& call, const Route& route, absl::Span<const Tensor> i
       }
       for (int64_t row = first; row < end; ++row) {
         if (run.input == kZeros) {
-          std::memset(out + (row * size + run.to) * width, 0, run.length * width);
+          std::memset(out + (row * size + run.to) * width, 0,
+                      run.length * width);
         } else {
           CopyScalars(inputs[run.input], row * stride(run.input) + run.from,
                       run.length, result, row * size + run.to);
@@ -187,7 +189,9 @@ bool MoveValuesOf(RuleCall& call, Inputs data) {
 
 }  // namespace
 
-bool Move(RuleCall& call) { return MoveValuesOf(call, call.step().info->varying); }
+bool Move(RuleCall& call) {
+  return MoveValuesOf(call, call.step().info->varying);
+}
 
 bool Gather(RuleCall& call) {
   if (call.shared(1)) return MoveValuesOf(call, Inputs::At(0));

@@ -113,9 +113,10 @@ void OnUsualExamples(NodeDef* node) {
 }
 
 bool HasDenseSequence(const NodeProperties& node) {
-  return absl::c_any_of(
-      node.node_def.attr().at("dense_shapes").list().shape(),
-      [](const auto& shape) { return !PartialTensorShape(shape).IsFullyDefined(); });
+  return absl::c_any_of(node.node_def.attr().at("dense_shapes").list().shape(),
+                        [](const auto& shape) {
+                          return !PartialTensorShape(shape).IsFullyDefined();
+                        });
 }
 
 }  // namespace rules

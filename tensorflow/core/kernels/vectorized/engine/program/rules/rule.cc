@@ -15,7 +15,6 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
-#include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -30,8 +29,7 @@ bool StartsWith(const Column& column, const Tensor& row) {
   }
   const int64_t size = row.NumElements();
   if (size == 0 || column.shared()) return true;
-  const void* data =
-      (column.loose() ? column.loose_row(0) : column.values()).data();
+  const void* data = column.RowData(0);
   if (row.dtype() == DT_STRING) {
     const auto* strings = static_cast<const tstring*>(row.data());
     return std::equal(strings, strings + size,
@@ -41,8 +39,9 @@ bool StartsWith(const Column& column, const Tensor& row) {
 }
 
 bool HasStrings(absl::Span<const Tensor> tensors) {
-  return absl::c_any_of(
-      tensors, [](const Tensor& tensor) { return tensor.dtype() == DT_STRING; });
+  return absl::c_any_of(tensors, [](const Tensor& tensor) {
+    return tensor.dtype() == DT_STRING;
+  });
 }
 
 }  // namespace
@@ -80,7 +79,8 @@ bool RuleCall::CopiesOfStringsFit() const {
   for (const Tensor& result : first_) scalars += result.NumElements();
   for (int i = 0; i < num_inputs(); ++i) {
     if (column(i).dtype() != DT_STRING) continue;
-    const double copies = scalars / std::max<int64_t>(shape(i).num_elements(), 1);
+    const double copies =
+        scalars / std::max<int64_t>(shape(i).num_elements(), 1);
     bytes = std::max(bytes, std::max(copies, 1.0) * column(i).Bytes() *
                                 (shared(i) ? rows_ : 1));
   }
@@ -126,13 +126,12 @@ std::optional<std::vector<Column>> RuleCall::Run() && {
   for (int i = 0; HasStrings(first_) && i < num_inputs(); ++i) {
     if (shared(i) && column(i).dtype() == DT_STRING &&
         (shape(i).num_elements() > kMaxSharedStrings ||
-         !Fits(1.0 * rows_ * (column(i).Bytes() -
-                              shape(i).num_elements() * sizeof(tstring))))) {
+         !Fits(1.0 * rows_ *
+               (column(i).Bytes() -
+                shape(i).num_elements() * sizeof(tstring))))) {
       return std::nullopt;
     }
   }
-  // Other blocks keep the other cores busy, and no rule rounds by its threads.
-  const ScopedPerThreadMaxParallelism one_thread(1);
   if (!step_.info->rule(*this)) return std::nullopt;
   for (size_t i = 0; i < first_.size(); ++i) {
     if (!StartsWith(results_[i], first_[i])) return std::nullopt;

@@ -28,14 +28,14 @@ class RuleCall {
  public:
   RuleCall(const Step& step, int64_t rows, absl::Span<Column* const> inputs,
            absl::Span<const Tensor> first, int64_t max_bytes,
- const KernelHost& host, KernelCaller* caller)
+           const KernelHost& host, KernelCaller* caller)
       : step_(step),
         rows_(rows),
         inputs_(inputs),
         first_(first),
         max_bytes_(max_bytes),
         host_(host),
- caller_(caller) {}
+        caller_(caller) {}
 
   const Step& step() const { return step_; }
   const KernelHost& host() const { return host_; }

@@ -4,12 +4,15 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
 
+#include "absl/types/span.h"
 #include "tensorflow/core/framework/node_properties.h"
+#include "tensorflow/core/framework/tensor.h"
 
 namespace tensorflow {
 namespace vectorized {
 
 class RuleCall;
+struct Step;
 
 namespace rules {
 
@@ -24,6 +27,9 @@ bool Unbroadcast(RuleCall& call);
 // Vector and scalar code round differently.
 bool InLanes(RuleCall& call);
 bool Cast(RuleCall& call);
+// For one large row, such as an image, and a value for each of its channels.
+bool ArithmeticOnRow(const Step& step, absl::Span<Tensor> inputs,
+                     Tensor* result);
 // Whether it has floats other than float32 and float64, or is quantized.
 bool HasOddType(const NodeProperties& node);
 
@@ -50,6 +56,10 @@ bool Reduce(RuleCall& call);
 bool HasInnerAxis(const NodeProperties& node);
 bool GivesStrings(const NodeProperties& node);
 bool TakesFloats(const NodeProperties& node);
+
+// random.cc
+
+bool Multinomial(RuleCall& call);
 
 // parsing.cc
 

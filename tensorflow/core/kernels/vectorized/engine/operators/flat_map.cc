@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: Apache-2.0
+// Operators that read one inner dataset after another.
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/nesting.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+class FlatMap final : public NestingOperator {
+ public:
+  using NestingOperator::NestingOperator;
+
+  void Read(const Demand& demand, Blocks* out) override {
+    for (int turn = 0; turn < kOuterRows; ++turn) {
+      if (inner_.is_open()) {
+        const Block* block = inner_.rows().Peek(demand);
+        if (block == nullptr) return;
+        if (!block->end()) return out->push_back(inner_.rows().Take(kNoLimit));
+        inner_.Close();
+      }
+      // To open a file may take long, so rows that have been read go first.
+      if (!MayOpen(demand) ||
+          (demand.need == 0 && !demand.wait && IsSlowToOpen()) ||
+          !input_.Peek(OuterDemand(demand))) {
+        return;
+      }
+      if (const absl::Status status = OpenNext(&inner_); !status.ok()) {
+        return out->push_back(Block::Error(status));
+      }
+    }
+  }
+
+  absl::Status Save(Saved* saved) override {
+    ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved));
+    return NestingOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_RETURN_IF_ERROR(NestingOperator::Restore(saved));
+    return inner_.Restore("inner", saved, scope(), function_,
+                          node().inputs[0]->types);
+  }
+
+ private:
+  bool IsSlowToOpen() const { return node().inner->root->is_stock(); }
+
+  InnerDataset inner_;
+};
+
+// `group_by_window`. The last component of its input is the key.
+class Group final : public NestingOperator {
+ public:
+  explicit Group(const Scope& scope)
+      : NestingOperator(scope), types_(scope.node->inputs[0]->types) {
+    types_.pop_back();
+    for (const auto& shape :
+         node().inputs[0]->def.attr().at("output_shapes").list().shape()) {
+      shapes_.emplace_back(shape);
+    }
+  }
+
+  absl::Status Open() override {
+    ABSL_RETURN_IF_ERROR(window_size_.Bind(scope(), *node().function));
+    return NestingOperator::Open();
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    absl::Status status;
+    while (status.ok()) {
+      if (inner_.is_open()) {
+        const Block* block = inner_.rows().Peek(demand);
+        if (block == nullptr) return;
+        if (!block->end()) return out->push_back(inner_.rows().Take(kNoLimit));
+        inner_.Close();
+      }
+      if (!MayOpen(demand)) return;
+      Block* block =
+          input_.Peek({std::min<int64_t>(demand.need, 1), BlockSizer::kMaxRows,
+                       BlockSizer::kBytes, demand.wait});
+      if (block == nullptr) return;
+      if (block->ok()) {
+        status = Sort(block);
+        if (status.ok() && !inner_.is_open() && demand.need == 0) return;
+      } else if (block->end() && !groups_.empty()) {
+        status = Flush(groups_.begin()->first);
+      } else {
+        return out->push_back(input_.Take(1));
+      }
+    }
+    out->push_back(Block::Error(status));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    int64_t index = 0;
+    for (const auto& [key, elements] : groups_) {
+      Blocks blocks;
+      for (const auto& element : elements)
+        blocks.push_back(Block::Element(element));
+      saved->Put(absl::StrCat("key_", index), key);
+      saved->Put(absl::StrCat("group_", index++), blocks);
+    }
+    ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved));
+    return NestingOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_RETURN_IF_ERROR(NestingOperator::Restore(saved));
+    for (int64_t i = 0; saved.Has(absl::StrCat("key_", i)); ++i) {
+      ABSL_ASSIGN_OR_RETURN(const int64_t key,
+                            saved.GetInt(absl::StrCat("key_", i)));
+      ABSL_ASSIGN_OR_RETURN(Blocks blocks,
+                            saved.GetBlocks(absl::StrCat("group_", i), types_));
+      for (Block& block : blocks) {
+        ABSL_ASSIGN_OR_RETURN(groups_[key].emplace_back(),
+                              block.TakeElement(0));
+      }
+    }
+    return inner_.Restore("inner", saved, scope(), function_,
+                          {DT_INT64, DT_VARIANT});
+  }
+
+ private:
+  // Puts rows into their groups, until one is full.
+  absl::Status Sort(Block* block) {
+    absl::Status status;
+    int64_t row = 0;
+    while (status.ok() && row < block->rows() && !inner_.is_open()) {
+      status = Add(block->TakeElement(row++));
+    }
+    input_.Drop(row);
+    return status;
+  }
+
+  absl::Status Add(absl::StatusOr<std::vector<Tensor>> element) {
+    ABSL_RETURN_IF_ERROR(element.status());
+    const Tensor key_tensor = std::move(element->back());
+    element->pop_back();
+    const int64_t key = Scope::IntOf(key_tensor);
+    if (!sizes_.contains(key)) {
+      ABSL_ASSIGN_OR_RETURN(const std::vector<Tensor> size,
+                            window_size_.Call({key_tensor}));
+      if (size[0].NumElements() != 1 || Scope::IntOf(size[0]) <= 0) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("Window size must be greater than zero, but got ",
+                         size[0].SummarizeValue(4), "."));
+      }
+      sizes_[key] = Scope::IntOf(size[0]);
+    }
+    auto& group = groups_[key];
+    group.push_back(*std::move(element));
+    return static_cast<int64_t>(group.size()) == sizes_[key] ? Flush(key)
+                                                             : absl::OkStatus();
+  }
+
+  absl::Status Flush(int64_t key) {
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor window,
+        MakeWindow(std::move(groups_.extract(key).mapped()), types_, shapes_));
+    const absl::Status status = inner_.Open(
+        scope(), function_, {Tensor(key), std::move(window)}, ++opened_);
+    return status.ok() ? status : absl::InternalError(status.ToString());
+  }
+
+  DataTypeVector types_;
+  std::vector<PartialTensorShape> shapes_;
+  BoundFunction window_size_;
+  absl::flat_hash_map<int64_t, int64_t> sizes_;
+  std::map<int64_t, std::vector<std::vector<Tensor>>> groups_;
+  InnerDataset inner_;
+};
+
+}  // namespace
+
+const OperatorKind kFlatMapOperator = {"BlockFlatMap", Make<FlatMap>};
+const OperatorKind kGroupOperator = {"GroupByWindow", Make<Group>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

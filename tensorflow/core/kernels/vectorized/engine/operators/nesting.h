@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: Apache-2.0
+// What operators share that make a dataset of each element.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_NESTING_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_NESTING_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// How many elements to read at once that each become a dataset.
+inline constexpr int64_t kOuterRows = 16;
+
+inline Demand OuterDemand(const Demand& demand) {
+  return {std::min<int64_t>(demand.need, 1), kOuterRows, BlockSizer::kBytes,
+          demand.wait};
+}
+
+// The dataset that an operator's function makes of an element.
+class InnerDataset {
+ public:
+  Input& rows() { return rows_; }
+  bool is_open() const { return rows_.is_open(); }
+
+  absl::Status Open(const Scope& outer, const BoundFunction& function,
+                    std::vector<Tensor> element, int64_t index,
+                    std::shared_ptr<ReadGroup> group = nullptr) {
+    ABSL_ASSIGN_OR_RETURN(Scope scope,
+                          Make(outer, function, std::move(element), index));
+    scope.group = std::move(group);
+    return rows_.Open(std::move(scope));
+  }
+
+  void Close() {
+    rows_ = Input();
+    element_.clear();
+  }
+
+  absl::Status Save(const std::string& key, Saved* parent) {
+    if (!is_open()) return absl::OkStatus();
+    Saved saved;
+    saved.Put("index", index_);
+    saved.Put("element", Blocks{Block::Element(element_)});
+    ABSL_RETURN_IF_ERROR(rows_.Save("rows", &saved));
+    parent->Put(key, std::move(saved));
+    return absl::OkStatus();
+  }
+
+  absl::Status Restore(const std::string& key, const Saved& parent,
+                       const Scope& outer, const BoundFunction& function,
+                       const DataTypeVector& types,
+                       std::shared_ptr<ReadGroup> group = nullptr) {
+    const Saved& saved = parent.Child(key);
+    if (!saved.Has("index")) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(const int64_t index, saved.GetCount("index"));
+    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element,
+                          saved.GetElement("element", types));
+    ABSL_ASSIGN_OR_RETURN(Scope scope,
+                          Make(outer, function, std::move(element), index));
+    scope.group = std::move(group);
+    return rows_.Restore("rows", saved, std::move(scope));
+  }
+
+ private:
+  absl::StatusOr<Scope> Make(const Scope& outer, const BoundFunction& function,
+                             std::vector<Tensor> element, int64_t index) {
+    absl::StatusOr<Bindings> values = function.Call(element);
+    if (!values.ok()) {
+      // OutOfRange would stand for the end.
+      const absl::Status& status = values.status();
+      return absl::Status(
+          absl::IsOutOfRange(status) ? absl::StatusCode::kInternal
+                                     : status.code(),
+          absl::StrCat("Error in user-defined function passed to ",
+                       outer.node->def.op(),
+                       " transformation: ", status.message()));
+    }
+    element_ = std::move(element);
+    index_ = index;
+    return outer.Inner(*std::move(values), index);
+  }
+
+  std::vector<Tensor> element_;
+  int64_t index_ = 0;
+  Input rows_;
+};
+
+// An operator that makes a dataset of each element of its input.
+class NestingOperator : public UnaryOperator {
+ public:
+  using UnaryOperator::UnaryOperator;
+
+  absl::Status Open() override {
+    ABSL_RETURN_IF_ERROR(function_.Bind(scope(), node().inner->function));
+    return UnaryOperator::Open();
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("opened", opened_);
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(opened_, saved.GetCount("opened"));
+    return UnaryOperator::Restore(saved);
+  }
+
+ protected:
+  bool MayOpen(const Demand& demand) const {
+    return demand.need > 0 || node().inner->root->traits.free();
+  }
+
+  // Opens the dataset of the next element, which the input holds.
+  absl::Status OpenNext(InnerDataset* inner,
+                        std::shared_ptr<ReadGroup> group = nullptr) {
+    Block block = input_.Take(1);
+    ABSL_RETURN_IF_ERROR(block.status());
+    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element, block.TakeElement(0));
+    return inner->Open(scope(), function_, std::move(element), ++opened_,
+                       std::move(group));
+  }
+
+  BoundFunction function_;
+  int64_t opened_ = 0;
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_NESTING_H_

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: Apache-2.0
+// Checks trees of operators against plain loops, under demands of any size and
+// with checkpoints at any place.
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <iterator>
+#include <memory>
+#include <random>
+#include <thread>  // NOLINT(build/c++11)
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/log/check.h"
+#include "tensorflow/core/framework/cancellation.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/pipe_policy.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// The values of each row, which has one or two.
+using Rows = std::vector<std::vector<int64_t>>;
+
+struct Case {
+  PlanPtr node;
+  Rows rows;
+};
+
+class Trees {
+ public:
+  explicit Trees(int seed) : random_(seed) {}
+
+  int64_t Below(int64_t limit) { return random_() % limit; }
+  const std::shared_ptr<Bindings>& bindings() const { return bindings_; }
+
+  // A tree that gives scalars.
+  Case Draw(int depth) {
+    if (depth == 0) {
+      const int64_t start = Below(9), size = Below(300);
+      Case range{Node(kRangeOperator, {}, {start, start + size, 1}), {}};
+      for (int64_t i = 0; i < size; ++i) range.rows.push_back({start + i});
+      return range;
+    }
+    const auto [input, rows] = Draw(depth - 1);
+    const int64_t size = rows.size(), n = 1 + Below(70);
+    const auto middle = rows.begin() + std::min(n, size);
+    Rows result;
+    switch (Below(7)) {
+      case 0:
+        return {Node(kTakeOperator, {input}, {n}), {rows.begin(), middle}};
+      case 1:
+        return {Node(kSkipOperator, {input}, {n}), {middle, rows.end()}};
+      case 2:
+        for (int64_t i = n % 3; i < size; i += 3) result.push_back(rows[i]);
+        return {Node(kShardOperator, {input}, {3, n % 3}), result};
+      case 3:
+        for (int64_t i = 0; i < size * (n % 4); ++i)
+          result.push_back(rows[i % size]);
+        return {Node(kRepeatOperator, {input}, {n % 4}), result};
+      case 4: {
+        const Case second = Draw(depth - 1);
+        result = rows;
+        absl::c_copy(second.rows, std::back_inserter(result));
+        return {Node(kConcatenateOperator, {input, second.node}, {}), result};
+      }
+      case 5:
+        return {Node(kUnbatchOperator,
+                     {Node(kBatchOperator, {input}, {n, /*drop=*/1})}, {}),
+                {rows.begin(), rows.end() - size % n}};
+      default:
+        return {Node(kPrefetchOperator, {input}, {n}), rows};
+    }
+  }
+
+  Case Zip(const Case& a, const Case& b) {
+    Case zip{Node(kZipOperator, {a.node, b.node}, {}), {}};
+    for (size_t i = 0; i < std::min(a.rows.size(), b.rows.size()); ++i) {
+      zip.rows.push_back({a.rows[i][0], b.rows[i][0]});
+    }
+    return zip;
+  }
+
+ private:
+  PlanPtr Node(const OperatorKind& kind, std::vector<PlanPtr> inputs,
+               const std::vector<int64_t>& arguments) {
+    const auto node = std::make_shared<PlanNode>();
+    node->kind = &kind;
+    node->inputs = std::move(inputs);
+    node->types.assign(&kind == &kZipOperator ? 2 : 1, DT_INT64);
+    for (const int64_t argument : arguments) {
+      node->arguments.push_back(bindings_->size());
+      bindings_->emplace_back(argument);
+    }
+    return node;
+  }
+
+  std::mt19937 random_;
+  const std::shared_ptr<Bindings> bindings_ = std::make_shared<Bindings>();
+};
+
+std::shared_ptr<void> StartThread(std::function<void()> work) {
+  return std::shared_ptr<std::thread>(new std::thread(std::move(work)),
+                                      [](std::thread* thread) {
+                                        thread->join();
+                                        delete thread;
+                                      });
+}
+
+void TestTree(int seed) {
+  Trees trees(seed);
+  const Case first = trees.Draw(3), expected = trees.Zip(first, trees.Draw(2));
+  Runtime runtime;
+  runtime.symbolic = seed % 2;
+  runtime.scheduler = std::make_shared<Scheduler>(
+      Scheduler::Limits{4, 4, 1 << 20}, StartThread);
+  if (seed % 4 < 2) runtime.scheduler->WarmUp();
+  CancellationManager cancellation;
+  const Scope scope{expected.node.get(), trees.bindings(), &runtime,
+                    &cancellation, "test"};
+  Input input;
+  CHECK_OK(input.Open(scope));
+  Rows rows;
+  while (true) {
+    const Block* next =
+        input.Peek({trees.Below(3), 1 + trees.Below(99), 1 + trees.Below(999),
+                    /*wait=*/trees.Below(2) == 0});
+    if (next != nullptr && next->end()) break;
+    if (next != nullptr) {
+      const Block block = input.Take(1 + trees.Below(20));
+      CHECK_OK(block.status());
+      for (int64_t row = 0; row < block.rows(); ++row) {
+        rows.emplace_back();
+        for (const Column& column : block.columns()) {
+          rows.back().push_back(
+              *static_cast<const int64_t*>(column.RowData(row)));
+        }
+      }
+    }
+    if (trees.Below(3) > 0) continue;
+    Saved saved;
+    CHECK_OK(input.Save("root", &saved));
+    input.Close();
+    CHECK_OK(input.Restore("root", Saved::Unflatten(saved.Flatten()), scope));
+  }
+  CHECK(rows == expected.rows) << "Seed " << seed;
+}
+
+void TestWhereRandomOpsMayGuess() {
+  CHECK(
+      !CountersOutliveGuesses("Root::FiniteTake::Repeat[2]::BlockRun", false));
+  CHECK(CountersOutliveGuesses(
+      "Root::ForeverRepeat[2]::Vectorized::Take::BlockRun", true));
+  CHECK(CountersOutliveGuesses("Root::ShuffleAndRepeat::TakeWhile", false));
+  CHECK(CountersOutliveGuesses("Root::Interleave[1]::BlockRun", false));
+  CHECK(!CountersOutliveGuesses("Root::Interleave[1]::BlockRun", true));
+}
+
+void TestAll() {
+  for (int seed = 0; seed < 2000; ++seed) TestTree(seed);
+  TestWhereRandomOpsMayGuess();
+}
+
+}  // namespace
+}  // namespace vectorized
+}  // namespace tensorflow
+
+int main() { tensorflow::vectorized::TestAll(); }

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: Apache-2.0
+// `scan`, with a function that has no effect.
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// Each row depends on the one before, so they go one by one.
+class Scan final : public UnaryOperator {
+ public:
+  using UnaryOperator::UnaryOperator;
+
+  absl::Status Open() override {
+    state_ =
+        scope().Tensors(absl::MakeConstSpan(node().arguments)
+                            .first(scope().attr("Tstate").list().type_size()));
+    for (const auto& shape : scope().attr("output_shapes").list().shape()) {
+      shapes_.emplace_back(shape);
+    }
+    ABSL_RETURN_IF_ERROR(function_.Bind(scope(), *node().function));
+    return UnaryOperator::Open();
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    Block* block = input_.Peek(demand);
+    if (block == nullptr) return;
+    if (!block->ok()) return out->push_back(input_.Take(1));
+    std::vector<std::vector<Tensor>> columns(shapes_.size());
+    absl::Status status;
+    int64_t rows = 0;
+    for (int64_t bytes = 0; status.ok() && bytes < demand.bytes &&
+                            rows < std::min(block->rows(), demand.rows);) {
+      status = Step(block, rows++, &columns, &bytes);
+    }
+    input_.Drop(rows);
+    if (!columns[0].empty()) {
+      Block& results = out->emplace_back(std::vector<Column>());
+      for (auto& column : columns)
+        results.columns().push_back(Column::Loose(std::move(column)));
+    }
+    if (absl::IsOutOfRange(status) &&
+        scope().attr("preserve_cardinality").b()) {
+      status = absl::InvalidArgumentError(absl::StrCat(
+          "Function invocation produced OutOfRangeError: ", status.message()));
+    }
+    if (!status.ok()) out->push_back(Block::Error(status));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("state", Blocks{Block::Element(state_)});
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    DataTypeVector types;
+    for (const Tensor& tensor : state_) types.push_back(tensor.dtype());
+    ABSL_ASSIGN_OR_RETURN(state_, saved.GetElement("state", types));
+    return UnaryOperator::Restore(saved);
+  }
+
+ private:
+  absl::Status Step(Block* block, int64_t row,
+                    std::vector<std::vector<Tensor>>* columns, int64_t* bytes) {
+    std::vector<Tensor> arguments = state_;
+    for (Column& column : block->columns()) {
+      ABSL_ASSIGN_OR_RETURN(arguments.emplace_back(), column.TakeRow(row));
+    }
+    ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> results,
+                          function_.Call(arguments));
+    const auto outputs = absl::MakeSpan(results).subspan(state_.size());
+    std::move(results.begin(), results.begin() + state_.size(), state_.begin());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (shapes_[i].IsCompatibleWith(outputs[i].shape())) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "Expected result ", i, " of `scan_func` to have the shape ",
+          shapes_[i].DebugString(), ", got ", outputs[i].shape().DebugString(),
+          "."));
+    }
+    *bytes += HeldBytes(outputs);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      (*columns)[i].push_back(std::move(outputs[i]));
+    return absl::OkStatus();
+  }
+
+  BoundFunction function_;
+  std::vector<PartialTensorShape> shapes_;
+  std::vector<Tensor> state_;
+};
+
+}  // namespace
+
+const OperatorKind kScanOperator = {"Scan", Make<Scan>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: Apache-2.0
+// `shuffle` over any input.
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/epoch_random.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/row_store.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// Fused with `repeat`, it holds the rows of several epochs, and draws from the
+// oldest.
+class Shuffle final : public Operator {
+ public:
+  explicit Shuffle(const Scope& scope)
+      : Operator(scope),
+        holds_all_(scope.Int(0) < 0),
+        count_(scope.node->arguments.size() > 4 ? scope.Int(3) : 1),
+        capacity_(std::max<int64_t>(scope.Int(0), 0)),
+        store_(scope.node->types.size()) {}
+
+  absl::Status Open() override { return random_.Open(scope()); }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    std::vector<int64_t> drawn;
+    std::optional<Block> last;
+    Block* block = nullptr;
+    int64_t used = 0;  // Rows of `block` that are in the store.
+    for (int64_t count = 0; !last && count < demand.rows &&
+                            count * store_.row_bytes() < demand.bytes;
+         count = drawn.size()) {
+      const Demand rest = demand.After(count);
+      if (!ShouldFill()) {
+        if (held_ == 0) last = Block::End();
+        if (last || !Draw(rest, &drawn)) break;
+      } else if (block != nullptr && used < block->rows()) {
+        const absl::StatusOr<int64_t> place = store_.Put(used++);
+        place.ok() ? Hold(*place) : void(last = Block::Error(place.status()));
+      } else {
+        input_.Drop(std::exchange(used, 0));
+        if (!drawn.empty() && rest.need == 0) break;
+        if (!Fetch(rest, &block, &last)) break;
+      }
+    }
+    input_.Drop(used);
+    if (!drawn.empty()) out->push_back(store_.Get(drawn));
+    if (last && last->end()) store_ = RowStore(node().types.size());
+    if (last) out->push_back(*std::move(last));
+  }
+
+  absl::Status Save(Saved* saved) override {
+    random_.Save(saved);
+    saved->Put("epochs_opened", opened_);
+    saved->Put("epochs_held", static_cast<int64_t>(epochs_.size()));
+    saved->Put("capacity", capacity_);
+    saved->Put("had_rows", int64_t{had_rows_});
+    const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
+    for (size_t e = 0; e < epochs_.size(); ++e) {
+      const std::vector<int64_t> places(epochs_[e].begin(), epochs_[e].end());
+      Blocks blocks;
+      for (size_t i = 0; i < places.size(); i += step) {
+        ABSL_RETURN_IF_ERROR(blocks
+                                 .emplace_back(store_.Get(
+                                     absl::MakeSpan(places).subspan(i, step),
+                                     /*keep=*/true))
+                                 .status());
+      }
+      saved->Put(absl::StrCat("buffer_", e), blocks);
+    }
+    return input_.Save("input", saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(const int64_t position,
+                          random_.Restore(saved, kNoLimit));
+    random_.Skip(position);
+    ABSL_ASSIGN_OR_RETURN(opened_, saved.GetCount("epochs_opened"));
+    ABSL_ASSIGN_OR_RETURN(const int64_t epochs,
+                          saved.GetCount("epochs_held", opened_));
+    for (int64_t e = 0; e < epochs; ++e) {
+      ABSL_ASSIGN_OR_RETURN(
+          Blocks blocks,
+          saved.GetBlocks(absl::StrCat("buffer_", e), node().types));
+      epochs_.emplace_back();
+      for (Block& block : blocks) {
+        ABSL_RETURN_IF_ERROR(block.status());
+        store_.PutFrom(&block, [](const Tensor&) { return false; });
+        for (int64_t row = 0; row < block.rows(); ++row) {
+          ABSL_ASSIGN_OR_RETURN(const int64_t place, store_.Put(row));
+          Hold(place);
+        }
+      }
+    }
+    if (holds_all_) {
+      ABSL_ASSIGN_OR_RETURN(capacity_, saved.GetCount("capacity"));
+    }
+    ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
+    ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, scope().Input(0)));
+    return input_.is_open() && epochs_.empty() ? MisfitError("an epoch")
+                                               : absl::OkStatus();
+  }
+
+ private:
+  static constexpr size_t kMaxEpochs = 3;
+
+  bool ShouldFill() const {
+    if (!input_.is_open() &&
+        (count_ < 0 ? opened_ > 0 && !had_rows_ : opened_ >= count_)) {
+      return false;
+    }
+    if (epochs_.size() > kMaxEpochs && held_ > 0) return false;
+    if (held_ < capacity_) return true;
+    // One that holds everything waits for the end of the epoch that it serves.
+    return holds_all_ &&
+           (held_ == 0 ||
+            (input_.is_open() &&
+             static_cast<int64_t>(epochs_.back().size()) == held_));
+  }
+
+  // Whether a cache or a source keeps these values alive anyway.
+  bool OutlivesIterator(const Tensor& rows) const {
+    return node().inputs[0]->kind == &kCacheOperator ||
+           absl::c_any_of(*scope().bindings, [&](const Tensor& bound) {
+             return bound.SharesBufferWith(rows);
+           });
+  }
+
+  void Hold(int64_t place) {
+    epochs_.back().push_back(place);
+    had_rows_ = true;
+    capacity_ = std::max(capacity_, ++held_);
+  }
+
+  // Finds the next rows or error, or moves on to the next epoch. Returns false
+  // if that has to wait.
+  bool Fetch(const Demand& demand, Block** block, std::optional<Block>* error) {
+    *block = nullptr;
+    if (!input_.is_open()) {
+      if (demand.need == 0 && !node().inputs[0]->traits.free()) return false;
+      epochs_.emplace_back();
+      ++opened_;
+      const absl::Status status = input_.Open(scope().Input(0));
+      if (!status.ok()) *error = Block::Error(status);
+      return true;
+    }
+    const int64_t missing = held_ < capacity_ ? capacity_ - held_ : kNoLimit;
+    Block* next = input_.Peek(
+        {demand.need == 0 ? 0 : CappedSum(missing, demand.need - 1),
+         std::min(CappedSum(missing, demand.rows - 1), BlockSizer::kMaxRows),
+         std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
+    if (next == nullptr) return false;
+    if (next->ok()) {
+      store_.PutFrom(*block = next, [&](const Tensor& rows) {
+        return OutlivesIterator(rows);
+      });
+    } else if (next->end()) {
+      input_.Close();
+    } else {
+      *error = input_.Take(1);
+    }
+    return true;
+  }
+
+  // The oldest row takes the place of the one that is drawn.
+  bool Draw(const Demand& demand, std::vector<int64_t>* drawn) {
+    if (epochs_.front().empty() && demand.need == 0) return false;
+    for (; epochs_.front().empty(); epochs_.pop_front()) random_.NextEpoch();
+    std::deque<int64_t>& places = epochs_.front();
+    int64_t& chosen = places[random_.Next(places.size())];
+    drawn->push_back(std::exchange(chosen, int64_t{places.front()}));
+    places.pop_front();
+    --held_;
+    return true;
+  }
+
+  const bool holds_all_;
+  const int64_t count_;  // Negative if there is no end.
+  int64_t capacity_;
+  RowStore store_;
+  std::deque<std::deque<int64_t>> epochs_;
+  int64_t held_ = 0;
+  int64_t opened_ = 0;
+  bool had_rows_ = false;
+  EpochRandom random_;
+  Input input_;
+};
+
+}  // namespace
+
+const OperatorKind kShuffleOperator = {"Shuffle", Make<Shuffle>};
+const OperatorKind kShuffleAndRepeatOperator = {"ShuffleAndRepeat",
+                                                Make<Shuffle>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

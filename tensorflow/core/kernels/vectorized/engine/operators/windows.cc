@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: Apache-2.0
+// Sliding windows.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/stacking.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// `window`, and then a `flat_map` that makes one batch of each.
+class Windows final : public UnaryOperator {
+ public:
+  explicit Windows(const Scope& scope)
+      : UnaryOperator(scope),
+        shift_(scope.Int(1)),
+        stride_(scope.Int(2)),
+        size_(scope.Int(0)),
+        span_(CappedSum(CappedProduct(size_ - 1, stride_), 1)),
+        drop_remainder_(scope.Int(3)) {}
+
+  void Read(const Demand& demand, Blocks* out) override {
+    const auto inputs_for = [&](int64_t windows) {
+      return windows == 0 ? 0
+                          : CappedSum(CappedProduct(windows - 1, shift_),
+                                      CappedSum(span_, to_drop_));
+    };
+    const auto rows = [&] {
+      return Demand{inputs_for(demand.need), inputs_for(demand.rows),
+                    demand.bytes, demand.wait};
+    };
+    while (to_drop_ > 0) {
+      const Block* next = input_.Peek(rows());
+      if (next == nullptr) return;
+      if (absl::IsCancelled(next->status()))
+        return out->push_back(input_.Take(1));
+      if (next->end()) break;
+      to_drop_ -= input_.Drop(to_drop_);
+    }
+    if (!input_.Reach(span_, /*stop_at_error=*/false, rows())) return;
+    const Block& first = input_.held().front();
+    if (input_.held_rows() < (drop_remainder_ ? span_ : 1)) {
+      return out->push_back(input_.held().back().Slice(0, 1));
+    }
+    if (first.ok() && IsStacked(first) && first.rows() >= span_ &&
+        size_ >= node().min_rows) {
+      return out->push_back(Many(demand, 1 + (first.rows() - span_) / shift_));
+    }
+    std::optional<absl::StatusOr<Element>> window = One();
+    if (window) ElementWriter(out).Add(*std::move(window));
+    Shift(shift_);
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("to_drop", to_drop_);
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(to_drop_, saved.GetCount("to_drop"));
+    return UnaryOperator::Restore(saved);
+  }
+
+ private:
+  void Shift(int64_t rows) { to_drop_ = rows - input_.Drop(rows); }
+
+  Block Select(const Block& block) const {
+    std::vector<Column> columns;
+    for (const int c : node().components) columns.push_back(block.columns()[c]);
+    return Block(std::move(columns));
+  }
+
+  Block Many(const Demand& demand, int64_t most) {
+    const Block& first = input_.held().front();
+    const int64_t window_bytes = 1 + first.Bytes() / first.rows() * size_;
+    const int64_t count =
+        std::min({most, demand.rows, 1 + demand.bytes / window_bytes});
+    std::vector<int64_t> rows;
+    rows.reserve(count * size_);
+    for (int64_t window = 0; window < count; ++window) {
+      for (int64_t i = 0; i < size_; ++i)
+        rows.push_back(window * shift_ + i * stride_);
+    }
+    Block windows = Select(first).Gather(rows);
+    for (Column& column : windows.columns()) {
+      column = Column::Stacked(
+          Reshaped(column.values(),
+                   WithRows(count, WithRows(size_, column.RowShape(0)))));
+    }
+    Shift(CappedProduct(count, shift_));
+    return windows;
+  }
+
+  // Nothing, if the window is too short for its batch.
+  std::optional<absl::StatusOr<Element>> One() const {
+    std::vector<Block> parts;
+    int64_t rows = 0, row = 0;
+    for (const Block& block : input_.held()) {
+      if (block.end()) break;
+      while (row < block.rows() && rows < size_) {
+        if (!block.ok()) return block.status();
+        const int64_t count =
+            stride_ == 1 ? std::min(block.rows() - row, size_ - rows) : 1;
+        parts.push_back(Select(block.Slice(row, row + count)));
+        rows += count;
+        row += count * stride_;
+      }
+      row -= block.rows();
+    }
+    if (rows < node().min_rows) return std::nullopt;
+    if (const absl::Status status = CheckShapes(parts, /*fused=*/false);
+        !status.ok())
+      return status;
+    return Stack(RowAllocator(), std::move(parts), rows);
+  }
+
+  const int64_t shift_;
+  const int64_t stride_;
+  const int64_t size_;
+  const int64_t span_;  // From a window's first row to its last.
+  const bool drop_remainder_;
+  int64_t to_drop_ = 0;  // Before the next window.
+};
+
+}  // namespace
+
+const OperatorKind kWindowsOperator = {"Windows", Make<Windows>};
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: Apache-2.0
+// Any stock iterator as an operator.
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/string_view.h"
+#include "tensorflow/core/data/dataset_utils.h"
+#include "tensorflow/core/framework/dataset.h"
+#include "tensorflow/core/kernels/vectorized/common/block_iterator.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+using data::IteratorContext;
+
+// Gathers what a stock iterator writes: a child for each of its prefixes.
+class SavedWriter : public data::IteratorStateWriter {
+ public:
+  absl::Status WriteScalar(absl::string_view key, int64_t value) override {
+    return WriteTensor(key, Tensor(value));
+  }
+  absl::Status WriteScalar(absl::string_view name, absl::string_view key,
+                           int64_t value) override {
+    return WriteTensor(name, key, Tensor(value));
+  }
+  absl::Status WriteScalar(absl::string_view key,
+                           const tstring& value) override {
+    return WriteTensor(key, Tensor(value));
+  }
+  absl::Status WriteScalar(absl::string_view name, absl::string_view key,
+                           const tstring& value) override {
+    return WriteTensor(name, key, Tensor(value));
+  }
+  absl::Status WriteTensor(absl::string_view key,
+                           const Tensor& value) override {
+    std::string name;
+    ABSL_RETURN_IF_ERROR(data::ExtractIteratorPrefix(key, &name));
+    return WriteTensor(name, key, value);
+  }
+  absl::Status WriteTensor(absl::string_view name, absl::string_view key,
+                           const Tensor& value) override {
+    children_[std::string(name)].Put(std::string(key), value);
+    ++count_;
+    return absl::OkStatus();
+  }
+
+  void Finish(Saved* saved) && {
+    saved->AddCost(count_ / kKeysPerRow);
+    for (auto& [name, child] : children_) saved->Put(name, std::move(child));
+  }
+
+ private:
+  // An iterator with few keys is saved after each read.
+  static constexpr int64_t kKeysPerRow = 16;
+
+  std::map<std::string, Saved> children_;
+  int64_t count_ = 0;
+};
+
+class SavedReader : public data::IteratorStateReader {
+ public:
+  explicit SavedReader(const Saved& saved) : saved_(saved) {}
+
+  bool Contains(absl::string_view key) const override {
+    return Contains(NameOf(key), key);
+  }
+  bool Contains(absl::string_view name, absl::string_view key) const override {
+    return saved_.Child(std::string(name)).Has(std::string(key));
+  }
+  absl::Status ReadScalar(absl::string_view key,
+                          int64_t* value) const override {
+    return ReadScalar(NameOf(key), key, value);
+  }
+  absl::Status ReadScalar(absl::string_view name, absl::string_view key,
+                          int64_t* value) const override {
+    ABSL_ASSIGN_OR_RETURN(
+        *value, saved_.Child(std::string(name)).GetInt(std::string(key)));
+    return absl::OkStatus();
+  }
+  absl::Status ReadScalar(absl::string_view key,
+                          tstring* value) const override {
+    return ReadScalar(NameOf(key), key, value);
+  }
+  absl::Status ReadScalar(absl::string_view name, absl::string_view key,
+                          tstring* value) const override {
+    Tensor tensor;
+    ABSL_RETURN_IF_ERROR(ReadTensor(name, key, &tensor));
+    if (tensor.dtype() != DT_STRING || tensor.dims() != 0)
+      return MisfitError("a string");
+    *value = tensor.scalar<tstring>()();
+    return absl::OkStatus();
+  }
+  absl::Status ReadTensor(absl::string_view key, Tensor* value) const override {
+    return ReadTensor(NameOf(key), key, value);
+  }
+  absl::Status ReadTensor(FunctionLibraryRuntime*, absl::string_view key,
+                          Tensor* value) const override {
+    return ReadTensor(key, value);
+  }
+  absl::Status ReadTensor(absl::string_view name, absl::string_view key,
+                          Tensor* value) const override {
+    ABSL_ASSIGN_OR_RETURN(
+        *value, saved_.Child(std::string(name)).GetTensor(std::string(key)));
+    return absl::OkStatus();
+  }
+  absl::Status ReadTensor(FunctionLibraryRuntime*, absl::string_view name,
+                          absl::string_view key, Tensor* value) const override {
+    return ReadTensor(name, key, value);
+  }
+
+ private:
+  static std::string NameOf(absl::string_view key) {
+    std::string name;
+    return data::ExtractIteratorPrefix(key, &name).ok() ? name : "";
+  }
+
+  const Saved& saved_;
+};
+
+class StockReader final : public Operator {
+ public:
+  explicit StockReader(const Scope& scope) : Operator(scope) {
+    if (!scope.runtime->symbolic) return;
+    registry_ = std::make_shared<data::MemoryCheckpoint::IdRegistry>();
+    symbolic_.emplace(data::MemoryCheckpoint::CreateRootCheckpoint(registry_));
+  }
+
+  absl::Status Open() override {
+    data::DatasetBase* dataset;
+    ABSL_RETURN_IF_ERROR(data::GetDatasetFromVariantTensor(
+        (*scope().bindings)[node().dataset], &dataset));
+    ABSL_RETURN_IF_ERROR(dataset->MakeIterator(Context(),
+                                               scope().runtime->stock->parent(),
+                                               scope().prefix, &iterator_));
+    blocks_ = dynamic_cast<BlockIterator*>(iterator_.get());
+    NoteCheckpoint();
+    return absl::OkStatus();
+  }
+
+  void Read(const Demand& demand, Blocks* out) override {
+    const int64_t rows =
+        node().traits.blocks ? std::min(demand.need, demand.rows) : demand.rows;
+    if (rows == 0) return;
+    if (blocks_ != nullptr) {
+      blocks_->Read(Context(), rows, demand.bytes, out);
+    } else {
+      ReadElements(Context(), rows, demand.bytes, out);
+    }
+    NoteCheckpoint();
+  }
+
+  absl::Status Save(Saved* saved) override {
+    SavedWriter writer;
+    if (symbolic_) {
+      ABSL_RETURN_IF_ERROR(symbolic_->GetStatus());
+      ABSL_RETURN_IF_ERROR(symbolic_->Save(&writer));
+    } else {
+      ABSL_RETURN_IF_ERROR(
+          iterator_->Save(scope().runtime->stock->serialization, &writer));
+    }
+    std::move(writer).Finish(saved);
+    return absl::OkStatus();
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    SavedReader own(saved);
+    ABSL_RETURN_IF_ERROR(
+        iterator_->Restore(Context(), saved.reader() ? saved.reader() : &own));
+    NoteCheckpoint();
+    return absl::OkStatus();
+  }
+
+ private:
+  IteratorContext* Context() {
+    auto given = scope().runtime->stock->params();
+    if (context_ && given == given_) return &*context_;
+    IteratorContext::Params params = *(given_ = std::move(given));
+    params.cancellation_manager = scope().cancellation;
+    if (registry_ != nullptr) params.id_registry = registry_;
+    if (scope().nested) params.split_providers.clear();
+    // Timing each element for the autotuner costs more than reading it.
+    if (node().inputs.empty() && !node().traits.blocks) params.model = nullptr;
+    return &context_.emplace(std::move(params));
+  }
+
+  void NoteCheckpoint() {
+    if (!symbolic_) return;
+    symbolic_->Merge(context_->checkpoint());
+    context_.reset();
+  }
+
+  void ReadElements(IteratorContext* ctx, int64_t rows, int64_t bytes,
+                    Blocks* out) {
+    std::vector<std::vector<Tensor>> columns(iterator_->output_dtypes().size());
+    std::vector<Tensor> element;
+    absl::Status status;
+    for (bool end = false;
+         rows > 0 && bytes > 0 && !scope().cancellation->IsCancelled();
+         --rows) {
+      status = iterator_->GetNext(ctx, &element, &end);
+      if (status.ok() && end) status = Block::End().status();
+      if (status.ok())
+        status = data::VerifyTypesMatch(iterator_->output_dtypes(), element);
+      if (!status.ok()) break;
+      bytes -= HeldBytes(element) + element.size() * kBytesPerTensor;
+      for (size_t i = 0; i < columns.size(); ++i)
+        columns[i].push_back(std::move(element[i]));
+    }
+    if (!columns[0].empty()) {
+      Block& block = out->emplace_back(std::vector<Column>());
+      for (auto& column : columns)
+        block.columns().push_back(Column::Loose(std::move(column)));
+    }
+    if (!status.ok()) out->push_back(Block::Error(status));
+  }
+
+  std::shared_ptr<const IteratorContext::Params> given_;
+  std::optional<IteratorContext> context_;
+  std::shared_ptr<data::MemoryCheckpoint::IdRegistry> registry_;
+  std::optional<data::MemoryCheckpoint> symbolic_;
+  std::unique_ptr<data::IteratorBase> iterator_;
+  BlockIterator* blocks_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> MakeStockReader(const Scope& scope) {
+  return Make<StockReader>(scope);
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow
