@@ -15,16 +15,13 @@ from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
-from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_array_ops
 from tensorflow.python.ops import gen_optional_ops
-from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import control_flow_converters
 from tensorflow.python.ops.parallel_for import graph_copy
 from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for import plan as plan_lib
-from tensorflow.python.ops.parallel_for import policy as policy_lib
 from tensorflow.python.ops.parallel_for import row_loop
 from tensorflow.python.ops.parallel_for import row_values
 from tensorflow.python.ops.parallel_for import scope as scope_lib
@@ -72,43 +69,6 @@ def _with_checked_shape(value: Value, shape: layouts.TensorShape) -> Value:
 
 def uses_v1_control_flow(operations: Iterable[Operation]) -> bool:
   return any(op.type in _V1_CONTROL_FLOW for op in operations)
-
-
-def convert_function(
-    graph: func_graph.FuncGraph,
-    blocks: Sequence[Tensor],
-    captured: Sequence[Tensor],
-    policy: policy_lib.Policy,
-) -> list[Tensor]:
-  """Emits ops that do for a block of rows what `graph` does for one.
-
-  The default graph must have automatic control dependencies, which make the
-  converted side effects run.
-
-  Args:
-    graph: A traced function.
-    blocks: For each of its first inputs, a tensor with one row or more.
-    captured: For each of its other inputs, the value for all rows.
-    policy: How to convert it.
-
-  Returns:
-    The stacked outputs.
-
-  Raises:
-    ValueError: If an op must run per row, and `policy` has no fallback.
-  """
-  length = array_ops.shape(blocks[0], out_type=dtypes.int32)[0]
-  scope = scope_lib.Scope(
-      policy,
-      array_ops.placeholder_with_default(0, []),
-      length,
-      math_ops.range(length),
-  )
-  arguments = [pfor.wrap(t, True) for t in blocks]
-  arguments += [pfor.wrap(t, False) for t in captured]
-  values, _ = call(scope, graph, arguments, graph.outputs, graph.outputs)
-  scope.report()
-  return [stacked_tensor(value, length) for value in values]
 
 
 def stacked_tensor(value: Value, length: int | Tensor) -> Tensor:
@@ -191,14 +151,13 @@ class Converter(pfor.PFor):
         scope.loop_var,
         scope.length,
         plan.order,
-        scope.policy.fallback,
+        scope.fallback,
         scope.indices,
         scope.partitioned,
         scope.config,
     )
     self.scope = scope
     self.plan = plan
-    self.policy = scope.policy
     self._sparse_results = sparse_results
     self._graph = ops.get_default_graph()
     # For each op that was replaced, the range of ops emitted in its place.
@@ -274,8 +233,6 @@ class Converter(pfor.PFor):
         or pfor._pfor_converter_registry.get(op.type)
     ):
       return "there is no registered converter for this op."
-    if not self.policy.may_convert(op):
-      return "its converter is not allowed here."
     return None
 
   def _is_reduction(self, op: Operation) -> bool:
@@ -307,12 +264,10 @@ class Converter(pfor.PFor):
       except Decline as error:
         reason = str(error)
       except (NotImplementedError, ValueError) as error:
-        if not self.policy.fallback:
+        if not self.scope.fallback:
           raise
         reason = f"its converter failed: {error}"
-    if reason is None and not shared:
-      self.scope.outcomes.append(policy_lib.Outcome(op))
-    if reason and not self.policy.fallback:
+    if reason and not self.scope.fallback:
       raise ValueError(
           f"No pfor vectorization defined for {op.type} ({op.name}): {reason} "
           "Consider enabling the fallback_to_while_loop option to pfor, which "
@@ -366,7 +321,7 @@ class Converter(pfor.PFor):
 
   def _check_equal_shapes(self, t: Tensor) -> None:
     pinned = self.plan.is_pinned(t, or_size=True)
-    if not (pinned or self.scope.assumes_equal_shapes):
+    if self.scope.fallback and not pinned:
       raise Decline(
           "the shape of its result may differ by row. If it does not, follow "
           "it with tf.ensure_shape."
@@ -436,14 +391,13 @@ class Converter(pfor.PFor):
     for reference, value in self._entering(stretch).items():
       if not isinstance(layouts.layout_of(value), layouts.TensorLayout):
         self._redo_per_row(reference.deref())
-    self.scope.outcomes.extend(
-        policy_lib.Outcome(op, reason, op in self._causes)
+    self.scope.looped.extend(
+        scope_lib.Looped(op, reason, op in self._causes)
         for op, reason in stretch.items()
     )
     # A While is differentiated as a whole, so that an op with no gradient must
     # not share one with unrelated ops.
-    native = self.policy.native_loops
-    for part in [stretch] if native else self.plan.connected_parts(stretch):
+    for part in self.plan.connected_parts(stretch):
       with self._replacing(part):
         self._emit_loop(part)
 
@@ -472,17 +426,9 @@ class Converter(pfor.PFor):
     specs = [tensor_lib.TensorSpec(t.shape, t.dtype) for t in leaving]
     if not all(spec.shape.is_fully_defined() for spec in specs):
       self.scope.require_rows()
-    if self.policy.native_loops:
-      outputs = row_loop.native_loop(
-          run_row,
-          list(blocks.values()) or [self.all_indices],
-          specs,
-          self.policy.max_output_bytes,
-      )
-    else:
-      outputs = row_loop.graph_loop(
-          run_row, list(blocks.values()), specs, self.scope.length
-      )
+    outputs = row_loop.over_rows(
+        run_row, list(blocks.values()), specs, self.scope.length
+    )
     stacked = {
         t.ref(): pfor.wrap(output) for t, output in zip(leaving, outputs)
     }

@@ -8,10 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.ops.parallel_for import control_flow_ops
-from tensorflow.python.ops.parallel_for import conversion
 from tensorflow.python.ops.parallel_for import loop_body
 from tensorflow.python.ops.parallel_for import loop_test_base
-from tensorflow.python.ops.parallel_for import policy
 
 COUNTS = [2, 0, 5, 1]
 MATRIX = [[1.0, 2.0, 3.0], [-4.0, 0.5, 1.0], [0.0, -0.5, 0.0]]
@@ -324,65 +322,6 @@ class SideEffectTest(loop_test_base.LoopTestCase):
 
     function = tf.function(lambda x: tf.vectorized_map(fn, x) + cache[0])
     self.assertAllEqual(function(tf.ones([2])), [6, 6])
-
-
-class ConvertFunctionTest(loop_test_base.LoopTestCase):
-
-  def _convert(self, fn, spec, **options):
-    row = tf.function(fn, autograph=False).get_concrete_function(spec)
-    outcomes = []
-    chosen = policy.Policy(
-        native_loops=True, listener=outcomes.append, **options
-    )
-    block = tf.function(
-        lambda x: conversion.convert_function(
-            row.graph, [x], row.captured_inputs, chosen
-        ),
-        autograph=False,
-    ).get_concrete_function(spec._batch(None))
-    return block, outcomes
-
-  def testPolicyAndOutcomes(self):
-    scale = tf.Variable(2.0)
-
-    def fn(x):
-      return tf.exp(x[0]) + tf.sin(x[1]) * scale + tf.reduce_sum(positives(x))
-
-    block, outcomes = self._convert(
-        fn,
-        tf.TensorSpec([3]),
-        may_convert=lambda op: op.type not in ("Exp", "Sin"),
-    )
-    x = tf.constant(MATRIX)
-    self.assertSame(block(x), [loop_test_base.plain_loop(fn, x)])
-    self.assertEqual(loop_test_base.op_types(block).count("MapRowsV1000"), 1)
-    self.assertEqual(loop_test_base.count_loops(block), 0)
-    self.assertCountEqual(
-        [o.op.type for o in outcomes if o.is_cause], ["Exp", "Sin", "Where"]
-    )
-    per_row = {o.op.type for o in outcomes if o.reason}
-    self.assertIn("Sum", per_row)
-    self.assertIn("Mul", {o.op.type for o in outcomes} - per_row)
-
-  @parameterized.parameters(True, False)
-  def testAssertsRun(self, may_convert):
-    def fn(x):
-      return (tf.debugging.assert_positive(x), x)[1]
-
-    block, _ = self._convert(
-        fn, tf.TensorSpec([]), may_convert=lambda _: may_convert
-    )
-    self.assertAllEqual(block(tf.ones([2])), [[1, 1]])
-    with self.assertRaises(tf.errors.InvalidArgumentError):
-      block(tf.constant([1.0, -1.0]))
-
-  def testOutputLimit(self):
-    block, _ = self._convert(
-        tf.range, tf.TensorSpec([], tf.int32), max_output_bytes=64
-    )
-    self.assertAllEqual(block(tf.constant([2, 2])), [[[0, 1], [0, 1]]])
-    with self.assertRaises(tf.errors.ResourceExhaustedError):
-      block(tf.constant([20, 20]))
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Check:
   ):
     self._op = op
     self._inputs = inputs
-    self._optimistic = scope.assumes_equal_shapes
+    self._optimistic = not scope.fallback
     self._keeps_shapes = keeps_shapes
 
   @functools.cached_property

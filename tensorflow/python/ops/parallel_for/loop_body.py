@@ -3,7 +3,6 @@
 
 from collections.abc import Sequence
 import dataclasses
-import functools
 from typing import Any, NamedTuple, TypeAlias
 
 from tensorflow.python.data.ops import optional_ops
@@ -22,7 +21,6 @@ from tensorflow.python.ops.parallel_for import graph_copy
 from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for import plan as plan_lib
-from tensorflow.python.ops.parallel_for import policy as policy_lib
 from tensorflow.python.ops.parallel_for import row_values
 from tensorflow.python.ops.parallel_for import scope as scope_lib
 from tensorflow.python.ops.parallel_for import side_effects
@@ -91,30 +89,18 @@ def convert(
   static = tensor_util.constant_value(iters)
   length = math_ops.cast(iters, dtypes.int32) if static is None else int(static)
   scope = scope_lib.Scope(
-      policy_lib.Policy(
-          fallback=fallback_to_while_loop,
-          listener=functools.partial(_log, warn=warn),
-      ),
+      fallback_to_while_loop,
       loop_var,
       length,
       math_ops.range(length, dtype=dtypes.int32, name="all_indices"),
       may_be_empty=not static,
       config=pfor_config,
   )
-  conversion_of_body = _Body(outputs, body, loop_var)
-  results = conversion_of_body.convert(scope)
-  scope.report()
+  results = _Body(outputs, body, loop_var).convert(scope)
+  for op, reason, is_cause in dict.fromkeys(scope.looped):
+    log = logging.warning if warn and is_cause else logging.debug
+    log("Using a while_loop for converting %s cause %s", op.type, reason)
   return results
-
-
-def _log(outcome: policy_lib.Outcome, warn: bool) -> None:
-  if outcome.reason is not None:
-    log = logging.warning if warn and outcome.is_cause else logging.debug
-    log(
-        "Using a while_loop for converting %s cause %s",
-        outcome.op.type,
-        outcome.reason,
-    )
 
 
 def _components(sparse: SparseTensor) -> list[Tensor]:

@@ -5,15 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from tensorflow.python.framework import constant_op
-from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
-from tensorflow.python.ops import array_ops
-from tensorflow.python.ops import control_flow_util_v2
-from tensorflow.python.ops import gen_logging_ops
-from tensorflow.python.ops import gen_map_rows_ops
 from tensorflow.python.ops import list_ops
-from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
 
 Tensor: TypeAlias = tensor_lib.Tensor
@@ -21,7 +15,7 @@ Tensor: TypeAlias = tensor_lib.Tensor
 RowFunction = Callable[[list[Tensor]], tuple[list[Tensor], list[ops.Operation]]]
 
 
-def graph_loop(
+def over_rows(
     function: RowFunction,
     blocks: Sequence[Tensor],
     specs: Sequence[tensor_lib.TensorSpec],
@@ -57,39 +51,3 @@ def graph_loop(
       list_ops.tensor_list_stack(handle, spec.dtype, count, spec.shape)
       for handle, spec in zip(lists, specs)
   ]
-
-
-def native_loop(
-    function: RowFunction,
-    blocks: Sequence[Tensor],
-    specs: Sequence[tensor_lib.TensorSpec],
-    max_output_bytes: int,
-) -> list[Tensor]:
-  """Like `graph_loop`, as one `MapRowsV1000` op. It needs a block or more."""
-
-  def body(*rows: Tensor) -> list[Tensor]:
-    results, effects = function(list(rows))
-    with ops.control_dependencies(effects):
-      finished = [array_ops.identity(True)] if effects or not results else []
-    return results + finished
-
-  graph = func_graph.func_graph_from_py_func(
-      control_flow_util_v2.unique_fn_name("", "map_rows"),
-      body,
-      [],
-      {},
-      signature=[tensor_lib.TensorSpec(t.shape[1:], t.dtype) for t in blocks],
-  )
-  outputs = gen_map_rows_ops.map_rows_v1000(
-      blocks,
-      graph.external_captures,
-      f=control_flow_util_v2.create_new_tf_function(graph),
-      output_types=graph.output_types,
-      output_shapes=graph.output_shapes,
-      max_output_bytes=max_output_bytes,
-  )
-  if len(outputs) > len(specs):
-    # The op is stateless, and would be pruned if no stateful op needed it.
-    finished = math_ops.reduce_all(outputs.pop())
-    gen_logging_ops._assert(finished, ["Unreachable."])  # pylint: disable=protected-access
-  return outputs

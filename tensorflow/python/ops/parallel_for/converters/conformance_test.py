@@ -7,7 +7,6 @@ from absl.testing import parameterized
 import tensorflow as tf
 
 from tensorflow.python.ops.parallel_for.converters import registry
-from tensorflow.python.ops.parallel_for.converters import trusted
 from tensorflow.python.ops.parallel_for.converters.testing import cases
 from tensorflow.python.ops.parallel_for.converters.testing import oracle
 
@@ -32,10 +31,10 @@ class ConformanceTest(tf.test.TestCase, parameterized.TestCase):
   def testEqualsLoop(self, case):
     oracle.check(self, case)
 
-  def testEveryTrustedOrAddedOpHasACaseThatConverts(self):
+  def testEveryAddedOpHasACaseThatConverts(self):
     converting = [case for case in cases.CASES if not case.loops]
     covered = set().union(*(case.op_types for case in converting))
-    self.assertEmpty(trusted.OP_TYPES.union(registry.converters()) - covered)
+    self.assertEmpty(set(registry.converters()) - covered)
 
 
 if __name__ == "__main__":

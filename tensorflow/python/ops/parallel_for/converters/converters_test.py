@@ -111,20 +111,19 @@ class ConvertersTest(tf.test.TestCase, parameterized.TestCase):
 
     traced = tf.function(lambda seeds: tf.vectorized_map(draw, seeds))
     seeds = tf.constant(_SEEDS)
-    self.assertIn("MapRowsV1000", _ops(traced, seeds))
+    traced(seeds)
     compiled = tf.function(lambda seeds: traced(seeds), jit_compile=True)
     rows = [tf.function(draw, jit_compile=True)(seed) for seed in seeds]
     for actual, expected in zip(compiled(seeds), zip(*rows)):
       self.assertAllClose(actual, tf.stack(expected))
     self.assertEqual(traced.experimental_get_tracing_count(), 1)
 
-  def testRandomOpsKeepTheirLoopOffTheCpu(self):
-    def on(device):
-      with tf.device(device):
-        return _vectorized(_uniform, (_SEEDS,), fallback=True)
+  def testStockCallsBuildStockOps(self):
+    def fn(seed):
+      return _uniform(seed), tf.strings.format("{}", seed)
 
-    self.assertIn("MapRowsV1000", _ops(on, "CPU:0"))
-    self.assertNotIn("MapRowsV1000", _ops(on, "GPU:0"))
+    found = _ops(_vectorized, fn, (tf.constant(_SEEDS),))
+    self.assertEmpty([op for op in found if op.endswith("V1000")])
 
   def testRandomOpsSurviveSavedModel(self):
     def draw(seed, alpha):

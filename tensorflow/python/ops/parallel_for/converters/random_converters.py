@@ -4,24 +4,16 @@
 Each row runs the op's own kernel, so it gets the very bits that it gets alone.
 """
 
-from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.converters import by_row
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rules
 
-
-@registry.register(
+registry.register(
     "StatelessRandomGetKeyCounter",
     "StatelessRandomGetKeyCounterAlg",
     "StatelessSampleDistortedBoundingBox",
     "StatelessShuffle",
-)
-def _draw(pfor_input: rules.Input) -> rules.Outputs:
-  if not by_row.runs_on_cpu(pfor_input):
-    raise pfor.ConversionNotImplementedError(
-        f"{pfor_input.op_type} is vectorized only on the CPU, without XLA."
-    )
-  return by_row.convert(pfor_input)
+)(by_row.convert)
 
 
 @registry.register(
@@ -43,10 +35,10 @@ def _draw(pfor_input: rules.Input) -> rules.Outputs:
 )
 def _draw_shape(pfor_input: rules.Input) -> rules.Outputs:
   pfor_input.unstacked_input(0)  # Declines a shape that differs between rows.
-  return _draw(pfor_input)
+  return by_row.convert(pfor_input)
 
 
 @registry.register("StatelessMultinomial")
 def _multinomial(pfor_input: rules.Input) -> rules.Outputs:
   pfor_input.unstacked_input(1)  # The number of samples.
-  return _draw(pfor_input)
+  return by_row.convert(pfor_input)

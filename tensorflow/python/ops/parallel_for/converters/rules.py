@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from tensorflow.core.framework import attr_value_pb2
 from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops.parallel_for import graph_copy
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.converters import rows
@@ -43,6 +44,13 @@ def invariant_inputs(pfor_input: Input, start: int) -> list[Tensor]:
   return [
       pfor_input.unstacked_input(i) for i in range(start, pfor_input.num_inputs)
   ]
+
+
+def length(pfor_input: Input) -> int | Tensor:
+  """Returns the number of rows, as a Python int if it is static."""
+  vector = pfor_input.pfor.loop_len_vector
+  static = tensor_util.constant_value(vector)
+  return vector[0] if static is None else int(static[0])
 
 
 def require_rows(pfor_input: Input) -> None:

@@ -69,6 +69,12 @@ def each(op_types: str, *args: Any, **given: Any) -> list[Case]:
   return [Case(op_types, lambda *row: [f(*row) for f in calls.values()], *args)]
 
 
+def by_row(*cases: Case) -> tuple[Case, ...]:
+  for case in cases:
+    case.by_row = True
+  return cases
+
+
 def _example(**features: list[int]) -> bytes:
   example = tf.train.Example()
   for name, values in features.items():
@@ -145,6 +151,44 @@ _POOL = {"ksize": [1, 2, 2, 1], "strides": [1, 2, 1, 1], "padding": "SAME"}
 _CONVOLUTION = {"strides": [1, 2, 2, 1], "padding": "SAME"}
 
 # fmt: off
+_STATELESS_RANDOM = [
+    *each("StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg",
+          _SEEDS),
+    *each("StatelessRandomNormal StatelessRandomUniform"
+          " StatelessTruncatedNormal", _SEEDS, shape=[5], dtype=tf.float64),
+    *each("StatelessRandomUniformFullInt", _SEEDS, shape=[2]),
+    *each("StatelessRandomUniformInt", _SEEDS, shape=[2], minval=0, maxval=99),
+    *each("StatelessRandomGammaV2", _SEEDS, shape=[2], alpha=1.5),
+    Case("StatelessRandomUniformV2", lambda s: tf.random.stateless_uniform(
+        [2, 3], s), longs(2, high=99)),
+    Case("StatelessRandomUniformV2", lambda s, n: tf.reduce_max(
+        tf.random.stateless_uniform([n], s)), _SEEDS, Shared([1, 5, 2])),
+    Case("StatelessRandomUniformIntV2", lambda s, top:
+         tf.random.stateless_uniform([4], s, 0, top, tf.int32), _SEEDS,
+         [9, 0, 99], fails=True),
+    Case("StatelessRandomUniformIntV2", lambda x, s:
+         tf.image.stateless_random_crop(x, [2, 3, 3], s), _IMAGES[:, 0],
+         _SEEDS),
+    Case("StatelessRandomUniformFullIntV2", tf.random.fold_in, _SEEDS, ints()),
+    Case("StatelessRandomNormalV2", lambda s: tf.random.stateless_normal(
+        [5], s, alg="philox"), _SEEDS),
+    Case("StatelessTruncatedNormalV2", functools.partial(
+        tf.random.stateless_truncated_normal, [5]), _SEEDS),
+    Case("StatelessRandomGammaV3", functools.partial(
+        tf.random.stateless_gamma, [4, 2]), _SEEDS, floats(2, low=0.5)),
+    Case("StatelessRandomPoisson", functools.partial(
+        tf.random.stateless_poisson, [4]), _SEEDS, floats(low=1, high=30)),
+    Case("StatelessRandomBinomial", lambda s, p: tf.random.stateless_binomial(
+        [4], s, 20.0, p), _SEEDS, floats(low=0, high=1)),
+    Case("StatelessParameterizedTruncatedNormal", functools.partial(
+        tf.random.stateless_parameterized_truncated_normal, [4]), _SEEDS,
+         floats()),
+    *each("StatelessMultinomial", floats(2, 4), _SEEDS, num_samples=5),
+    Case("StatelessShuffle", tf.random.experimental.stateless_shuffle, words(5),
+         _SEEDS),
+    *each("StatelessSampleDistortedBoundingBox", _SEEDS, image_size=[9, 9, 3],
+          bounding_boxes=[[[0.0, 0.0, 1.0, 1.0]]], min_object_covered=0.1),
+]
 CASES = [
     # Element-wise maths, comparisons and casts.
     *each("""Abs Asinh Atan Ceil Cos Cosh Elu Erf Erfc Exp Expm1 Floor Inv
@@ -437,7 +481,7 @@ CASES = [
     *each("ReduceJoin", words(2, 3), reduction_indices=-2, keep_dims=True),
     *each("ReduceJoin", words(2), Shared([-2] * 3), fails=True),
     Case("StringFormat", lambda *x: tf.strings.format("{}: {}", x, summarize=1),
-         words(), floats(2, 3)),
+         words(), floats(2, 3), by_row=True),
     Case("LookupTableFindV2", _STATIC_TABLE.lookup, words()),
     Case("LookupTableFindV2", _VOCABULARY.lookup, words(2, 3)),
     Case("LookupTableFindV2", _DENSE_TABLE.lookup, longs(4)),
@@ -493,42 +537,7 @@ CASES = [
           dense_shapes=[[2]]),
 
     # Stateless random ops.
-    *each("StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg",
-          _SEEDS),
-    *each("StatelessRandomNormal StatelessRandomUniform"
-          " StatelessTruncatedNormal", _SEEDS, shape=[5], dtype=tf.float64),
-    *each("StatelessRandomUniformFullInt", _SEEDS, shape=[2]),
-    *each("StatelessRandomUniformInt", _SEEDS, shape=[2], minval=0, maxval=99),
-    *each("StatelessRandomGammaV2", _SEEDS, shape=[2], alpha=1.5),
-    Case("StatelessRandomUniformV2", lambda s: tf.random.stateless_uniform(
-        [2, 3], s), longs(2, high=99)),
-    Case("StatelessRandomUniformV2", lambda s, n: tf.reduce_max(
-        tf.random.stateless_uniform([n], s)), _SEEDS, Shared([1, 5, 2])),
-    Case("StatelessRandomUniformIntV2", lambda s, top:
-         tf.random.stateless_uniform([4], s, 0, top, tf.int32), _SEEDS,
-         [9, 0, 99], fails=True),
-    Case("StatelessRandomUniformIntV2", lambda x, s:
-         tf.image.stateless_random_crop(x, [2, 3, 3], s), _IMAGES[:, 0],
-         _SEEDS),
-    Case("StatelessRandomUniformFullIntV2", tf.random.fold_in, _SEEDS, ints()),
-    Case("StatelessRandomNormalV2", lambda s: tf.random.stateless_normal(
-        [5], s, alg="philox"), _SEEDS),
-    Case("StatelessTruncatedNormalV2", functools.partial(
-        tf.random.stateless_truncated_normal, [5]), _SEEDS),
-    Case("StatelessRandomGammaV3", functools.partial(
-        tf.random.stateless_gamma, [4, 2]), _SEEDS, floats(2, low=0.5)),
-    Case("StatelessRandomPoisson", functools.partial(
-        tf.random.stateless_poisson, [4]), _SEEDS, floats(low=1, high=30)),
-    Case("StatelessRandomBinomial", lambda s, p: tf.random.stateless_binomial(
-        [4], s, 20.0, p), _SEEDS, floats(low=0, high=1)),
-    Case("StatelessParameterizedTruncatedNormal", functools.partial(
-        tf.random.stateless_parameterized_truncated_normal, [4]), _SEEDS,
-         floats()),
-    *each("StatelessMultinomial", floats(2, 4), _SEEDS, num_samples=5),
-    Case("StatelessShuffle", tf.random.experimental.stateless_shuffle, words(5),
-         _SEEDS),
-    *each("StatelessSampleDistortedBoundingBox", _SEEDS, image_size=[9, 9, 3],
-          bounding_boxes=[[[0.0, 0.0, 1.0, 1.0]]], min_object_covered=0.1),
+    *by_row(*_STATELESS_RANDOM),
 
     # Control flow and asserts.
     Case("Assert", _positive, [1, 2, 3]),

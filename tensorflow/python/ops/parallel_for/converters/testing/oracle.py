@@ -11,11 +11,10 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.ops.parallel_for import control_flow_ops
-from tensorflow.python.ops.parallel_for.converters import trusted
 
 ROWS = 3
 _LOOPS = {"While", "StatelessWhile"}
-_SKIP_EMPTY = {"If", "MapRowsV1000", "StatelessIf"}
+_SKIP_EMPTY = {"If", "StatelessIf"}
 _DECLINED = "No pfor vectorization defined"
 
 
@@ -36,6 +35,7 @@ class Case:
     free: The positions of the others.
     fails: Whether some row is invalid.
     loops: Whether the op can only fall back to a loop.
+    by_row: Whether its converter emits a loop, even with the fallback off.
     sized_by_data: Whether an empty batch cannot know the shape of a row.
   """
 
@@ -46,6 +46,7 @@ class Case:
       *args: Any,
       fails: bool = False,
       loops: bool = False,
+      by_row: bool = False,
       sized_by_data: bool = False,
   ):
     self.op_types = op_types.split()
@@ -58,6 +59,7 @@ class Case:
     ]
     self.fails = fails
     self.loops = loops
+    self.by_row = by_row
     self.sized_by_data = sized_by_data
 
 
@@ -139,7 +141,7 @@ def _loop(case: Case, stacked: tuple[int, ...], count: int) -> Any:
     return error
 
 
-def assert_same(actual: tf.Tensor, expected: tf.Tensor, exact: bool) -> None:
+def assert_same(actual: tf.Tensor, expected: tf.Tensor) -> None:
   """Compares dtype, shape and values. Any NaN equals any other."""
   np.testing.assert_equal(actual.dtype.name, expected.dtype.name)
   a, b = actual.numpy(), expected.numpy()
@@ -148,11 +150,7 @@ def assert_same(actual: tf.Tensor, expected: tf.Tensor, exact: bool) -> None:
     np.testing.assert_array_equal(a, b)
     return
   a, b = (np.stack([x.real, x.imag]).astype(np.float64) for x in (a, b))
-  if exact:
-    np.testing.assert_array_equal(a, b)
-    np.testing.assert_array_equal(*(np.signbit(x[x == 0]) for x in (a, b)))
-  else:
-    np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5)
+  np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5)
 
 
 def check(test: tf.test.TestCase, case: Case) -> None:
@@ -188,16 +186,11 @@ def _check_variant(
   fallback = declines or variant.known == "nothing"
   function = _vectorize(case, variant, fallback)
   emitted = op_types(function)
-  if not fallback and not _LOOPS & op_types(row_function):
+  if not (fallback or case.by_row or _LOOPS & op_types(row_function)):
     test.assertEmpty(_LOOPS & emitted)
   # What is skipped for an empty batch has 0 for dimensions that aren't static.
   unsized = fallback or case.sized_by_data
   unsized |= variant.known != "shape" and bool(_SKIP_EMPTY & emitted)
-  exact = all(
-      trusted.is_trusted(op, exact=True)
-      for op in row_function.graph.get_operations()
-      if op.inputs
-  )
   for count in (0, 1, ROWS) if variant.count is None else (variant.count,):
     args = [
         t[:count] if i in variant.stacked else t[0]
@@ -210,6 +203,6 @@ def _check_variant(
           function(*args)
     elif count or not unsized:
       for a, b in zip(function(*args), expected, strict=True):
-        assert_same(a, b[:count], exact)
+        assert_same(a, b[:count])
     else:
       test.assertEqual({len(t) for t in function(*args)}, {0})
