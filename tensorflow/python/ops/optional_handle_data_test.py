@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tensorflow.python.ops import handle_data_util
 from tensorflow.python.ops import optional_handle_data
-from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for.analysis import graphs
 
 Optional = tf.experimental.Optional
 SPECS = [tf.TensorSpec([2]), tf.TensorSpec([], tf.int32)]
@@ -33,7 +33,7 @@ def none():
 def all_ops(graph):
   for op in graph.get_operations():
     yield op
-    for inner in graph_copy.function_graphs(op):
+    for inner in graphs.function_graphs(op):
       yield from all_ops(inner)
 
 

@@ -76,8 +76,8 @@ FEATURES = (
 
         Converting one op at a time fails when an intermediate value has
         another shape in each row, and drops side effects that no output needs.
-        Put each stretch that has no converter in one loop, which a new kernel
-        runs, and convert side effects, branches, loops and optionals.
+        Put each stretch that has no converter in one loop, and convert side
+        effects, branches, loops, optionals and custom gradients.
         Optionals keep their handle data through control flow and its
         gradients, which their conversion relies on.
         """,
@@ -87,6 +87,7 @@ FEATURES = (
             "python/framework/retired_ops*",
             "python/ops/optional_*",
             f"{_PFOR}/*",
+            f"{_PFOR}/converters/control_flow/*",
         ),
         patches=(
             "*optional*",

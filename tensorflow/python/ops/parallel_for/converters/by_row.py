@@ -4,7 +4,7 @@
 from typing import Any
 
 from tensorflow.python.framework import tensor as tensor_lib
-from tensorflow.python.ops.parallel_for import row_loop
+from tensorflow.python.ops.parallel_for.conversion import row_loop
 from tensorflow.python.ops.parallel_for.converters import rules
 
 

@@ -11,8 +11,8 @@ from typing import TypeAlias
 from tensorflow.core.framework import attr_value_pb2
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_util
-from tensorflow.python.ops.parallel_for import graph_copy
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.converters import rows
 
 # pylint: disable=protected-access
@@ -24,7 +24,7 @@ Tensor: TypeAlias = tensor_lib.Tensor
 def emit(pfor_input: Input, inputs: Sequence[Tensor]) -> list[Tensor]:
   """Returns the outputs of a copy of the op that reads `inputs`."""
   op = pfor_input.op
-  attrs = graph_copy.copy_attrs(op)
+  attrs = graphs.copy_attrs(op)
   for i, (t, original) in enumerate(zip(inputs, op.inputs)):
     if t.dtype != original.dtype:  # Indices that were widened.
       attrs[op.op_def.input_arg[i].type_attr] = attr_value_pb2.AttrValue(

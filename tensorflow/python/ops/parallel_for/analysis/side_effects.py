@@ -8,8 +8,8 @@ from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import control_flow_util
-from tensorflow.python.ops.parallel_for import graph_copy
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.analysis import graphs
 
 # pylint: disable=protected-access
 Operation: TypeAlias = ops.Operation
@@ -37,7 +37,7 @@ def runs_for_each_row(op: Operation) -> bool:
 def _initializes_variable(op: Operation) -> bool:
   """Whether `op` is what `tf.Variable` leaves in the trace that creates it."""
   return (
-      op.type in graph_copy.IFS and op.inputs[0].op.type == "VarIsInitializedOp"
+      op.type in graphs.IFS and op.inputs[0].op.type == "VarIsInitializedOp"
   )
 
 
@@ -48,9 +48,9 @@ def has_effect(op: Operation) -> bool:
   if op.type == "Assert":  # XLA ignores it.
     graph = ops.get_default_graph()
     return not control_flow_util.GraphOrParentsInXlaContext(graph)
-  graphs = graph_copy.function_graphs(op)
-  return not graphs or any(
-      has_effect(inner) for graph in graphs for inner in graph.control_outputs
+  functions = graphs.function_graphs(op)
+  return not functions or any(
+      has_effect(inner) for f in functions for inner in f.control_outputs
   )
 
 
@@ -69,14 +69,14 @@ def written_resources(op: Operation) -> set[Any]:
   """Returns those of `resources(op)` by which a row may affect the next."""
   if not (resources(op) and runs_for_each_row(op)):
     return set()
-  graphs = graph_copy.function_graphs(op)
-  if not graphs:
+  functions = graphs.function_graphs(op)
+  if not functions:
     converts = pfor._pfor_converter_registry.get(op.type) is not None
     return set() if converts else resources(op)
   written = set()
-  for graph in graphs:
+  for graph in functions:
     inner = set().union(*map(written_resources, graph.get_operations()))
-    for argument, t in zip(graph_copy.function_arguments(op), graph.inputs):
+    for argument, t in zip(graphs.function_arguments(op), graph.inputs):
       if t.ref() in inner:
         written.add(_handle(argument))
   return written

@@ -20,11 +20,11 @@ from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import handle_data_util
 from tensorflow.python.ops import list_ops
 from tensorflow.python.ops import math_ops
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for import row_values
-from tensorflow.python.ops.parallel_for import scope as scope_lib
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_values
+from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 
 # pylint: disable=protected-access
 Decline = pfor.ConversionNotImplementedError
@@ -234,7 +234,7 @@ def _add_dense_item(
       op.type,
       layouts.flatten([handle, *indices, item]),
       [dtypes.variant],
-      graph_copy.copy_attrs(op),
+      graphs.copy_attrs(op),
   )
   return layouts.unflatten([layout], result.outputs)
 

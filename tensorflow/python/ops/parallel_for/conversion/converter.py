@@ -17,17 +17,21 @@ from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import gen_array_ops
 from tensorflow.python.ops import gen_optional_ops
-from tensorflow.python.ops.parallel_for import control_flow_converters
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for import plan as plan_lib
-from tensorflow.python.ops.parallel_for import row_loop
-from tensorflow.python.ops.parallel_for import row_values
-from tensorflow.python.ops.parallel_for import scope as scope_lib
-from tensorflow.python.ops.parallel_for import shape_probe
-from tensorflow.python.ops.parallel_for import side_effects
-from tensorflow.python.ops.parallel_for import variant_converters
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.analysis import schedule
+from tensorflow.python.ops.parallel_for.analysis import shape_probe
+from tensorflow.python.ops.parallel_for.analysis import side_effects
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_loop
+from tensorflow.python.ops.parallel_for.conversion import row_values
+from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  branch_converters,
+)
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  variant_converters,
+)
 
 # pylint: disable=protected-access
 Decline = pfor.ConversionNotImplementedError
@@ -116,14 +120,14 @@ def call(
   if uses_v1_control_flow(body):
     raise Decline("its function has TensorFlow 1's control flow.")
   effects = list(filter(side_effects.has_effect, graph.control_outputs))
-  plan = plan_lib.Plan(body, results, effects, pinned)
+  plan = schedule.Schedule(body, results, effects, pinned)
   converter = convert(scope, plan, list(zip(graph.inputs, arguments)))
   return list(map(converter.value, results)), converter.completions(effects)
 
 
 def convert(
     scope: scope_lib.Scope,
-    plan: plan_lib.Plan,
+    plan: schedule.Schedule,
     inputs: Sequence[tuple[Tensor, Value | None]],
     sparse_results: Collection[Any] = (),
 ) -> "Converter":
@@ -143,7 +147,7 @@ class Converter(pfor.PFor):
   def __init__(
       self,
       scope: scope_lib.Scope,
-      plan: plan_lib.Plan,
+      plan: schedule.Schedule,
       inputs: Sequence[tuple[Tensor, Value | None]],
       sparse_results: Collection[Any],
   ):
@@ -199,7 +203,7 @@ class Converter(pfor.PFor):
   def run(self) -> None:
     waiting = self.plan.order
     while waiting:
-      stretch: plan_lib.Stretch = {}
+      stretch: schedule.Stretch = {}
       blocked: dict[Operation, None] = {}
       for op in waiting:
         needs = [s for s in self.plan.sources(op) if s in blocked]
@@ -228,7 +232,7 @@ class Converter(pfor.PFor):
     if op.type == "Identity" or self._is_reduction(op):
       return None
     if not (
-        op.type in control_flow_converters.OP_TYPES
+        op.type in branch_converters.OP_TYPES
         or op.type in variant_converters.OP_TYPES
         or pfor._pfor_converter_registry.get(op.type)
     ):
@@ -299,11 +303,11 @@ class Converter(pfor.PFor):
     if self._is_reduction(op):
       return self._convert_reduction(op.outputs[0])
     # A copy of a call would be hidden from gradient tapes.
-    if shared and op.type not in graph_copy.CALLS:
-      copy = graph_copy.copy_op(op, [value.t for value in inputs])
+    if shared and op.type not in graphs.CALLS:
+      copy = graphs.copy_op(op, [value.t for value in inputs])
       return [pfor.wrap(t, False) for t in copy.outputs]
-    if op.type in control_flow_converters.OP_TYPES:
-      return control_flow_converters.convert(self, op, inputs)
+    if op.type in branch_converters.OP_TYPES:
+      return branch_converters.convert(self, op, inputs)
     outputs = variant_converters.convert(self.scope, op, inputs)
     if outputs is not None:
       return outputs
@@ -363,7 +367,7 @@ class Converter(pfor.PFor):
         if t.op not in stretch
     }
 
-  def _varying(self, stretch: plan_lib.Stretch) -> list[Tensor]:
+  def _varying(self, stretch: schedule.Stretch) -> list[Tensor]:
     """Returns the tensors that leave `stretch` and cannot simply be stacked."""
     if self.pfor_config is not None and self.pfor_config._has_reductions():
       return []  # A reduction needs all rows, so it cannot join a loop.
@@ -384,7 +388,7 @@ class Converter(pfor.PFor):
       varying += [t for t in unsure if t.ref() not in fixed]
     return varying
 
-  def _run_per_row(self, stretch: plan_lib.Stretch) -> None:
+  def _run_per_row(self, stretch: schedule.Stretch) -> None:
     for t in self._varying(stretch):
       if not self.plan.is_pinned(t):  # Variants are, by their scalar shape.
         raise VaryingResultError(t)
@@ -410,7 +414,7 @@ class Converter(pfor.PFor):
         self.plan.per_row[op] = "its result is read by ops that run per row."
     raise _RedoError
 
-  def _emit_loop(self, stretch: plan_lib.Stretch) -> None:
+  def _emit_loop(self, stretch: schedule.Stretch) -> None:
     entering = self._entering(stretch)
     blocks = {t: value.t for t, value in entering.items() if value.is_stacked}
     leaving = self.plan.leaving(stretch)
@@ -419,7 +423,7 @@ class Converter(pfor.PFor):
       tensors = {t: value.t for t, value in entering.items()}
       for t, row in zip(blocks, rows):
         tensors[t] = row
-      copies = graph_copy.replay(stretch, tensors)
+      copies = graphs.replay(stretch, tensors)
       effects = [op for op in copies if op._is_stateful]
       return [tensors[t.ref()] for t in leaving], effects
 

@@ -7,7 +7,7 @@ from absl import flags
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.ops.parallel_for import loop_test_base
+from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
 _FIRST = flags.DEFINE_integer("first_seed", 0, "The first program to try.")
 _COUNT = flags.DEFINE_integer("programs", 6, "How many programs to try.")

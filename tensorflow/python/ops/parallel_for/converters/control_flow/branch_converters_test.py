@@ -5,7 +5,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.ops.parallel_for import loop_test_base
+from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
 FLOATS = [-2.0, 0.5, 3.0, -0.25]
 MATRIX = [[1.0, 2.0, 3.0], [-4.0, 0.5, 1.0], [0.25, 0.5, 0.0]]

@@ -16,14 +16,16 @@ from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import control_flow_ops
 from tensorflow.python.ops import gen_sparse_ops
 from tensorflow.python.ops import math_ops
-from tensorflow.python.ops.parallel_for import conversion
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for import plan as plan_lib
-from tensorflow.python.ops.parallel_for import row_values
-from tensorflow.python.ops.parallel_for import scope as scope_lib
-from tensorflow.python.ops.parallel_for import side_effects
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.analysis import schedule
+from tensorflow.python.ops.parallel_for.analysis import side_effects
+from tensorflow.python.ops.parallel_for.conversion import (
+  converter as converter_lib,
+)
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_values
+from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 from tensorflow.python.platform import tf_logging as logging
 from tensorflow.python.util import nest
 
@@ -74,7 +76,7 @@ def convert(
     warn: bool,
 ) -> list[Any]:
   """Returns the stacked `outputs`: tensors, sparse tensors, ops or None."""
-  if conversion.uses_v1_control_flow(body) or any(
+  if converter_lib.uses_v1_control_flow(body) or any(
       op.type.startswith(("Stack", "TensorArray")) for op in body
   ):
     converter = pfor.PFor(
@@ -156,13 +158,13 @@ class _Body:
         sparse = self._stack_sparse(converter, i)
         values += [pfor.wrap(t, False) for t in _components(sparse)]
       elif isinstance(y, tensor_lib.Tensor):
-        t = conversion.stacked_tensor(converter.value(y), scope.length)
+        t = converter_lib.stacked_tensor(converter.value(y), scope.length)
         has_rows = t.shape.rank != 0
         values.append(pfor.wrap(t, has_rows))
     with ops.control_dependencies(converter.completions(self._effects)):
       return [*values, pfor.wrap(array_ops.identity(True), False)]
 
-  def _convert_ops(self, scope: scope_lib.Scope) -> conversion.Converter:
+  def _convert_ops(self, scope: scope_lib.Scope) -> converter_lib.Converter:
     while True:
       dense = [y for y in self._outputs if isinstance(y, tensor_lib.Tensor)]
       dense += self._serialized.values()
@@ -173,11 +175,11 @@ class _Body:
           and i not in self._serialized
       }
       parts = [t for components in sparse.values() for t in components]
-      plan = plan_lib.Plan(self._ops, dense + parts, self._effects, dense)
+      plan = schedule.Schedule(self._ops, dense + parts, self._effects, dense)
       whole = {t.ref() for t in parts} - {t.ref() for t in dense}
       try:
-        return conversion.convert(scope, plan, [], whole)
-      except conversion.VaryingResultError as error:
+        return converter_lib.convert(scope, plan, [], whole)
+      except converter_lib.VaryingResultError as error:
         for i, components in sparse.items():
           if any(t is error.tensor for t in components):
             with self._graph.as_default():
@@ -186,7 +188,7 @@ class _Body:
             self._ops.append(t.op)
 
   def _stack_sparse(
-      self, converter: conversion.Converter, i: int
+      self, converter: converter_lib.Converter, i: int
   ) -> SparseTensor:
     y = self._outputs[i]
     values = list(map(converter.value, _components(y)))
@@ -195,9 +197,9 @@ class _Body:
     converter.scope.require_rows()
     length = converter.scope.length
     if i not in self._serialized:
-      tensors = [conversion.stacked_tensor(v, length) for v in values]
+      tensors = [converter_lib.stacked_tensor(v, length) for v in values]
       return converter._restack_sparse_tensor_logically(*tensors)
-    rows = conversion.stacked_tensor(
+    rows = converter_lib.stacked_tensor(
         converter.value(self._serialized[i]), length
     )
     sparse = SparseTensor(*gen_sparse_ops.deserialize_sparse(rows, y.dtype))
@@ -210,10 +212,10 @@ class _Body:
     """Keeps the traced ops from running too, as they would for row 0."""
     body = set(self._ops)
     retired = {self._loop_var.op, *self._replaced}
-    for op in graph_copy.in_dependency_order(
-        self._ops, lambda op: [s for s in graph_copy.sources(op) if s in body]
+    for op in graphs.in_dependency_order(
+        self._ops, lambda op: [s for s in graphs.sources(op) if s in body]
     ):
-      if not retired.isdisjoint(graph_copy.sources(op)):
+      if not retired.isdisjoint(graphs.sources(op)):
         retired.add(op)
     retired_ops.retire(retired)
 

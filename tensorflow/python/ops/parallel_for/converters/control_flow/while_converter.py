@@ -12,15 +12,17 @@ from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
-from tensorflow.python.ops.parallel_for import divergence
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for import row_values
-from tensorflow.python.ops.parallel_for import scope as scope_lib
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_values
+from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  divergence,
+)
 
 # pylint: disable=protected-access
-Converter = Any  # `conversion.Converter`, which imports this module.
+Converter = Any  # `converter.Converter`, which imports this module.
 Layout: TypeAlias = layouts.Layout
 Tensor: TypeAlias = tensor_lib.Tensor
 Value: TypeAlias = layouts.Value
@@ -68,7 +70,7 @@ class _Loop:
     self._scope: scope_lib.Scope = converter.scope
     self._op = op
     self._inputs = inputs
-    self._cond, self._body = graph_copy.function_graphs(op)
+    self._cond, self._body = graphs.function_graphs(op)
     # The other inputs pass through the body unchanged.
     self._carried = [
         i

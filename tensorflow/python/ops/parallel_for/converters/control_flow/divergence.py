@@ -9,13 +9,13 @@ from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for import plan as plan_lib
-from tensorflow.python.ops.parallel_for import row_values
-from tensorflow.python.ops.parallel_for import scope as scope_lib
-from tensorflow.python.ops.parallel_for import shape_probe
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.analysis import schedule
+from tensorflow.python.ops.parallel_for.analysis import shape_probe
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_values
+from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 
 Decline = pfor.ConversionNotImplementedError
 Tensor: TypeAlias = tensor_lib.Tensor
@@ -84,7 +84,7 @@ class Check:
       raise Decline("it uses a list whose elements have no static shape.")
 
   def for_output(
-      self, t: Tensor, plan: plan_lib.Plan
+      self, t: Tensor, plan: schedule.Schedule
   ) -> Callable[[layouts.Layout], None]:
     """Returns the `check` with which to `stitch` the rows of output `t`."""
 
@@ -112,6 +112,6 @@ def _keeps_lengths(op: ops.Operation) -> bool:
     return op.type in _KEEP_LENGTH and not grows
   return all(
       _keeps_lengths(inner)
-      for graph in graph_copy.function_graphs(op)
+      for graph in graphs.function_graphs(op)
       for inner in graph.get_operations()
   )

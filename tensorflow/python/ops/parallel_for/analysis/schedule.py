@@ -9,8 +9,8 @@ from typing import TypeAlias
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import side_effects
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.analysis import side_effects
 
 Operation: TypeAlias = ops.Operation
 Tensor: TypeAlias = tensor_lib.Tensor
@@ -18,7 +18,7 @@ Tensor: TypeAlias = tensor_lib.Tensor
 Stretch: TypeAlias = dict[Operation, str]
 
 
-class Plan:
+class Schedule:
   """The ops that some results and side effects need.
 
   Attributes:
@@ -47,12 +47,12 @@ class Plan:
     self._previous: dict[Operation, Operation] = {}
     wanted = {*effects, *(t.op for t in results)}
     targets = [op for op in body if op in wanted]
-    self.order = graph_copy.in_dependency_order(targets, self.sources)
+    self.order = graphs.in_dependency_order(targets, self.sources)
     self.per_row: Stretch = {}
     self._sharers: dict[Operation, list[Operation]] = {}
     self._order_side_effects(effects)
     if self._previous:
-      self.order = graph_copy.in_dependency_order(self.order, self.sources)
+      self.order = graphs.in_dependency_order(self.order, self.sources)
     self._readers = collections.defaultdict(list)
     for op in self.order:
       for t in op.inputs:
@@ -66,7 +66,7 @@ class Plan:
     written = {op: side_effects.written_resources(op) for op in self.order}
     for resource in set().union(*written.values()):
       users = [op for op in written if resource in side_effects.resources(op)]
-      if len(users) == 1 and users[0].type in graph_copy.CALLS:
+      if len(users) == 1 and users[0].type in graphs.CALLS:
         continue  # The plan for its function sees to it.
       for op in users:
         self.per_row[op] = "it uses a resource that each row changes."
@@ -78,7 +78,7 @@ class Plan:
   def sources(self, op: Operation) -> list[Operation]:
     """Returns the ops of the body that must be converted before `op`."""
     previous = [self._previous[op]] if op in self._previous else []
-    return [s for s in graph_copy.sources(op) + previous if s in self]
+    return [s for s in graphs.sources(op) + previous if s in self]
 
   def readers(self, t: Tensor) -> list[Operation]:
     return self._readers.get(t.ref(), [])
@@ -140,7 +140,7 @@ class Plan:
             drawn_in[user] = self.per_row[user]
       if not drawn_in:
         return stretch
-      for op in graph_copy.in_dependency_order(
+      for op in graphs.in_dependency_order(
           drawn_in,
           lambda op: [s for s in self.sources(op) if s in unconverted],
       ):
@@ -163,7 +163,7 @@ class Plan:
 
   def variant_sources(self, t: Tensor) -> list[Operation]:
     """Returns the op that makes `t`, and those that make its variant inputs."""
-    return graph_copy.in_dependency_order(
+    return graphs.in_dependency_order(
         [t.op],
         lambda op: [
             x.op

@@ -19,8 +19,8 @@ from tensorflow.python.ops import handle_data_util
 from tensorflow.python.ops import list_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.conversion import layouts
 
 # pylint: disable=protected-access
 Layout: TypeAlias = layouts.Layout

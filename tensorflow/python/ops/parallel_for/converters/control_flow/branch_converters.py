@@ -14,16 +14,20 @@ from tensorflow.python.ops import cond_v2
 from tensorflow.python.ops import control_flow_util_v2
 from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import math_ops
-from tensorflow.python.ops.parallel_for import divergence
-from tensorflow.python.ops.parallel_for import graph_copy
-from tensorflow.python.ops.parallel_for import layouts
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for import row_values
-from tensorflow.python.ops.parallel_for import scope as scope_lib
-from tensorflow.python.ops.parallel_for import while_converter
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_values
+from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  divergence,
+)
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  while_converter,
+)
 
 # pylint: disable=protected-access
-Converter = Any  # `conversion.Converter`, which imports this module.
+Converter = Any  # `converter.Converter`, which imports this module.
 Operation: TypeAlias = ops.Operation
 Tensor: TypeAlias = tensor_lib.Tensor
 Value: TypeAlias = layouts.Value
@@ -31,10 +35,10 @@ Value: TypeAlias = layouts.Value
 OP_TYPES = frozenset(
     (
         "Assert",
-        *graph_copy.CALLS,
-        *graph_copy.CASES,
-        *graph_copy.IFS,
-        *graph_copy.WHILES,
+        *graphs.CALLS,
+        *graphs.CASES,
+        *graphs.IFS,
+        *graphs.WHILES,
     )
 )
 
@@ -46,9 +50,9 @@ def convert(
   used = [i for i, t in enumerate(op.outputs) if converter.is_used(t)]
   if op.type == "Assert":
     values = _assert(converter.scope, op, inputs)
-  elif op.type in graph_copy.CALLS:
+  elif op.type in graphs.CALLS:
     values = _call(converter, op, inputs, used)
-  elif op.type in graph_copy.WHILES:
+  elif op.type in graphs.WHILES:
     values = while_converter.convert(converter, op, inputs, used)
   elif inputs[0].is_stacked:
     values = _branch_by_row(converter, op, inputs, used)
@@ -85,7 +89,7 @@ def _call(
     converter: Converter, op: Operation, inputs: list[Value], used: list[int]
 ) -> list[Value]:
   """Inlines the function."""
-  (graph,) = graph_copy.function_graphs(op)
+  (graph,) = graphs.function_graphs(op)
   results = [graph.outputs[i] for i in used]
   pinned = _pinned(converter, op, graph, used)
   return converter.call(converter.scope, graph, inputs, results, pinned)[0]
@@ -123,8 +127,8 @@ def _branch_together(
   """Converts a conditional in which all rows take the same branch."""
   scope = converter.scope
   selector, *arguments = inputs
-  graphs, results = [], []
-  for source in graph_copy.function_graphs(op):
+  functions, results = [], []
+  for source in graphs.function_graphs(op):
     graph = control_flow_util_v2.CondBranchFuncGraph(
         control_flow_util_v2.unique_fn_name("pfor_", "branch"),
         collections=ops.get_default_graph()._collections,
@@ -135,14 +139,14 @@ def _branch_together(
       results.append(values[:-1])
       return values[-1].t
 
-    graphs.append(
+    functions.append(
         func_graph.func_graph_from_py_func(
             graph.name, trace, [], {}, func_graph=graph
         )
     )
   # The layouts of the outputs are known only now, with all branches traced.
   joined = list(map(row_values.common_layout, zip(*results)))
-  for graph, values in zip(graphs, results):
+  for graph, values in zip(functions, results):
     with graph.as_default():
       tensors = layouts.flatten(
           row_values.conform(value, layout, scope.length)
@@ -150,11 +154,11 @@ def _branch_together(
       )
       graph.outputs = [*map(array_ops.identity, tensors), *graph.outputs]
       graph.structured_outputs = list(graph.outputs)
-  captures = [graph.external_captures for graph in graphs]
-  if op.type in graph_copy.IFS:
-    outputs = cond_v2._build_cond(selector.t, *graphs, *captures, False)
+  captures = [graph.external_captures for graph in functions]
+  if op.type in graphs.IFS:
+    outputs = cond_v2._build_cond(selector.t, *functions, *captures, False)
   else:
-    outputs = cond_v2._build_case(selector.t, graphs, captures)
+    outputs = cond_v2._build_case(selector.t, functions, captures)
   return layouts.unflatten(joined, outputs)
 
 
@@ -164,17 +168,17 @@ def _branch_by_row(
   """Converts a conditional by running each branch on the rows that take it."""
   scope = converter.scope
   selector, *arguments = inputs
-  graphs = graph_copy.function_graphs(op)
-  if op.type in graph_copy.IFS:
+  functions = graphs.function_graphs(op)
+  if op.type in graphs.IFS:
     predicates = divergence.truth(selector.t)
     masks = [predicates, math_ops.logical_not(predicates)]
   else:
-    last = len(graphs) - 1  # Also for indices that are out of range.
+    last = len(functions) - 1  # Also for indices that are out of range.
     masks = [math_ops.equal(selector.t, i) for i in range(last)]
     masks.append((selector.t < 0) | (selector.t >= last))
   everyone = math_ops.range(scope.length)
   positions = [row_values.select(everyone, mask) for mask in masks]
-  check = divergence.Check(scope, op, inputs, _is_gradient(graphs))
+  check = divergence.Check(scope, op, inputs, _is_gradient(functions))
 
   def convert_rows(graph: func_graph.FuncGraph, rows: Tensor) -> list[Value]:
     outputs = {graph.outputs[i].ref() for i in used}
@@ -194,7 +198,7 @@ def _branch_by_row(
       return run()
     return row_values.when(array_ops.size(rows) > 0, run)
 
-  results = list(map(convert_rows, graphs, positions))
+  results = list(map(convert_rows, functions, positions))
   return [
       row_values.stitch(
           positions, values, check.for_output(op.outputs[i], converter.plan)
@@ -203,7 +207,7 @@ def _branch_by_row(
   ]
 
 
-def _is_gradient(graphs: list[func_graph.FuncGraph]) -> bool:
+def _is_gradient(functions: list[func_graph.FuncGraph]) -> bool:
   """Whether each output has the shape of the input it is the gradient for."""
   return all(
       isinstance(graph, cond_v2._CondGradFuncGraph)
@@ -211,5 +215,5 @@ def _is_gradient(graphs: list[func_graph.FuncGraph]) -> bool:
           isinstance(output, indexed_slices.IndexedSlices)
           for output in graph.structured_outputs
       )
-      for graph in graphs
+      for graph in functions
   )

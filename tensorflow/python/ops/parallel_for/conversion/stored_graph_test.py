@@ -6,7 +6,7 @@ import pathlib
 import tensorflow as tf
 
 # For each row of `seeds`: three stateless uniform numbers, and its text.
-_GRAPH = pathlib.Path(__file__).parent / "testing" / "map_rows_graph.pb"
+_GRAPH = pathlib.Path(__file__).parents[1] / "testing" / "map_rows_graph.pb"
 _SEEDS = [[1, 2], [3, 4], [50, 60]]
 
 

@@ -19,7 +19,7 @@ from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_shape
 from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops import array_ops
-from tensorflow.python.ops.parallel_for import graph_copy
+from tensorflow.python.ops.parallel_for.analysis import graphs
 
 Tensor: TypeAlias = tensor_lib.Tensor
 
@@ -75,16 +75,16 @@ def _infer_all(
 
 def _infer(op: ops.Operation, inputs: list[Tensor]) -> list[Tensor]:
   """Returns stand-ins for the outputs of `op`."""
-  graphs = graph_copy.function_graphs(op)
-  if not graphs:
-    return graph_copy.copy_op(op, inputs).outputs
-  if op.type in graph_copy.CALLS:
-    return _call(graphs[0], inputs)
-  if op.type not in graph_copy.WHILES:
-    return _either([_call(graph, inputs[1:]) for graph in graphs])
+  functions = graphs.function_graphs(op)
+  if not functions:
+    return graphs.copy_op(op, inputs).outputs
+  if op.type in graphs.CALLS:
+    return _call(functions[0], inputs)
+  if op.type not in graphs.WHILES:
+    return _either([_call(graph, inputs[1:]) for graph in functions])
   state = _either([inputs])
   while True:
-    widened = _either([state, _call(graphs[1], state)])
+    widened = _either([state, _call(functions[1], state)])
     if [t.shape for t in widened] == [t.shape for t in state]:
       return state
     state = widened
@@ -92,7 +92,7 @@ def _infer(op: ops.Operation, inputs: list[Tensor]) -> list[Tensor]:
 
 def _call(graph: func_graph.FuncGraph, inputs: list[Tensor]) -> list[Tensor]:
   tensors = {t.ref(): value for t, value in zip(graph.inputs, inputs)}
-  operations = graph_copy.in_dependency_order(
+  operations = graphs.in_dependency_order(
       [t.op for t in graph.outputs], lambda op: [t.op for t in op.inputs]
   )
   arguments = {t.op for t in graph.inputs}

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.ops.parallel_for import control_flow_ops
-from tensorflow.python.ops.parallel_for import loop_body
-from tensorflow.python.ops.parallel_for import loop_test_base
+from tensorflow.python.ops.parallel_for.conversion import loop_body
+from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
 COUNTS = [2, 0, 5, 1]
 MATRIX = [[1.0, 2.0, 3.0], [-4.0, 0.5, 1.0], [0.0, -0.5, 0.0]]

@@ -4,7 +4,7 @@
 from absl.testing import parameterized
 import tensorflow as tf
 
-from tensorflow.python.ops.parallel_for import loop_test_base
+from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
 Optional = tf.experimental.Optional
 SCALAR = tf.TensorSpec([])
