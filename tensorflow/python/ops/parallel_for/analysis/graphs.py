@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from tensorflow.python.eager import execute
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
+from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import control_flow_util_v2
 from tensorflow.python.ops import handle_data_util
@@ -31,6 +32,27 @@ def function_arguments(op: Operation) -> Sequence[Tensor]:
 
 def function_graphs(op: Operation) -> list[func_graph.FuncGraph]:
   """Returns a call's function, the branches, or a loop's condition and body."""
+  names = _function_names(op)
+  if not names:
+    return []
+  # A graph that has to be rebuilt must be the same one each time.
+  if getattr(op, "_pfor_functions", [None])[0] != names:
+    op._pfor_functions = names, [_function_graph(op, name) for name in names]
+  return op._pfor_functions[1]
+
+
+def inner_operations(op: Operation) -> list[Operation]:
+  """Returns the ops of those functions of `op` that were traced or loaded."""
+  functions = [_find_function(op, name) for name in _function_names(op)]
+  return [
+      inner
+      for function in functions
+      if hasattr(function, "graph")
+      for inner in retired_ops.live_operations(function.graph)
+  ]
+
+
+def _function_names(op: Operation) -> list[str]:
   if op.type in CALLS:
     functions = [op.get_attr("f")]
   elif op.type in IFS:
@@ -40,8 +62,8 @@ def function_graphs(op: Operation) -> list[func_graph.FuncGraph]:
   elif op.type in WHILES:
     functions = [op.get_attr("cond"), op.get_attr("body")]
   else:
-    return []
-  return [_function_graph(op, function.name) for function in functions]
+    functions = []
+  return [function.name for function in functions]
 
 
 def _function_graph(op: Operation, name: str) -> func_graph.FuncGraph:
@@ -59,6 +81,19 @@ def _find_function(op: Operation, name: str) -> Any:
   while graph is not None and not graph._is_function(name):
     graph = getattr(graph, "outer_graph", None)
   return None if graph is None else graph._get_function(name)
+
+
+def encloses(outer: ops.Graph, graph: ops.Graph | None) -> bool:
+  """Whether `graph` is `outer`, or was traced within it."""
+  while graph is not None and graph is not outer:
+    graph = getattr(graph, "outer_graph", None)
+  return graph is not None
+
+
+def through_identities(t: Tensor) -> Tensor:
+  while t.op.type == "Identity":
+    t = t.op.inputs[0]
+  return t
 
 
 def sources(op: Operation) -> list[Operation]:
@@ -129,22 +164,3 @@ def copy_op(op: Operation, inputs: Sequence[Tensor]) -> Operation:
   flat_attrs = [x for name in attrs for x in (name, copy.get_attr(name))]
   execute.record_gradient(op.type, copy.inputs, tuple(flat_attrs), copy.outputs)
   return copy
-
-
-def replay(
-    operations: Iterable[Operation], tensors: dict[Any, Tensor]
-) -> list[Operation]:
-  """Copies ops that are in dependency order, and returns the copies.
-
-  Args:
-    operations: The ops. Control inputs that are not among them are dropped.
-    tensors: What to read in place of each input, by its `ref()`. The outputs
-      of the copies are added.
-  """
-  copies: dict[Operation, Operation] = {}
-  for op in operations:
-    controls = [copies[c] for c in op.control_inputs if c in copies]
-    with ops.control_dependencies(controls):
-      copies[op] = copy_op(op, [tensors[t.ref()] for t in op.inputs])
-    tensors.update(zip((t.ref() for t in op.outputs), copies[op].outputs))
-  return list(copies.values())

@@ -9,9 +9,12 @@ from typing import TypeAlias
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops.parallel_for.analysis import backward
+from tensorflow.python.ops.parallel_for.analysis import draws
 from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.analysis import side_effects
 
+# pylint: disable=protected-access
 Operation: TypeAlias = ops.Operation
 Tensor: TypeAlias = tensor_lib.Tensor
 # Ops that run in one loop over the rows, each with the reason why.
@@ -24,6 +27,7 @@ class Schedule:
   Attributes:
     order: The ops, each after those that it depends on.
     per_row: Ops that must not be vectorized, each with the reason why.
+    draws: The place of each draw from a generator that needs no loop.
   """
 
   def __init__(
@@ -44,18 +48,20 @@ class Schedule:
     self._body = dict.fromkeys(body)
     self._results = {t.ref() for t in results}
     self._pinned = {t.ref() for t in pinned}
+    self._hidden: dict[Operation, list[Tensor]] = {}
     self._previous: dict[Operation, Operation] = {}
     wanted = {*effects, *(t.op for t in results)}
     targets = [op for op in body if op in wanted]
     self.order = graphs.in_dependency_order(targets, self.sources)
     self.per_row: Stretch = {}
+    self.draws: dict[Operation, draws.Place | None] = {}
     self._sharers: dict[Operation, list[Operation]] = {}
     self._order_side_effects(effects)
     if self._previous:
       self.order = graphs.in_dependency_order(self.order, self.sources)
     self._readers = collections.defaultdict(list)
     for op in self.order:
-      for t in op.inputs:
+      for t in self.inputs(op):
         self._readers[t.ref()].append(op)
 
   def __contains__(self, op: Operation) -> bool:
@@ -68,17 +74,45 @@ class Schedule:
       users = [op for op in written if resource in side_effects.resources(op)]
       if len(users) == 1 and users[0].type in graphs.CALLS:
         continue  # The plan for its function sees to it.
-      for op in users:
-        self.per_row[op] = "it uses a resource that each row changes."
-        self._sharers.setdefault(op, []).extend(users)
-    ordered = {*effects, *self.per_row}
+      users.sort(key=lambda op: op._id)
+      if places := draws.places(users, effects):
+        self.draws |= places
+      else:
+        self._share(users, "it uses a resource that each row changes.")
+    for op in self.order:
+      if calls := [c for c in side_effects.taped_calls(op) if c in self]:
+        self._share([op, *calls], "a py_function keeps one row's tape.")
+    ordered = {*effects, *self.per_row, *self.draws}
     chain = [op for op in self._body if op in ordered]
     self._previous = {b: a for a, b in itertools.pairwise(chain)}
+
+  def _share(self, users: list[Operation], reason: str) -> None:
+    for op in users:
+      self.per_row[op] = reason
+      self._sharers.setdefault(op, []).extend(users)
+
+  def allow_reordered_draws(self) -> None:
+    """Lets all rows make one draw before any of them makes the next."""
+    for op, users in self._sharers.items():
+      if all(map(draws.only_draws, users)):
+        self.per_row.pop(op, None)
+
+  def inputs(self, op: Operation) -> list[Tensor]:
+    """Returns the inputs of `op`, and what custom gradients in it read."""
+    if op not in self._hidden:
+      self._hidden[op] = [
+          t
+          for t in backward.hidden_inputs(op)
+          # One that came later could be computed from the op's own result.
+          if t.graph is not op.graph or t.op._id < op._id
+      ]
+    return [*op.inputs, *self._hidden[op]]
 
   def sources(self, op: Operation) -> list[Operation]:
     """Returns the ops of the body that must be converted before `op`."""
     previous = [self._previous[op]] if op in self._previous else []
-    return [s for s in graphs.sources(op) + previous if s in self]
+    found = [t.op for t in self.inputs(op)] + op.control_inputs + previous
+    return [source for source in found if source in self]
 
   def readers(self, t: Tensor) -> list[Operation]:
     return self._readers.get(t.ref(), [])

@@ -8,7 +8,9 @@ from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import control_flow_util
+from tensorflow.python.ops import script_ops
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.analysis import draws
 from tensorflow.python.ops.parallel_for.analysis import graphs
 
 # pylint: disable=protected-access
@@ -55,9 +57,7 @@ def has_effect(op: Operation) -> bool:
 
 
 def _handle(t: tensor_lib.Tensor) -> Any:
-  while t.op.type == "Identity":
-    t = t.op.inputs[0]
-  return t.ref()
+  return graphs.through_identities(t).ref()
 
 
 def resources(op: Operation) -> set[Any]:
@@ -72,7 +72,7 @@ def written_resources(op: Operation) -> set[Any]:
   functions = graphs.function_graphs(op)
   if not functions:
     converts = pfor._pfor_converter_registry.get(op.type) is not None
-    return set() if converts else resources(op)
+    return set() if converts and op.type != draws.DRAW else resources(op)
   written = set()
   for graph in functions:
     inner = set().union(*map(written_resources, graph.get_operations()))
@@ -80,3 +80,13 @@ def written_resources(op: Operation) -> set[Any]:
       if t.ref() in inner:
         written.add(_handle(argument))
   return written
+
+
+def taped_calls(op: Operation) -> list[Operation]:
+  """If `op` is the gradient of a `py_function`, returns the call's op."""
+  if op.type != "EagerPyFunc":
+    return []
+  function = script_ops._py_funcs.get(op.get_attr("token").decode())
+  if not getattr(function, "_is_grad_func", False):
+    return []
+  return [source for source in op.control_inputs if source.type == op.type]

@@ -8,16 +8,19 @@ only values of one shape for all rows leave it, and becomes one loop.
 
 from collections.abc import Collection, Iterable, Sequence
 import contextlib
-from typing import Any, TypeAlias
+import dataclasses
+from typing import Any, NoReturn, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_array_ops
 from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.analysis import backward
 from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.analysis import schedule
 from tensorflow.python.ops.parallel_for.analysis import shape_probe
@@ -28,6 +31,9 @@ from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 from tensorflow.python.ops.parallel_for.converters.control_flow import (
   branch_converters,
+)
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  gradient_converters,
 )
 from tensorflow.python.ops.parallel_for.converters.control_flow import (
   variant_converters,
@@ -69,6 +75,13 @@ def _with_checked_shape(value: Value, shape: layouts.TensorShape) -> Value:
     return value
   rows = layouts.TensorShape([None]).concatenate(shape)
   return pfor.wrap(gen_array_ops.ensure_shape(value.t, rows))
+
+
+def _too_late(t: Tensor) -> NoReturn:
+  raise LookupError(
+      f"A custom gradient reads {t.name}, which is computed after its function "
+      "has returned. pfor needs it to be computed before."
+  )
 
 
 def uses_v1_control_flow(operations: Iterable[Operation]) -> bool:
@@ -160,9 +173,12 @@ class Converter(pfor.PFor):
         scope.partitioned,
         scope.config,
     )
-    self.scope = scope
+    self.scope = dataclasses.replace(scope, enclosing=self.lookup)
+    self._enclosing = scope.enclosing
     self.plan = plan
     self._sparse_results = sparse_results
+    if not scope.fallback:
+      plan.allow_reordered_draws()
     self._graph = ops.get_default_graph()
     # For each op that was replaced, the range of ops emitted in its place.
     self._emitted: dict[Operation, slice] = {}
@@ -179,6 +195,16 @@ class Converter(pfor.PFor):
       return self._conversion_map[t]
     return pfor.wrap(t, False)
 
+  def lookup(self, t: Tensor) -> Value:
+    """Like `value`, for a tensor that may be of an enclosing graph."""
+    if not ops.is_symbolic_tensor(t):
+      return pfor.wrap(t, False)
+    if (value := self._conversion_map.get(t)) is not None:
+      return value
+    if t.op in self.plan:
+      _too_late(t)
+    return self._enclosing(t) if self._enclosing else pfor.wrap(t, False)
+
   @property
   def replaced(self) -> Collection[Operation]:
     return self._emitted.keys()
@@ -187,20 +213,28 @@ class Converter(pfor.PFor):
     """Returns ops that finish only when what `operations` became has run."""
     found = []
     for op in operations:
-      if op not in self._emitted:
-        found.append(op)
-        continue
       values = [self._conversion_map.get(t) for t in op.outputs]
-      found += [t.op for t in layouts.flatten(filter(None, values))]
+      # What stands for an argument may be of an enclosing graph.
       found += [
-          new
-          for new in self._graph.get_operations()[self._emitted[op]]
-          if (new._is_stateful or not new.outputs)
-          and not retired_ops.is_retired(new)
+          (t if t.graph is self._graph else array_ops.identity(t)).op
+          for t in layouts.flatten(filter(None, values))
       ]
+      if op in self._emitted:
+        found += [
+            new
+            for new in self._graph.get_operations()[self._emitted[op]]
+            if (new._is_stateful or not new.outputs)
+            and not retired_ops.is_retired(new)
+        ]
+      elif op.graph is self._graph and not any(values):
+        found.append(op)
     return list(dict.fromkeys(found))
 
   def run(self) -> None:
+    if self.scope.is_one_row:
+      for op in self.plan.order:
+        self._repeat(op)
+      return
     waiting = self.plan.order
     while waiting:
       stretch: schedule.Stretch = {}
@@ -224,6 +258,19 @@ class Converter(pfor.PFor):
         stretch = self.plan.close(stretch, list(blocked), self._varying)
         self._run_per_row(stretch)
       waiting = [op for op in blocked if op not in stretch]
+
+  def _repeat(self, op: Operation) -> None:
+    """Emits `op` for the one row."""
+    inputs = list(map(self.value, op.inputs))
+    with self._replacing([op]):
+      if op.type != "EagerPyFunc" and backward.holds_closure(op):
+        with contextlib.suppress(Decline), self.scope.attempt():
+          self._record(op, self._convert(op, inputs, shared=True))
+          return
+      copy = graphs.copy_op(op, layouts.flatten(inputs))
+      if op.type == "EagerPyFunc":
+        gradient_converters.differentiate_by_rerunning(copy)
+      self._record(op, [pfor.wrap(t, False) for t in copy.outputs])
 
   def _known_obstacle(self, op: Operation) -> str | None:
     """Returns why `op` cannot be vectorized, whatever its inputs are."""
@@ -256,6 +303,8 @@ class Converter(pfor.PFor):
         and op.graph is self._graph
         and all(value.t is t for value, t in zip(inputs, op.inputs))
         and not any(c in self._emitted for c in op.control_inputs)
+        and self.scope.loop_var.op not in op.control_inputs
+        and not backward.holds_closure(op)
     ):
       for t in op.outputs:
         self._conversion_map[t] = pfor.wrap(t, False)
@@ -302,8 +351,10 @@ class Converter(pfor.PFor):
     """Returns a value for each output of `op` that is used."""
     if self._is_reduction(op):
       return self._convert_reduction(op.outputs[0])
+    if backward.is_custom(op):
+      return gradient_converters.convert(self, op, inputs)
     # A copy of a call would be hidden from gradient tapes.
-    if shared and op.type not in graphs.CALLS:
+    if shared and not (op.type in graphs.CALLS or backward.holds_closure(op)):
       copy = graphs.copy_op(op, [value.t for value in inputs])
       return [pfor.wrap(t, False) for t in copy.outputs]
     if op.type in branch_converters.OP_TYPES:
@@ -360,12 +411,15 @@ class Converter(pfor.PFor):
 
   def _entering(self, stretch: Collection[Operation]) -> dict[Any, Value]:
     """Returns the values that `stretch` reads from other ops, by reference."""
-    return {
-        t.ref(): self.value(t)
-        for op in stretch
-        for t in op.inputs
-        if t.op not in stretch
-    }
+    entering = {}
+    for op in stretch:
+      for t in self.plan.inputs(op):
+        if t.op not in stretch:
+          # If it fails, so does the custom gradient that reads `t`.
+          with contextlib.suppress(LookupError):
+            own = t.graph is op.graph
+            entering[t.ref()] = self.value(t) if own else self.lookup(t)
+    return entering
 
   def _varying(self, stretch: schedule.Stretch) -> list[Tensor]:
     """Returns the tensors that leave `stretch` and cannot simply be stacked."""
@@ -420,12 +474,22 @@ class Converter(pfor.PFor):
     leaving = self.plan.leaving(stretch)
 
     def run_row(rows: list[Tensor]) -> tuple[list[Tensor], list[Operation]]:
-      tensors = {t: value.t for t, value in entering.items()}
-      for t, row in zip(blocks, rows):
-        tensors[t] = row
-      copies = graphs.replay(stretch, tensors)
-      effects = [op for op in copies if op._is_stateful]
-      return [tensors[t.ref()] for t in leaving], effects
+      values = entering | {
+          t: pfor.wrap(row, False) for t, row in zip(blocks, rows)
+      }
+      one_row = convert(
+          dataclasses.replace(
+              self.scope,
+              length=1,
+              may_be_empty=False,
+              is_one_row=True,
+              enclosing=_too_late,
+          ),
+          schedule.Schedule(list(stretch), leaving, list(stretch), ()),
+          [(t.deref(), value) for t, value in values.items()],
+      )
+      effects = one_row.completions(op for op in stretch if op._is_stateful)
+      return [one_row.value(t).t for t in leaving], effects
 
     specs = [tensor_lib.TensorSpec(t.shape, t.dtype) for t in leaving]
     if not all(spec.shape.is_fully_defined() for spec in specs):

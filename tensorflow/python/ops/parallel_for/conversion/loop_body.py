@@ -2,7 +2,6 @@
 """Converts a body that `pfor` has traced into the default graph."""
 
 from collections.abc import Sequence
-import dataclasses
 from typing import Any, NamedTuple, TypeAlias
 
 from tensorflow.python.data.ops import optional_ops
@@ -134,14 +133,15 @@ class _Body:
 
   def convert(self, scope: scope_lib.Scope) -> list[Any]:
     """Returns the stacked outputs, and retires the ops that they replace."""
-    try:
-      with scope.attempt():
-        values = self._convert(scope)
-    except scope_lib.NeedsRowsError:
-      with_rows = dataclasses.replace(scope, may_be_empty=False)
-      values = row_values.when(
-          math_ops.greater(scope.length, 0), lambda: self._convert(with_rows)
-      )
+    body = set(self._ops)
+    awaited = [
+        source
+        for op in self._ops
+        for source in op.control_inputs
+        if source not in body and source is not self._loop_var.op
+    ]
+    with ops.control_dependencies(awaited):
+      values = scope.unless_empty(self._convert)
     self._retire()
     tensors = iter(layouts.flatten(values))
     return [

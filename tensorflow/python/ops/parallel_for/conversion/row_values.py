@@ -66,8 +66,11 @@ def when(condition: Tensor, compute: Callable[[], list[Value]]) -> list[Value]:
     found.extend(map(layouts.layout_of, values))
     return layouts.flatten(values)
 
-  tensors = cond_v2.cond_v2(
-      condition, then_branch, lambda: layouts.flatten(map(no_rows, found))
+  # Not an If: XLA drops the other branches of a Case whose index it knows.
+  # Otherwise their shapes would make the dimensions of the results dynamic.
+  tensors = cond_v2.indexed_case(
+      1 - math_ops.cast(condition, dtypes.int32),
+      [then_branch, lambda: layouts.flatten(map(no_rows, found))],
   )
   return layouts.unflatten(found, tensors)
 
@@ -297,11 +300,18 @@ def take(value: Value, indices: Tensor, length: Length) -> Value:
 
 
 def _gather(t: Tensor, indices: Tensor) -> Tensor:
-  differentiable = t.dtype.is_floating or t.dtype.is_complex
-  if differentiable and not t.shape[:1].is_fully_defined():
-    # Makes the gradient dense. Loops mishandle slices of a changing tensor.
-    t = array_ops.reshape(t, array_ops.shape(t))
+  if not t.shape[:1].is_fully_defined():
+    t = with_dense_gradient(t)  # Loops mishandle slices of a changing tensor.
   return array_ops.gather(t, indices)
+
+
+def with_dense_gradient(t: Tensor) -> Tensor:
+  """Returns `t`, whose gradient is a tensor even if it is gathered from."""
+  if not (t.dtype.is_floating or t.dtype.is_complex):
+    return t
+  result = array_ops.reshape(t, array_ops.shape(t))
+  result.set_shape(t.shape)
+  return result
 
 
 def _positions(present: Tensor, indices: Tensor) -> Tensor:

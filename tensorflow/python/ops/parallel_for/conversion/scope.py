@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The rows that a graph is being converted for, and the state of the work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 import contextlib
 import dataclasses
 from typing import NamedTuple, TypeAlias
@@ -11,12 +11,15 @@ from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import control_flow_util
+from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import row_values
 
 Tensor: TypeAlias = tensor_lib.Tensor
 
 
-class NeedsRowsError(Exception):
+class _NeedsRowsError(Exception):
   """The conversion would be wrong for an empty batch."""
 
 
@@ -48,6 +51,9 @@ class Scope:
     partitioned: Whether those may be only some of the batch's rows.
     may_be_empty: Whether `length` may be 0.
     config: The loop body's `pfor_config`, if it takes one.
+    is_one_row: Whether the graph is in a loop over the rows, where nothing is
+      stacked and converting an op is copying it.
+    enclosing: Returns these rows of a tensor of an enclosing graph.
     looped: The ops that run per row so far, at any depth.
   """
 
@@ -58,6 +64,8 @@ class Scope:
   partitioned: bool = False
   may_be_empty: bool = False
   config: pfor.PForConfig | None = None
+  is_one_row: bool = False
+  enclosing: Callable[[Tensor], layouts.Value] | None = None
   looped: list[Looped] = dataclasses.field(default_factory=list)
 
   def subset(self, positions: Tensor) -> "Scope":
@@ -65,17 +73,39 @@ class Scope:
     indices = positions
     if self.partitioned:
       indices = array_ops.gather(self.indices, positions)
+
+    def enclosing(t: Tensor) -> layouts.Value:
+      assert self.enclosing is not None
+      return row_values.take(self.enclosing(t), positions, self.length)
+
     return dataclasses.replace(
         self,
         length=array_ops.size(positions),
         indices=indices,
         partitioned=True,
         may_be_empty=False,
+        enclosing=enclosing,
     )
 
   def require_rows(self) -> None:
     if self.may_be_empty:
-      raise NeedsRowsError
+      raise _NeedsRowsError
+
+  def unless_empty(
+      self, compute: Callable[["Scope"], list[layouts.Value]]
+  ) -> list[layouts.Value]:
+    """Returns `compute(self)`. If that needs rows, it runs only with some."""
+    try:
+      with self.attempt():
+        return compute(self)
+    except _NeedsRowsError:
+      pass
+    with_rows = dataclasses.replace(self, may_be_empty=False)
+    if under_xla() and not isinstance(self.length, int):
+      return compute(with_rows)  # A branch would make dimensions dynamic.
+    return row_values.when(
+        math_ops.greater(self.length, 0), lambda: compute(with_rows)
+    )
 
   @contextlib.contextmanager
   def attempt(self) -> Iterator[None]:

@@ -8,7 +8,10 @@ from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
 from tensorflow.python.ops.parallel_for.converters import rules
 
+# The highest ranks that the kernels take.
+_MAX_BROADCAST_RANK = 5
 _MAX_MIRROR_PAD_RANK = 5
+_MAX_PAD_RANK = 6
 
 registry.register("Bitcast", "Snapshot")(rules.leading_axes)
 
@@ -19,14 +22,56 @@ def _mirror_pad(pfor_input: rules.Input) -> rules.Outputs:
   paddings = pfor_input.unstacked_input(1)
   t = pfor_input.stacked_input(0)
   rank = pfor_input.output(0).shape.rank
-  if rank is None or rank >= _MAX_MIRROR_PAD_RANK:
+  if rank is None:
     raise pfor.ConversionNotImplementedError(
-        f"{pfor_input.op_type} needs a rank known to be below "
-        f"{_MAX_MIRROR_PAD_RANK}."
+        f"{pfor_input.op_type} needs a known rank."
     )
   rules.require_rows(pfor_input)  # The kernels refuse an empty axis.
+  if rank >= _MAX_MIRROR_PAD_RANK:
+    return _pad_twice(pfor_input)
   paddings = array_ops.concat([[[0, 0]], paddings], 0)
   return rules.stacked(rules.emit(pfor_input, [t, paddings]))
+
+
+@registry.extend("Pad", "PadV2")
+def _pad(pfor_input: rules.Input) -> rules.Outputs | None:
+  rank = pfor_input.op.inputs[0].shape.rank or 0
+  return _pad_twice(pfor_input) if rank >= _MAX_PAD_RANK else None
+
+
+def _pad_twice(pfor_input: rules.Input) -> rules.Outputs:
+  """Pads a row's later axes and then its first, with no more axes than it."""
+  paddings, *rest = rules.invariant_inputs(pfor_input, 1)
+  t = pfor_input.stacked_input(0)
+  none = array_ops.zeros([1, 2], paddings.dtype)
+  later = array_ops.concat([none, paddings[1:]], 0)
+  t = rows.split(rules.emit(pfor_input, [rows.merge(t), later, *rest])[0], t)
+  shape = array_ops.shape(t)
+  flat = array_ops.reshape(
+      t, [shape[0], shape[1], math_ops.reduce_prod(shape[2:])]
+  )
+  first = array_ops.concat([none, paddings[:1], none], 0)
+  (flat,) = rules.emit(pfor_input, [flat, first, *rest])
+  shape = array_ops.concat([array_ops.shape(flat)[:2], shape[2:]], 0)
+  return rules.stacked([array_ops.reshape(flat, shape)])
+
+
+@registry.extend("BroadcastTo")
+def _broadcast_twice(pfor_input: rules.Input) -> rules.Outputs | None:
+  """Broadcasts the leading axes first, if the batch has too many at once."""
+  rank = pfor_input.output(0).shape.rank
+  given = pfor_input.op.inputs[0].shape.rank
+  if given is None or (rank or 0) < _MAX_BROADCAST_RANK:
+    return None
+  row_shape = pfor_input.unstacked_input(1)
+  t = pfor_input.stacked_input(0)[(slice(None), *[None] * (rank - given))]
+  own = array_ops.shape(t, out_type=row_shape.dtype)
+  shape = array_ops.concat([own[:1], row_shape], 0)
+  last = _MAX_BROADCAST_RANK - 1
+  t = array_ops.broadcast_to(
+      t, array_ops.concat([shape[:-last], own[-last:]], 0)
+  )
+  return rules.stacked([array_ops.broadcast_to(t, shape)])
 
 
 @registry.register("ScatterNd")

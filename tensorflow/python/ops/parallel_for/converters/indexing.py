@@ -3,6 +3,7 @@
 
 from typing import TypeAlias
 
+from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_util
@@ -51,15 +52,21 @@ def windows(
       (begin >= 0) & (size >= 0) & (begin <= shape - size),
       "Slice is out of a row's bounds, or its size differs between rows.",
   )
-  whole = op.inputs[0].shape.with_rank(op.outputs[0].shape.rank)
-  for axis, length in enumerate(op.outputs[0].shape.as_list()):
-    if length is None or length != whole[axis] or not is_stacked:
-      # Not `begin[:, axis, None]`: Grappler drops that new axis after a Pack.
-      offsets = array_ops.gather(begin, [axis], axis=1)
-      indices = offsets + math_ops.range(size[axis])
-      t = _gather(t, is_stacked, indices, axis)
-      is_stacked = True
-  return t
+  sizes = op.outputs[0].shape.as_list()
+  whole = op.inputs[0].shape.with_rank(len(sizes)).as_list()
+  # Not `begin[:, axis, None]`: Grappler drops that new axis after a Pack.
+  indices = {
+      axis: array_ops.gather(begin, [axis], axis=1) + math_ops.range(size[axis])
+      for axis, length in enumerate(sizes)
+      if length is None or length != whole[axis]
+  }
+  if not indices:
+    if is_stacked:
+      return t
+    shape = array_ops.concat([array_ops.shape(begin)[:1], sizes], 0)
+    return array_ops.broadcast_to(t, shape)
+  t.set_shape([None] * is_stacked + whole)
+  return _gather(t, is_stacked, indices)
 
 
 def indexed_axes(op: ops.Operation) -> dict[int, int] | None:
@@ -102,17 +109,55 @@ def index(
     begin: Stacked indices, possibly negative.
     axes: What `indexed_axes` returned.
   """
-  for axis, position in sorted(axes.items(), reverse=True):
-    indices = begin[:, position]
-    length = math_ops.cast(rows.dim(t, axis + is_stacked), indices.dtype)
-    indices = array_ops.where_v2(indices < 0, indices + length, indices)
-    t = _gather(t, is_stacked, indices, axis)
-    is_stacked = True
-  return t
+  indices, inside = {}, []
+  for axis, position in axes.items():
+    at = array_ops.gather(begin, [position], axis=1)
+    length = math_ops.cast(rows.dim(t, axis + is_stacked), at.dtype)
+    indices[axis] = array_ops.where_v2(at < 0, at + length, at)
+    inside.append((at >= -length) & (at < length))
+  if len(axes) > 1:  # Otherwise the gather checks it.
+    t = rows.checked(t, inside, "An index is out of a row's bounds.")
+  picked = _gather(t, is_stacked, indices)
+  return array_ops.squeeze(picked, [axis + 1 for axis in axes])
 
 
-def _gather(t: Tensor, is_stacked: bool, indices: Tensor, axis: int) -> Tensor:
-  """Gathers along `axis` of `t`, or of each of its rows, by stacked indices."""
+def _gather(t: Tensor, is_stacked: bool, indices: dict[int, Tensor]) -> Tensor:
+  """Gathers along several axes at once, which copies only what is wanted.
+
+  Args:
+    t: A tensor of known rank.
+    is_stacked: Whether `t` is stacked.
+    indices: For some axes of a row, `[rows, count]` positions on them.
+
+  Returns:
+    The stacked result, in which each of those axes has length `count`.
+  """
+  first, last = min(indices), max(indices)
+  sizes = [rows.dim(t, axis) for axis in range(t.shape.rank)]
+  start, end = first + is_stacked, last + 1 + is_stacked
+  span = t.shape[start:end].num_elements()
+  dtype = dtypes.int32 if span and span < 2**31 else dtypes.int64
+  flat = math_ops.cast(indices[first], dtype)
+  for axis in range(first + 1, last + 1):
+    length = math_ops.cast(sizes[axis + is_stacked], dtype)
+    along = indices.get(axis)
+    along = math_ops.range(length)[None] if along is None else along
+    along = array_ops.expand_dims(math_ops.cast(along, dtype), 1)
+    flat = array_ops.expand_dims(flat * length, 2) + along
+    flat = array_ops.reshape(
+        flat, [rows.dim(flat, 0), rows.dim(flat, 1) * rows.dim(flat, 2)]
+    )
+  shape = array_ops.shape(t, out_type=dtypes.int64)
+  merged = math_ops.reduce_prod(shape[start:end], keepdims=True)
+  t = array_ops.reshape(
+      t, array_ops.concat([shape[:start], merged, shape[end:]], 0)
+  )
   if is_stacked:
-    return array_ops.gather(t, indices, axis=axis + 1, batch_dims=1)
-  return rows.move_axis(array_ops.gather(t, indices, axis=axis), axis, 0)
+    picked = array_ops.gather(t, flat, axis=start, batch_dims=1)
+  else:
+    picked = rows.move_axis(array_ops.gather(t, flat, axis=start), start, 0)
+  counts = [
+      rows.dim(indices[axis], 1) if axis in indices else size
+      for axis, size in enumerate(sizes[is_stacked:])
+  ]
+  return array_ops.reshape(picked, [rows.dim(flat, 0), *counts])

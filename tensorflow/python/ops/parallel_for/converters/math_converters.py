@@ -12,6 +12,22 @@ from tensorflow.python.ops.parallel_for.converters import rules
 registry.register("BatchMatMulV3", "NextAfter")(rules.broadcasting)
 registry.register("CumulativeLogsumexp", "EuclideanNorm")(rules.along_axes)
 registry.register("NthElement", "PopulationCount")(rules.leading_axes)
+registry.register("Lu", "MatrixDeterminant", "MatrixSquareRoot", "Qr")(
+    rules.leading_axes
+)
+
+
+@registry.register("Eig", "Svd")
+def _decompose(pfor_input: rules.Input) -> rules.Outputs:
+  """Vectors that are not asked for are stubs, which rows share."""
+  values, *vectors = rules.leading_axes(pfor_input)
+  flag = "compute_v" if pfor_input.op_type == "Eig" else "compute_uv"
+  if not pfor_input.get_attr(flag):
+    vectors = [
+        pfor.wrap(array_ops.zeros([0], t.dtype), False)
+        for t in pfor_input.outputs[1:]
+    ]
+  return [values, *vectors]
 
 
 @registry.register(

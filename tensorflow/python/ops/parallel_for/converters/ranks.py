@@ -22,7 +22,8 @@ _LEAST_RANKS: dict[str, tuple[int, ...]] = {
         (2,): """FFT2D IFFT2D RFFT2D IRFFT2D BiasAdd Cholesky MatrixBandPart
             LogMatrixDeterminant MatrixDiagPart MatrixDiagPartV2
             MatrixDiagPartV3 MatrixInverse MatrixSetDiag MatrixSetDiagV2
-            MatrixSetDiagV3 SelfAdjointEigV2""",
+            MatrixSetDiagV3 SelfAdjointEigV2 Eig Lu MatrixDeterminant
+            MatrixSquareRoot Qr Svd""",
         (3,): """FFT3D IFFT3D RFFT3D IRFFT3D AdjustContrastv2 AdjustHue
             AdjustSaturation""",
         (1, 1): "Cross GatherNd",

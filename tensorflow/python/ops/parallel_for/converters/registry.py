@@ -12,6 +12,8 @@ Converter = Callable[..., Any]
 
 _FAMILIES = (
     "array_converters",
+    "color_converters",
+    "convolution_converters",
     "image_converters",
     "lookup_converters",
     "math_converters",
@@ -21,16 +23,34 @@ _FAMILIES = (
 )
 
 _converters: dict[str, Converter] = {}
+_extensions: dict[str, Converter] = {}
 
 
 def register(*op_types: str) -> Callable[[Converter], Converter]:
   """Returns a decorator that makes a function the converter of `op_types`."""
+  return _adding(_converters, op_types)
 
+
+def extend(*op_types: str) -> Callable[[Converter], Converter]:
+  """Like `register`, for a function that is tried before pfor.py's converter.
+
+  Args:
+    *op_types: Ops that have a converter there.
+
+  Returns:
+    A decorator of a function, which returns None to leave an op to that one.
+  """
+  return _adding(_extensions, op_types)
+
+
+def _adding(
+    table: dict[str, Converter], op_types: tuple[str, ...]
+) -> Callable[[Converter], Converter]:
   def decorator(converter: Converter) -> Converter:
     for op_type in op_types:
-      if op_type in _converters:
+      if op_type in table:
         raise ValueError(f"{op_type} already has a converter.")
-      _converters[op_type] = converter
+      table[op_type] = converter
     return converter
 
   return decorator
@@ -41,7 +61,7 @@ def converters() -> dict[str, Converter]:
   """Returns this package's converters by op type, importing them once."""
   for family in _FAMILIES:
     importlib.import_module(f"{__package__}.{family}")
-  return _converters
+  return _converters | _extensions
 
 
 class Registry(dict[str, Converter]):
@@ -52,5 +72,12 @@ class Registry(dict[str, Converter]):
   """
 
   def get(self, op_type: str, default: Any = None) -> Any:
-    converter = super().get(op_type) or converters().get(op_type)
+    ours, theirs = converters().get(op_type), super().get(op_type)
+    converter = theirs or ours
+    if ours and theirs and op_type in _extensions:
+      converter = functools.partial(_first_of, ours, theirs)
     return ranks.guarded(op_type, converter) if converter else default
+
+
+def _first_of(first: Converter, second: Converter, pfor_input: Any) -> Any:
+  return first(pfor_input) or second(pfor_input)

@@ -6,7 +6,9 @@ invalid for one row stays invalid for the batch: it never reaches axis 0 or a
 neighbouring row.
 """
 
-from typing import TypeAlias
+from collections.abc import Sequence
+import itertools
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +24,9 @@ from tensorflow.python.ops import math_ops
 
 Tensor: TypeAlias = tensor_lib.Tensor
 
+# How many runs of axes that broadcast alike the element-wise kernels take.
+_MAX_RUNS = 5
+
 
 def checked(t: Tensor, condition: Tensor, message: str) -> Tensor:
   """Returns `t`, or fails at run time unless all of `condition` holds."""
@@ -32,7 +37,7 @@ def checked(t: Tensor, condition: Tensor, message: str) -> Tensor:
 
 def dim(t: Tensor, axis: int) -> int | Tensor:
   """Returns the length of `axis`, as a Python int if it is static."""
-  size = t.shape[axis] if t.shape.rank is not None else None
+  size = t.shape.as_list()[axis] if t.shape.rank is not None else None
   return array_ops.shape(t)[axis] if size is None else size
 
 
@@ -77,12 +82,6 @@ def split(t: Tensor, like: Tensor) -> Tensor:
       t,
       array_ops.concat([array_ops.shape(like)[:2], array_ops.shape(t)[1:]], 0),
   )
-
-
-def not_empty(images: Tensor) -> Tensor:
-  """Returns a batch of `images`, or one of zeros if it has none."""
-  missing = math_ops.cast(math_ops.equal(dim(images, 0), 0), dtypes.int32)
-  return array_ops.pad(images, [[0, missing], [0, 0], [0, 0], [0, 0]])
 
 
 def unflatten(t: Tensor, count: int | Tensor, length: int | Tensor) -> Tensor:
@@ -166,3 +165,54 @@ def always_broadcast(
       1 in (i, j) or (i is not None and i == j)
       for i, j in zip(a.as_list()[::-1], b.as_list()[::-1])
   )
+
+
+def with_few_runs(op: ops.Operation, inputs: list[Any]) -> list[Any]:
+  """Expands the leading axes of two inputs until a kernel can broadcast them.
+
+  Args:
+    op: An op that broadcasts its inputs.
+    inputs: Wrapped tensors, with their axes aligned from the end.
+
+  Returns:
+    What to give the op in their place.
+  """
+  ranks = [value.t.shape.rank for value in inputs]
+  if len(ranks) != 2 or None in ranks or max(ranks) <= _MAX_RUNS:
+    return inputs
+  attrs = op.node_def.attr
+  tolerant = "incompatible_shape_error" in attrs
+  tolerant = tolerant and not attrs["incompatible_shape_error"].b
+  if "MatMul" in op.type or (
+      tolerant and not always_broadcast(*(t.shape for t in op.inputs))
+  ):
+    return inputs
+  rank = max(ranks)
+  sizes = [[1] * (rank - x.t.shape.rank) + x.t.shape.as_list() for x in inputs]
+  axes = list(zip(*sizes))
+  if _most_runs(axes) <= _MAX_RUNS:
+    return inputs
+  end = next(i for i in range(2, rank) if _most_runs(axes[i:]) < _MAX_RUNS)
+  tensors = [x.t[(None,) * (rank - x.t.shape.rank) + (...,)] for x in inputs]
+  shapes = list(map(array_ops.shape, tensors))
+  leading = array_ops.broadcast_dynamic_shape(*(s[:end] for s in shapes))
+  return [
+      value._replace(
+          t=array_ops.broadcast_to(
+              t, array_ops.concat([leading, shape[end:]], 0)
+          ),
+          is_stacked=True,
+      )
+      for value, t, shape in zip(inputs, tensors, shapes)
+  ]
+
+
+def _most_runs(axes: Sequence[tuple[int | None, ...]]) -> int:
+  """Returns how many runs axes of these sizes may form."""
+  kinds = [
+      # Sizes that are not static may be of any kind.
+      i if None in sizes and 1 not in sizes else [size == 1 for size in sizes]
+      for i, sizes in enumerate(axes)
+      if sizes != (1, 1)
+  ]
+  return len(list(itertools.groupby(kinds)))

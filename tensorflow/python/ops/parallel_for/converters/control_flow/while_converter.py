@@ -75,7 +75,7 @@ class _Loop:
     self._carried = [
         i
         for i, t in enumerate(self._body.inputs)
-        if _source(self._body.outputs[i]) is not t
+        if graphs.through_identities(self._body.outputs[i]) is not t
     ]
     self._wanted = [i for i in self._carried if i in used]
     self._layouts = [self._declared_layout(i) for i in self._carried]
@@ -276,9 +276,3 @@ def _opaque(t: Tensor) -> Tensor:
   """
   optional = gen_optional_ops.optional_from_value([t])
   return gen_optional_ops.optional_get_value(optional, [t.dtype], [t.shape])[0]
-
-
-def _source(t: Tensor) -> Tensor:
-  while t.op.type == "Identity":
-    t = t.op.inputs[0]
-  return t
