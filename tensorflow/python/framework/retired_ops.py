@@ -52,3 +52,32 @@ def live_operations_from(graph: Graph, start: int) -> list[Operation]:
     return operations
   live = set(live_operations(graph))
   return [op for op in operations if op in live]
+
+
+def live_functions(graph: Graph) -> list[Any]:
+  """Returns the functions of `graph`, but for those that only dead ops call."""
+  functions = graph._functions  # pylint: disable=protected-access
+  if not hasattr(graph, _ATTRIBUTE):
+    return list(functions.values())
+
+  def called_by(operations: Iterable[Operation]) -> set[Any]:
+    names = [
+        reference.name
+        for op in operations
+        for value in op.node_def.attr.values()
+        for reference in (value.func, *value.list.func)
+    ]
+    unvisited = [functions[name] for name in names if name in functions]
+    found = set()
+    while unvisited:
+      function = unvisited.pop()
+      if function.name not in found:
+        found.add(function.name)
+        unvisited += getattr(function, "children", ())
+    return found
+
+  live = live_operations(graph)
+  dead = called_by(set(graph.get_operations()).difference(live))
+  if dead:
+    dead -= called_by(live)
+  return [f for f in functions.values() if f.name not in dead]

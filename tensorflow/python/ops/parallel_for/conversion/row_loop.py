@@ -44,7 +44,10 @@ def over_rows(
       for spec in specs
   ]
   _, *lists = while_v2.while_loop(
-      lambda i, *_: i < length, body, [constant_op.constant(0), *lists]
+      lambda i, *_: i < length,
+      body,
+      [constant_op.constant(0), *lists],
+      maximum_iterations=length,  # XLA needs it for the gradient.
   )
   count = length if isinstance(length, int) else -1
   return [

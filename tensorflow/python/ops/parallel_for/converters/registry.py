@@ -20,6 +20,7 @@ _FAMILIES = (
     "parsing_converters",
     "random_converters",
     "string_converters",
+    "v1_gradient_converters",
 )
 
 _converters: dict[str, Converter] = {}

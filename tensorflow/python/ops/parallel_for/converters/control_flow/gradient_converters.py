@@ -62,8 +62,10 @@ def convert(
       row_values.broadcast(value, scope.length) if by_row and is_used else value
       for value, is_used in zip(inputs, used)
   ]
-  # Variables and eager tensors can be read from any graph.
-  fixed = {i: value for i, value in enumerate(read) if _is_global(value)}
+  # As an input, a resource would count as changed by the op.
+  fixed = {
+      i: _captured(value) for i, value in enumerate(read) if _is_resource(value)
+  }
   passed = inputs + [value for i, value in enumerate(read) if i not in fixed]
   gradient = _ConvertedGradient(
       converter.call,
@@ -77,10 +79,16 @@ def convert(
   return [value._replace(t=t) for value, t in zip(inputs, outputs)]
 
 
-def _is_global(value: Value) -> bool:
-  return layouts.is_shared(value) and (
-      value.t.dtype == dtypes.resource or not ops.is_symbolic_tensor(value.t)
-  )
+def _is_resource(value: Value) -> bool:
+  return layouts.is_shared(value) and value.t.dtype == dtypes.resource
+
+
+def _captured(value: Value) -> Value:
+  """The gradient of a branch can only read what the branch itself has."""
+  graph = ops.get_default_graph()
+  if not graph.building_function:
+    return value
+  return value._replace(t=graph.capture(value.t))
 
 
 def _failing(inputs: list[Value], error: Exception) -> list[Value]:
@@ -179,7 +187,7 @@ class _ConvertedGradient:
         ]
         return [v._replace(t=array_ops.identity(v.t)) for v in found]
 
-    tensors = iter(layouts.flatten(self._rows(inputs).unless_empty(compute)))
+    tensors = iter(layouts.flatten(self._rows(arguments, inputs).unless_empty(compute)))
     gradients: list[Any] = []
     for x, parts in zip(inputs, wanted):
       if len(parts) > 1:
@@ -189,13 +197,18 @@ class _ConvertedGradient:
         gradients.append(None if parts[0] is None else next(tensors))
     return gradients
 
-  def _rows(self, inputs: list[Value]) -> scope_lib.Scope:
+  def _rows(
+      self, arguments: dict[Any, Value], inputs: list[Value]
+  ) -> scope_lib.Scope:
     """Returns the forward scope, told with tensors of the default graph."""
     length = self.scope.length
     if self.scope.is_one_row:
       length = 1
     elif not isinstance(length, int):
-      length = array_ops.shape(next(x.t for x in inputs if x.is_stacked))[0]
+      # Upstream gradients come first, and need nothing of the forward pass.
+      values = [*reversed(arguments.values()), *inputs]
+      stacked = [x.t for x in values if getattr(x, "is_stacked", False)]
+      length = array_ops.shape(stacked[0])[0]
     return scope_lib.Scope(
         True,
         self.scope.loop_var,

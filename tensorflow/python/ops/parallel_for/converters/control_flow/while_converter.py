@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from tensorflow.python.framework import tensor_util
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
@@ -163,8 +164,17 @@ class _Loop:
         layouts.flatten(values),
         shape_invariants=[spec.shape for spec in specs],
         parallel_iterations=self._op.get_attr("parallel_iterations"),
+        maximum_iterations=self._most_turns(),
     )
     return layouts.unflatten(types, outputs)
+
+  def _most_turns(self) -> int | None:
+    """Returns the loop's static `maximum_iterations`, which XLA may need."""
+    for t in self._op.inputs[1:2]:
+      value = tensor_util.constant_value(t)
+      if value is not None and "maximum_iterations" in t.op.name:
+        return int(value) if value >= 0 else None
+    return None
 
   def together(self) -> dict[int, Value]:
     """Converts a loop that all rows leave at once."""
