@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Tests for the ops that run per row, and for converting traced functions."""
+"""Tests for the ops that run per row, and for side effects."""
 
 from unittest import mock
 
@@ -252,6 +252,19 @@ class FallbackTest(loop_test_base.LoopTestCase):
         tf.function(fn, jit_compile=True)(x), without_converter(x)
     )
 
+  def testXlaKeepsDimensionsStatic(self):
+    def fn(x):
+      y = tf.vectorized_map(without_converter, x)
+      return tf.pad(y, [[0, 0], [1, 1]], "REFLECT")
+
+    x = tf.constant(MATRIX)
+    specs = [tf.TensorSpec([None, None])]
+    traced = tf.function(fn, input_signature=specs)
+    traced(x)
+    for function in fn, lambda x: traced(x):
+      compiled = tf.function(function, input_signature=specs, jit_compile=True)
+      self.assertAllClose(compiled(x), fn(x))
+
   def testParallelIterations(self):
     sums = control_flow_ops.pfor(
         lambda i: tf.reduce_sum(tf.range(i)), 5, parallel_iterations=2
@@ -299,6 +312,19 @@ class SideEffectTest(loop_test_base.LoopTestCase):
         tf.vectorized_map(lambda y: y + first.normal([2]), x),
         loop_test_base.plain_loop(lambda y: y + second.normal([2]), x),
     )
+
+  def testControlDependencyOnArgumentRunsInSession(self):
+    def after(v):
+      with tf.control_dependencies([v]):
+        return v * 2
+
+    def fn(x):
+      x = tf.function(after)(x)
+      return tf.while_loop(lambda y: y < 9, lambda y: [after(y)], [x])[0]
+
+    with tf.Graph().as_default(), self.session() as session:
+      y = tf.vectorized_map(fn, tf.constant([1.0, 3.0]))
+      self.assertAllEqual(session.run(y), [16, 12])
 
   def testVariableCreatedInBody(self):
     weights = []

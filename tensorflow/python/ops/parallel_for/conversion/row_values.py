@@ -300,9 +300,8 @@ def take(value: Value, indices: Tensor, length: Length) -> Value:
 
 
 def _gather(t: Tensor, indices: Tensor) -> Tensor:
-  if not t.shape[:1].is_fully_defined():
-    t = with_dense_gradient(t)  # Loops mishandle slices of a changing tensor.
-  return array_ops.gather(t, indices)
+  # Loops mishandle slices of a changing tensor, and callers expect none.
+  return array_ops.gather(with_dense_gradient(t), indices)
 
 
 def with_dense_gradient(t: Tensor) -> Tensor:

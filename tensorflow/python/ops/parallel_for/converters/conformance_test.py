@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters.testing import cases
+from tensorflow.python.ops.parallel_for.converters.testing import op_table
 from tensorflow.python.ops.parallel_for.converters.testing import oracle
 
 
@@ -34,7 +35,14 @@ class ConformanceTest(tf.test.TestCase, parameterized.TestCase):
   def testEveryAddedOpHasACaseThatConverts(self):
     converting = [case for case in cases.CASES if not case.loops]
     covered = set().union(*(case.op_types for case in converting))
+    # These have state, and `random_converters_test.py` covers them.
+    covered |= {"RandomUniformInt", "RngReadAndSkip"}
     self.assertEmpty(set(registry.converters()) - covered)
+
+  def testManualListsTheConverters(self):
+    self.assertEqual(
+        op_table.PAGE.read_text("utf-8"), op_table.page(), "Run op_table.py."
+    )
 
 
 if __name__ == "__main__":

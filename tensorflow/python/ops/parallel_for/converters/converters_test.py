@@ -155,6 +155,17 @@ class ConvertersTest(tf.test.TestCase, parameterized.TestCase):
     found = _ops(_vectorized, read, args)
     self.assertNoCommonElements(found, {"BroadcastTo", "Tile"})
 
+  def testIndexingCopiesOnlyWhatItReturns(self):
+    table = tf.zeros([50, 8])
+
+    def read(i):
+      return table[i, 1], tf.slice(table, [i, 1], [2, 2])
+
+    function = tf.function(lambda: _vectorized(read, (tf.range(9),)))
+    for op in function.get_concrete_function().graph.get_operations():
+      if op.type == "GatherV2":
+        self.assertLessEqual(op.outputs[0].shape.num_elements(), 9 * 4)
+
   def testReturnedFeaturesAreParsedAsABatch(self):
     spec = {
         "v": tf.io.VarLenFeature(tf.int64),

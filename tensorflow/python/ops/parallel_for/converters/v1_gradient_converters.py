@@ -13,7 +13,9 @@ from tensorflow.python.ops.parallel_for.conversion import converter
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rules
-from tensorflow.python.ops.parallel_for.converters.control_flow import gradient_converters
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  gradient_converters,
+)
 
 # pylint: disable=protected-access
 

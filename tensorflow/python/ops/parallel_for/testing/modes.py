@@ -16,8 +16,8 @@ Program = programs.Program
 v1 = tf.compat.v1
 
 # Those that are quick come more often.
-MODES = """eager known unknown tf1 xla eager known unknown tf1 saved
-    eager known unknown tf1 xla_unknown memory""".split()
+MODES = ["eager", "known", "unknown", "tf1"] * 4
+MODES += ["xla", "xla_unknown", "saved", "memory"]
 
 
 def case(seed: int, mode: str) -> tuple[Program, Inputs]:
@@ -48,26 +48,21 @@ def _derivatives(
   """Returns the results, then each order of gradients of the float inputs."""
   inputs = Inputs(*map(tf.convert_to_tensor, arguments))
   sources = [inputs.x, inputs.w, inputs.table]
+  found: list[tf.Tensor] = []
 
-  def up_to(order: int) -> list[list[tf.Tensor]]:
-    if not order:
-      return [[mapped(program, inputs)]]
-    # A tape cannot differentiate TensorFlow 1's control flow.
-    is_taped = v1.control_flow_v2_enabled()
-    with tf.GradientTape() if is_taped else contextlib.nullcontext() as tape:
-      if tape:
-        tape.watch(sources)
-      found = up_to(order - 1)
-      loss = tf.add_n([tf.reduce_sum(tf.sin(t)) for t in found[-1]])
-    gradients = (tape.gradient if tape else tf.gradients)(loss, sources)
-    return found + [
-        [
-            tf.zeros_like(x) if g is None else tf.convert_to_tensor(g)
-            for x, g in zip(sources, gradients)
-        ]
-    ]
+  def up_to(order: int) -> list[tf.Tensor]:
+    def loss() -> tf.Tensor:
+      return tf.add_n([tf.reduce_sum(tf.sin(t)) for t in up_to(order - 1)])
 
-  return tf.nest.flatten(up_to(program.order))
+    if order:
+      results = programs.gradients(loss, sources)
+    else:
+      results = [mapped(program, inputs)]
+    found.extend(results)
+    return results
+
+  up_to(program.order)
+  return found
 
 
 def expected(seed: int, mode: str) -> list[np.ndarray]:

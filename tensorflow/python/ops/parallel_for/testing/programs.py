@@ -74,12 +74,24 @@ def _call(o: _Operands) -> Tensor:
   return tf.function(o.inner, autograph=False)(o.a)
 
 
+def gradients(loss: Callable[[], Tensor], sources: list[Tensor]) -> Any:
+  """Returns the dense gradients of `loss()`."""
+  if tf.compat.v1.control_flow_v2_enabled():
+    with tf.GradientTape() as tape:
+      tape.watch(sources)
+      target = loss()
+    found = tape.gradient(target, sources)
+  else:  # A tape does not see through TensorFlow 1's control flow.
+    found = tf.gradients(loss(), sources)
+  return [
+      tf.zeros_like(x) if g is None else tf.convert_to_tensor(g)
+      for x, g in zip(sources, found)
+  ]
+
+
 def _derivative(o: _Operands) -> Tensor:
   a = tf.identity(o.a)
-  with tf.GradientTape() as tape:
-    tape.watch(a)
-    y = tf.sin(o.inner(a))
-  return tf.convert_to_tensor(tape.gradient(y, a, unconnected_gradients="zero"))
+  return gradients(lambda: tf.sin(o.inner(a)), [a])[0]
 
 
 _MATH = {
@@ -95,7 +107,9 @@ _MATH = {
     "cell": lambda o: o.a * o.table[o.i, 1],
     "row": lambda o: o.a * o.table[-o.i],
     "gather": lambda o: o.a * tf.gather(o.table, o.i),
-    "window": lambda o: o.a * tf.reduce_sum(tf.slice(o.table, [o.i, 1], [2, 2])),
+    "window": lambda o: o.a * tf.reduce_sum(
+        tf.slice(o.table, [o.i, 1], [2, 2])
+    ),
     "roll": lambda o: tf.roll(o.a, o.i, 0),
     "no_converter": lambda o: o.a * tf.reverse_sequence(
         o.b[None], tf.reshape(o.i + 1, [1]), seq_axis=1
@@ -191,14 +205,15 @@ def draw(seed: int, static: bool, in_python: bool) -> Program:
     in_python: Whether the program may call Python functions.
   """
   rng = random.Random(seed)
-  order = rng.choice([0, 1, 1, 2])
-  plain = [*_MATH, *(() if static else _VARYING), *(_PYTHON if in_python else ())]
+  order = rng.choices([0, 1, 2], [4, 5, 1])[0]
+  plain = [*_MATH, *(() if static else _VARYING)]
+  plain += _PYTHON if in_python else ()
 
   def steps(count: int, depth: int, derivatives: int) -> tuple[_Step, ...]:
     drawn = []
     for _ in range(count):
       # Control flow is slow to trace, and more so for each derivative.
-      nests = depth < 2 and rng.random() < 0.3 / 2.5**derivatives
+      nests = depth < 2 and rng.random() < 0.25 / 2.5**derivatives
       numpy = _NUMPY if in_python and derivatives < 2 else ()
       kind = rng.choice(list(_NESTING) if nests else [*plain, *numpy])
       inner = ()
@@ -209,7 +224,7 @@ def draw(seed: int, static: bool, in_python: bool) -> Program:
       drawn.append(_Step(kind, a, b, rng.random() < 0.7, inner))
     return tuple(drawn)
 
-  return Program(steps(rng.randint(1, 3), 0, order), order)
+  return Program(steps(rng.choice([1, 2, 2, 3]), 0, order), order)
 
 
 def inputs_for(seed: int, is_large: bool) -> Inputs:

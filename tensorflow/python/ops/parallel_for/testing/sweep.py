@@ -30,12 +30,13 @@ _PROGRAMS_PER_PROCESS = 400
 @contextlib.contextmanager
 def _worker(environment: dict[str, str]) -> Iterator[processes.Process]:
   """Starts a process that can run the functions of `modes`."""
+  package = str(pathlib.Path(__file__).parents[1])
   with processes.start(environment) as process:
     # Stock TensorFlow lacks this directory.
     process.call(
         exec,
         "from tensorflow.python.ops import parallel_for\n"
-        f"parallel_for.__path__.append({str(pathlib.Path(__file__).parents[1])!r})",
+        f"parallel_for.__path__.append({package!r})",
         {},
     )
     process.call(modes.configure)

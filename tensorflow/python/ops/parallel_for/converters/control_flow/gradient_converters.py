@@ -187,7 +187,8 @@ class _ConvertedGradient:
         ]
         return [v._replace(t=array_ops.identity(v.t)) for v in found]
 
-    tensors = iter(layouts.flatten(self._rows(arguments, inputs).unless_empty(compute)))
+    rows = self._rows(arguments, inputs)
+    tensors = iter(layouts.flatten(rows.unless_empty(compute)))
     gradients: list[Any] = []
     for x, parts in zip(inputs, wanted):
       if len(parts) > 1:

@@ -4,11 +4,11 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from tensorflow.python.framework import tensor_util
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops import math_ops

@@ -59,7 +59,7 @@ def each(op_types: str, *args: Any, **given: Any) -> list[Case]:
   """Returns cases for raw ops. `given` holds attributes and constants."""
   flags = {
       flag: given.pop(flag)
-      for flag in ("fails", "loops", "sized_by_data")
+      for flag in ("fails", "loops", "ranked", "sized_by_data")
       if flag in given
   }
   calls = {op_type: call(op_type, **given) for op_type in op_types.split()}
@@ -116,6 +116,12 @@ def _gradient(fn: Callable[..., Any]) -> Callable[..., Any]:
     return tf.convert_to_tensor(tape.gradient(y, x))
 
   return gradient
+
+
+def _filter_gradient(shape: Any, **options: Any) -> Callable[..., Any]:
+  kernel = tf.constant(floats(*shape)[0] / 4)
+  gradient = _gradient(lambda w, x: tf.nn.conv2d(x, w, **options))
+  return lambda x: gradient(kernel, tf.ensure_shape(x, [None, None, None, 3]))
 
 
 RECORDS = [_example(v=[1, 2, 3], w=[7]), _example(v=[4]), _example(v=[5, 6])]
@@ -207,6 +213,8 @@ CASES = [
         floats(3, low=0.1), floats(2, 1, low=0.1)),
     *each("""BitwiseAnd BitwiseOr BitwiseXor Equal LeftShift NotEqual RightShift
         TruncateDiv""", longs(2, 3), longs(low=1)),
+    *each("AddV2 Less", floats(2, 1, 2, 1, 2), floats(2, 1, 2, 1),
+          ranked=True),
     *each("LogicalAnd LogicalOr", bools(), bools(3)),
     *each("FloorDiv FloorMod", [1, 2, 3], [1, 0, 1], fails=True),
     *each("AddV2", floats(2), floats(3), fails=True),
@@ -253,6 +261,7 @@ CASES = [
     *each("Squeeze", floats(1, 2, 1), axis=[-1]),
     *each("Squeeze", floats(1), axis=[-2], fails=True),
     *each("BroadcastTo", floats(3), shape=i64([2, 3])),
+    *each("BroadcastTo", floats(1, 2, 1, 2, 1), shape=[2] * 5),
     *each("Fill", words(), dims=i64([2, 3])),
     *each("Tile", floats(2, 1), multiples=i64([2, 3])),
     *each("Transpose", floats(2, 3, 4), perm=i64([-1, 0, 1])),
@@ -291,6 +300,8 @@ CASES = [
     Case("StridedSlice", lambda x: x[3], floats(3), fails=True),
     Case("StridedSlice", lambda x, i, j: x[i, ..., j], floats(3, 2, 4),
          ints(low=-3), [3, -4, 0]),
+    Case("StridedSlice", lambda x, i: x[0, i], floats(2, 3), [0, 3, 1],
+         fails=True),
     Case("StridedSlice", lambda x, i: x[:, i], words(2, 3), longs()),
     Case("StridedSlice", lambda x, i: x[i], floats(3), [0, 3, 1], fails=True),
     Case("StridedSlice", lambda x, i: x[i], floats(3), [0, -4, 1], fails=True),
@@ -320,6 +331,10 @@ CASES = [
           bad_indices_policy="IGNORE"),
     *each("Pad", floats(2, 3), paddings=i64([[1, 0], [2, 1]])),
     *each("Pad", floats(2), Shared([[[1, 0]], [[0, 1]], [[1, 0]]])),
+    *each("Pad", floats(2, 1, 2, 1, 2, 1), paddings=[[1, 0], [0, 1]] * 3,
+          ranked=True),
+    *each("MirrorPad", floats(2, 2, 2, 2, 2), paddings=[[1, 0]] * 5,
+          mode="REFLECT"),
     *each("PadV2", words(2), Shared(words()), paddings=[[1, 2]]),
     *each("MirrorPad", floats(3, 2), paddings=i64([[2, 1], [0, 1]]),
           mode="REFLECT"),
@@ -392,6 +407,12 @@ CASES = [
     *each("BatchMatMulV3", ints(2, 2, 3), ints(3, 1), Tout=tf.int32),
     Case("Einsum", functools.partial(tf.einsum, "...ab,bc->...ca"),
          floats(2, 2, 3), floats(3, 4)),
+    *each("Lu MatrixDeterminant MatrixSquareRoot",
+          floats(2, 2, low=0, high=1) + np.float32(3 * np.eye(2))),
+    *each("Qr Svd", floats(2, 3, 2), full_matrices=True),
+    *each("Qr", floats(3), fails=True),
+    Case("Svd", lambda x: tf.linalg.svd(x, compute_uv=False), floats(3, 2)),
+    Case("Eig", tf.linalg.eigvals, floats(2, 2)),
     *each("Cross", floats(3), floats(3)),
     *each("FFT IFFT", complexes(2, 4)),
     *each("RFFT", floats(2, 6), fft_length=[4]),
@@ -424,7 +445,10 @@ CASES = [
     *each("HSVToRGB RGBToHSV", _IMAGES),
     *each("RGBToHSV", floats(), fails=True),
     *each("AdjustContrastv2 AdjustHue AdjustSaturation", _IMAGES[:, 0],
-          Shared(floats(low=0, high=1))),
+          floats(low=-0.5, high=1)),
+    *each("AdjustContrastv2 AdjustHue AdjustSaturation", ints(2, 3, 2, 3,
+          low=-1).astype(np.float32), floats(low=0, high=1)),
+    *each("AdjustHue", floats(2, 2, 2), floats(), fails=True),
     *each("AdjustContrastv2", floats(2, 3), contrast_factor=2.0, fails=True),
     *each("SpaceToDepth", _IMAGES, block_size=2),
     *each("DepthToSpace", floats(2, 1, 2, 4), block_size=2),
@@ -442,6 +466,12 @@ CASES = [
     *each("Conv2DBackpropFilter", floats(2, 3, 3, 1), input=_IMAGES[0],
           filter_sizes=[3, 2, 3, 1], strides=[1, 2, 2, 1], padding="EXPLICIT",
           explicit_paddings=[0, 0, 1, 2, 0, 1, 0, 0]),
+    *[Case("Conv2DBackpropFilter", _filter_gradient(shape, **options), _IMAGES)
+      for shape, options in [
+          ((3, 2, 3, 7), {"strides": 2, "padding": "SAME"}),
+          ((2, 2, 3, 1), {"strides": 1, "padding": "VALID", "dilations": 2}),
+          ((1, 3, 3, 2), {"strides": [1, 2],
+                          "padding": [[0, 0], [1, 2], [0, 1], [0, 0]]})]],
 
     # Strings and tables.
     *each("StringStrip", words(2)),

@@ -14,7 +14,7 @@ from tensorflow.python.ops.parallel_for import control_flow_ops
 
 ROWS = 3
 _LOOPS = {"While", "StatelessWhile"}
-_SKIP_EMPTY = {"If", "StatelessIf"}
+_SKIP_EMPTY = {"Case", "StatelessCase"}
 _DECLINED = "No pfor vectorization defined"
 
 
@@ -36,6 +36,7 @@ class Case:
     fails: Whether some row is invalid.
     loops: Whether the op can only fall back to a loop.
     by_row: Whether its converter emits a loop, even with the fallback off.
+    ranked: Whether it converts only where its ranks are known.
     sized_by_data: Whether an empty batch cannot know the shape of a row.
   """
 
@@ -47,6 +48,7 @@ class Case:
       fails: bool = False,
       loops: bool = False,
       by_row: bool = False,
+      ranked: bool = False,
       sized_by_data: bool = False,
   ):
     self.op_types = op_types.split()
@@ -60,6 +62,7 @@ class Case:
     self.fails = fails
     self.loops = loops
     self.by_row = by_row
+    self.ranked = ranked
     self.sized_by_data = sized_by_data
 
 
@@ -94,7 +97,7 @@ def _variants(case: Case) -> Iterator[_Variant]:
     yield from map(_Variant, itertools.combinations(free, size))
   for count in (ROWS,) if case.fails else (0, 1, ROWS):
     yield _Variant(free, count)
-  for known in "rank", "nothing":
+  for known in ["rank"] if case.ranked else ["rank", "nothing"]:
     yield _Variant(free, known=known)
   if case.shared:
     yield _Variant(everything)

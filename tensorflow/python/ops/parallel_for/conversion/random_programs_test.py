@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Compares `tf.vectorized_map` with a plain loop on seeded random programs."""
+
+import tensorflow as tf
+
+from tensorflow.python.ops.parallel_for.testing import sweep
+
+_PROGRAMS = 200
+
+
+class RandomProgramsTest(tf.test.TestCase):
+
+  def testEqualLoopOrFailOnStockToo(self):
+    others = [
+        found
+        for found in sweep.verdicts(range(_PROGRAMS))
+        if found[2] != sweep.EQUAL
+    ]
+    self.assertEmpty([x for x in others if x[2] != sweep.UNSUPPORTED])
+    self.assertLess(len(others), _PROGRAMS // 20, others)
+
+
+if __name__ == "__main__":
+  tf.test.main()
