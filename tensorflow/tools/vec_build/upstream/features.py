@@ -108,7 +108,11 @@ FEATURES = (
         converter with a stacked loop, and the faults that it found in existing
         converters are fixed.
         """,
-        files=(f"{_PFOR}/converters/*",),
+        files=(
+            f"{_PFOR}/converters/*",
+            f"{_PFOR}/conversion/random_programs_test.py",
+            f"{_PFOR}/testing/sweep.py",
+        ),
         patches=("*pfor*",),
     ),
     Feature(

@@ -314,6 +314,8 @@ class Converter(pfor.PFor):
       try:
         with self.scope.attempt(), self._replacing([op]):
           self._record(op, self._convert(op, inputs, shared))
+      except scope_lib.OnlyLoopError as error:
+        return str(error)
       except Decline as error:
         reason = str(error)
       except (NotImplementedError, ValueError) as error:

@@ -265,6 +265,15 @@ class FallbackTest(loop_test_base.LoopTestCase):
       compiled = tf.function(function, input_signature=specs, jit_compile=True)
       self.assertAllClose(compiled(x), fn(x))
 
+  def testXlaLoopThatRowsLeaveInTheirOwnTime(self):
+    def fn(x):
+      return tf.while_loop(lambda y: y < 9, lambda y: [y * 2], [x])[0]
+
+    compiled = tf.function(
+        lambda x: tf.vectorized_map(fn, x, False), jit_compile=True
+    )
+    self.assertAllEqual(compiled(tf.constant([1.0, 20, 5])), [16, 20, 10])
+
   def testParallelIterations(self):
     sums = control_flow_ops.pfor(
         lambda i: tf.reduce_sum(tf.range(i)), 5, parallel_iterations=2

@@ -23,6 +23,10 @@ class _NeedsRowsError(Exception):
   """The conversion would be wrong for an empty batch."""
 
 
+class OnlyLoopError(pfor.ConversionNotImplementedError):
+  """Declines an op, which then runs per row even with the fallback off."""
+
+
 class Looped(NamedTuple):
   """An op that runs once for each row.
 

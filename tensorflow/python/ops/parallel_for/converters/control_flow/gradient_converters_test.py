@@ -5,7 +5,6 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
-from tensorflow.python.ops.parallel_for.converters.testing import oracle
 from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
 _X = np.float32([[0.5, -1.0], [2.0, 0.25], [-0.5, 1.5]])
@@ -107,7 +106,7 @@ class GradientConvertersTest(loop_test_base.LoopTestCase):
     def fn(x):
       return tf.reduce_sum(x * tf.grad_pass_through(tf.round)(_W))
 
-    found = oracle.op_types(loop_test_base.trace(fn, tf.constant(_X)))
+    found = loop_test_base.op_types(loop_test_base.trace(fn, tf.constant(_X)))
     self.assertNotIn("Tile", found)
 
   def testGradientThatRaisesMattersOnlyIfTaken(self):
