@@ -99,16 +99,22 @@ def indexed_axes(op: ops.Operation) -> dict[int, int] | None:
 
 
 def index(
-    t: Tensor, is_stacked: bool, begin: Tensor, axes: dict[int, int]
+    op: ops.Operation,
+    t: Tensor,
+    is_stacked: bool,
+    begin: Tensor,
+    axes: dict[int, int],
 ) -> Tensor:
   """Indexes `t`, or each of its rows, by each row of `begin`.
 
   Args:
-    t: A tensor of known rank.
+    op: A StridedSlice.
+    t: What to index.
     is_stacked: Whether `t` is stacked.
     begin: Stacked indices, possibly negative.
     axes: What `indexed_axes` returned.
   """
+  t.set_shape([None] * is_stacked + op.inputs[0].shape.as_list())
   indices, inside = {}, []
   for axis, position in axes.items():
     at = array_ops.gather(begin, [position], axis=1)
