@@ -144,10 +144,11 @@ def copy_op(op: Operation, inputs: Sequence[Tensor]) -> Operation:
   """Returns a copy of `op` that reads `inputs`, with what is known of it."""
   graph = ops.get_default_graph()
   attrs = copy_attrs(op)
-  for value in attrs.values():
-    for reference in [value.func, *value.list.func]:
-      if reference.name and (function := _find_function(op, reference.name)):
-        graph._add_function_recursive(function)
+  names = [f.name for v in attrs.values() for f in [v.func, *v.list.func]]
+  # An old graph calls a function by giving an op its name for a type.
+  for name in filter(None, [op.type, *names]):
+    if function := _find_function(op, name):
+      graph._add_function_recursive(function)
   placed = graph.device(op.device) if op.device else contextlib.nullcontext()
   with placed:
     copy = graph.create_op(

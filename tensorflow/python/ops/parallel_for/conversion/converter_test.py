@@ -7,6 +7,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.framework import function as function_lib
 from tensorflow.python.ops.parallel_for import control_flow_ops
 from tensorflow.python.ops.parallel_for.conversion import loop_body
 from tensorflow.python.ops.parallel_for.testing import loop_test_base
@@ -273,6 +274,14 @@ class FallbackTest(loop_test_base.LoopTestCase):
         lambda x: tf.vectorized_map(fn, x, False), jit_compile=True
     )
     self.assertAllEqual(compiled(tf.constant([1.0, 20, 5])), [16, 20, 10])
+
+  def testOpWhoseTypeIsAFunction(self):
+    with tf.Graph().as_default(), self.session() as session:
+      double = function_lib.Defun(tf.float32, func_name="Twice")(
+          lambda x: x * 2
+      )
+      y = tf.vectorized_map(double, tf.constant([1.0, 3.0]), warn=False)
+      self.assertAllEqual(session.run(y), [2, 6])
 
   def testParallelIterations(self):
     sums = control_flow_ops.pfor(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import functools
 from typing import TypeAlias
 
+from tensorflow.core.framework import attr_value_pb2
 from tensorflow.python.framework import constant_op
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import tensor as tensor_lib
@@ -20,6 +21,7 @@ from tensorflow.python.ops import list_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.conversion import layouts
 
 # pylint: disable=protected-access
@@ -72,6 +74,10 @@ def when(condition: Tensor, compute: Callable[[], list[Value]]) -> list[Value]:
       1 - math_ops.cast(condition, dtypes.int32),
       [then_branch, lambda: layouts.flatten(map(no_rows, found))],
   )
+  for t in tensors[:1]:  # A graph may be compiled after it has been traced.
+    graphs.through_identities(t).op._set_attr(
+        "_xla_propagate_compile_time_consts", attr_value_pb2.AttrValue(b=True)
+    )
   return layouts.unflatten(found, tensors)
 
 
