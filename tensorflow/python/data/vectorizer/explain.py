@@ -87,7 +87,7 @@ def _function_graphs(dataset: Any) -> dict[str, func_graph.FuncGraph]:
       seen.add(id(stage))
       functions += [wrapper.function for wrapper in stage._functions()]
       datasets += stage._inputs()
-  graphs = {}
+  graphs: dict[str, func_graph.FuncGraph] = {}
   while functions:
     function = functions.pop()
     graph = getattr(function, "graph", None)

@@ -15,7 +15,7 @@ from . import workload
 _MOST_SAMPLES = 31
 _FEWEST_SAMPLES = 3
 # A program that has its fewest samples gets no more after this long.
-_SECONDS_FOR_A_PROGRAM = 10
+_SECONDS_FOR_A_PROGRAM = 5
 
 
 class DifferentResultsError(Exception):
