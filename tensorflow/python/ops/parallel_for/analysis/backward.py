@@ -6,11 +6,13 @@ over tensors of the traced row. Those are hidden inputs of the op: a conversion
 must hand the gradient their converted values.
 """
 
+from collections.abc import Callable
 import dataclasses
 import functools
 from typing import Any, TypeAlias
 
 from tensorflow.python.eager import backprop_util
+from tensorflow.python.eager.polymorphic_function import concrete_function
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import indexed_slices
 from tensorflow.python.framework import ops
@@ -20,6 +22,7 @@ from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.analysis import linearity
+from tensorflow.python.util import nest
 
 # pylint: disable=protected-access
 Operation: TypeAlias = ops.Operation
@@ -83,6 +86,10 @@ def of(op: Operation) -> Backward | Exception:
     except Exception as error:  # pylint: disable=broad-except
       # It is the program's own code, and may never be asked for.
       op._pfor_backward = error
+    else:
+      op._gradient_function = functools.partial(
+          _gradient_after_tracing, ops.get_gradient_function(op)
+      )
   return op._pfor_backward
 
 
@@ -126,6 +133,30 @@ def _trace(op: Operation) -> Backward:
   graph.inputs = [t for t in upstream if t is not None] + graph.inputs
   captured = [(_source(op, t), inner) for t, inner in graph.captures]
   return Backward(graph, upstream, dense, sparse, captured)
+
+
+def _gradient_after_tracing(
+    closure: Callable[..., Any], op: Operation, *upstream: Any
+) -> Any:
+  """Differentiates `op` outside pfor, also if tracing has used up a tape."""
+  try:
+    return closure(op, *upstream)
+  except RuntimeError:
+    traced = op._pfor_backward
+  arguments = [
+      array_ops.zeros_like(t) if given is None else ops.convert_to_tensor(given)
+      for t, given, taken in zip(op.outputs, upstream, traced.upstream)
+      if taken is not None
+  ]
+  traced.graph.outputs = [t for t in traced.dense if t is not None]
+  traced.graph.structured_outputs = None
+  call = concrete_function.ConcreteFunction.from_func_graph(
+      traced.graph, None, {}
+  )
+  results = iter(
+      nest.flatten(call._call_flat(arguments, [t for t, _ in traced.captured]))
+  )
+  return [None if t is None else next(results) for t in traced.dense]
 
 
 def _local_slices(slices: Any) -> Any:

@@ -118,6 +118,22 @@ class GradientConvertersTest(loop_test_base.LoopTestCase):
     with self.assertRaisesRegex(NotImplementedError, "No gradient"):
       _gradients(_vectorized, lambda x, _: fn(x), *map(tf.constant, (_X, _W)))
 
+  def testGradientWithItsOwnTapeStillWorksOutside(self):
+    @tf.function
+    @tf.custom_gradient
+    def fn(x):
+      with tf.GradientTape() as inner:
+        inner.watch(x)
+        y = tf.sin(x)
+      return y, lambda dy: 2 * inner.gradient(y, x, dy)
+
+    tf.vectorized_map(fn, tf.constant([0.0, 1.0]))
+    x = tf.constant(1.0)
+    with tf.GradientTape() as tape:
+      tape.watch(x)
+      y = fn(x)
+    self.assertAllClose(tape.gradient(y, x), 2 * tf.cos(x))
+
   def testSavedModelKeepsGradient(self):
     module = tf.Module()
     module.f = tf.function(lambda x: _vectorized(_scaled, x))
