@@ -7,51 +7,57 @@ from typing import Any
 import numpy as np
 
 from tensorflow.python.data.util import nest
-from tensorflow.python.eager import context
-from tensorflow.python.framework import constant_op
 from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import script_ops
 
-_PLAIN = (np.ndarray, np.generic, int, float, bytes, str)
-
-Converter = Callable[[Any], list[tensor_lib.Tensor] | None]
+Converter = Callable[[Any], list[np.ndarray] | None]
 
 
 def converter(signature: Any) -> Converter:
-  """Returns a function that makes the tensors of an element.
+  """Returns a function that makes the arrays of an element.
 
-  That gives `None` unless the element is arrays and scalars that fit a
-  `signature` of dense tensors. The general code then converts it, or says what
-  is wrong.
+  That gives `None` unless the element fits a `signature` of dense tensors in
+  plain tuples and dicts. The general code then converts it, or says what is
+  wrong.
   """
-  specs = nest.flatten(signature)
   flatten = _flattener(signature)
+  if flatten is None:
+    return lambda _: None
+  leaves = [
+      (spec.dtype.as_numpy_dtype, spec.shape)
+      for spec in nest.flatten(signature)
+  ]
+  # The shape that each component last had, which is known to fit.
+  fitting: list[tuple[int, ...] | None] = [None] * len(leaves)
 
-  def convert(element: Any) -> list[tensor_lib.Tensor] | None:
+  def convert(element: Any) -> list[np.ndarray] | None:
     values: list[Any] = []
-    if flatten is None or not flatten(element, values):
+    if not flatten(element, values):
       return None
-    tensors, ctx = [], context.context()
-    for value, spec in zip(values, specs):
+    for i, (dtype, shape) in enumerate(leaves):
       try:
-        tensor = constant_op.convert_to_eager_tensor(value, ctx, spec.dtype)
-      except (OverflowError, TypeError, ValueError):
+        array = script_ops.FuncRegistry._convert(values[i], dtype)
+      except (TypeError, ValueError):
         return None
-      shape = tensor._shape_tuple()
-      if spec.shape._dims != shape and not spec.shape.is_compatible_with(shape):
+      if array.dtype != dtype:
         return None
-      tensors.append(tensor)
-    return tensors
+      if array.shape != fitting[i]:
+        if not shape.is_compatible_with(array.shape):
+          return None
+        fitting[i] = array.shape
+      values[i] = array
+    return values
 
   return convert
 
 
 def _flattener(spec: Any) -> Callable[[Any, list[Any]], bool] | None:
-  """Returns a function that appends an element's values, if it is plain."""
+  """Returns a function that appends an element's values, if it has them all."""
   if type(spec) is tensor_lib.TensorSpec:
 
     def leaf(value: Any, values: list[Any]) -> bool:
       values.append(value)
-      return isinstance(value, _PLAIN)
+      return True
 
     return leaf
   if type(spec) not in (dict, tuple):

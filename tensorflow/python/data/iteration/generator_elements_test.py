@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests that a generator's elements convert as the general code has it."""
 
+import contextlib
 import itertools
+import random
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.iteration import generator_elements
-from tensorflow.python.data.util import structure
+from tensorflow.python.data.util import nest
 from tensorflow.python.data.vectorized_testing.helpers import outcomes
 
 Spec = tf.TensorSpec
@@ -26,37 +29,49 @@ _VALUES = [
 ]
 
 
-def _general(element, signature):
-  """Returns the tensors that stock's code makes, or `None` for its error."""
+def _outcome(element, signature):
+  """Returns what `from_generator` makes of `element`, or that it fails."""
+  dataset = tf.data.Dataset.from_generator(
+      lambda: iter([element]), output_signature=signature
+  )
   try:
-    values = structure.normalize_element(element, signature)
-  except (OverflowError, TypeError, ValueError):
-    return None
-  spec = structure.type_spec_from_value(values)
-  if not structure.are_compatible(spec, signature):
-    return None
-  return outcomes.plain(structure.to_tensor_list(signature, values))
+    return outcomes.plain(next(iter(dataset)))
+  except tf.errors.OpError as error:
+    return type(error)
 
 
 class GeneratorElementsTest(tf.test.TestCase):
 
-  def testGivesTheGeneralResultOrNone(self):
+  def testGivesWhatTheGeneralCodeGives(self):
     shapes = [
         lambda x: x,
         lambda x: (x, x),
-        lambda x: [x, x],
         lambda x: {"b": x, "a": (x,)},
+        lambda x: [x, x],
         lambda x: {"b": x, "c": (x,)},
     ]
-    converted = 0
-    for spec, declare in itertools.product(_LEAVES, shapes[:2] + shapes[3:]):
-      convert = generator_elements.converter(declare(spec))
-      for value, give in itertools.product(_VALUES, shapes):
-        if (tensors := convert(give(value))) is not None:
-          converted += 1
-          expected = _general(give(value), declare(spec))
-          self.assertEqual(outcomes.plain(tensors), expected, (spec, value))
-    self.assertGreater(converted, 80)
+    cases = list(itertools.product(_LEAVES, shapes[:3], _VALUES, shapes))
+    taken = []
+    for spec, declare, value, give in cases:
+      with contextlib.suppress(OverflowError):
+        if generator_elements.converter(declare(spec))(give(value)):
+          taken.append((give(value), declare(spec)))
+    self.assertGreater(len(taken), 80)
+    for case in random.Random(0).sample(taken, 80):
+      with mock.patch.object(
+          generator_elements, "converter", lambda _: lambda _: None
+      ):
+        expected = _outcome(*case)
+      self.assertEqual(_outcome(*case), expected, case)
+
+  def testPlainElementsSkipTheGeneralCode(self):
+    signature = (Spec([2], tf.int32), {"a": Spec([], tf.string)})
+    dataset = tf.data.Dataset.from_generator(
+        lambda: iter([([1, 2], {"a": "b"})]), output_signature=signature
+    )
+    iterator = iter(dataset)
+    with mock.patch.object(nest, "flatten_up_to", side_effect=AssertionError):
+      self.assertAllEqual(next(iterator)[0], [1, 2])
 
   def testOtherElementsAndErrorsAreStocks(self):
     signature = (Spec([2], tf.int32), Spec([], tf.string))

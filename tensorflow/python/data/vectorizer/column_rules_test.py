@@ -106,6 +106,18 @@ def _binary(ops, dtypes, broadcasts=_ALL):
   ]
 
 
+def _with_domain(ops, into_domain, binary=False):
+  """For ops that give NaN on some ordinary values, and then run per row."""
+  cases = (_binary if binary else _unary)(ops, _FLOATS)
+
+  def inside(o, op):
+    return _call(op, *map(into_domain, o[: 1 + binary]))
+
+  return [case._replace(by_column=_NEVER) for case in cases] + [
+      Case(op, _FLOATS, lambda o, op=op: inside(o, op)) for op in ops.split()
+  ]
+
+
 def _each(op, dtypes, *functions, by_column=_ALL):
   return [Case(op, dtypes, function, by_column) for function in functions]
 
@@ -187,10 +199,13 @@ _CASES = [
            lambda o: _call("ClipByValue", o.x, o.scalar, o.z),
            lambda o: _call("ClipByValue", o.x, o.scalar, o.scalar + 1)),
 
-    *_unary("Acos Acosh Asin Asinh Atan Atanh Cos Cosh Digamma Elu Erf Erfc "
-            "Exp Expm1 Inv Lgamma Log Log1p Reciprocal Rsqrt Selu Sigmoid Sin "
-            "Sinh Softplus Softsign Sqrt Tan Tanh", _FLOATS),
-    *_binary("Atan2 Pow Xdivy Xlog1py Xlogy", _FLOATS, broadcasts=_NEVER),
+    *_unary("Asinh Atan Cos Cosh Digamma Elu Erf Erfc Exp Expm1 Inv Lgamma "
+            "Reciprocal Selu Sigmoid Sin Sinh Softplus Softsign Tan Tanh",
+            _FLOATS),
+    *_binary("Atan2 Xdivy", _FLOATS, broadcasts=_NEVER),
+    *_with_domain("Acos Asin Atanh", lambda x: x / 64),
+    *_with_domain("Acosh Log Log1p Rsqrt Sqrt", lambda x: x + 64),
+    *_with_domain("Pow Xlog1py Xlogy", lambda x: x / 64 + 1, binary=True),
     *_each("Pow", _SIGNED, lambda o: o.x ** (o.y % 4)),
     # Grappler makes this op of a chain.
     *_each("_UnaryOpsComposition", _FLOATS,

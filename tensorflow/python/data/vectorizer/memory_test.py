@@ -148,8 +148,10 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       (_row_larger_than_the_budget,),
   )
   def testAtMost64MegabytesMore(self, build):
+    # Stock's allocator keeps what it once took, so each gets its own process.
     with processes.fork() as process:
       expected_count, _, written = process.call(_run, build, False)
+    with processes.fork() as process:
       count, rows, vectorized = process.call(_run, build, True)
     self.assertEqual(count, expected_count)
     self.assertGreaterEqual(rows, count)

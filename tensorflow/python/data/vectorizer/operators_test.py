@@ -69,10 +69,15 @@ _OPERATORS = {
     "BatchTwice": lambda d: d.batch(3).batch(2, True).map(tf.square),
     "Unbatch": lambda d: _lists(d).unbatch(),
     "Rebatch": lambda d: d.batch(7).rebatch(3).map(tf.square),
+    "RebatchByTurns": lambda d: _lists(d).rebatch([4, 1, 9], True),
+    "RebatchByNothing": lambda d: d.batch(7).rebatch([3, 0]).map(tf.square),
     "PaddedBatch": lambda d: _lists(d).padded_batch(4, None, np.int64(-1)),
     "PaddedTooShort": lambda d: _lists(d).padded_batch(2, [3]),
     "RaggedBatch": lambda d: _lists(d).ragged_batch(4),
     "SparseBatch": lambda d: _lists(d).sparse_batch(4, [5]),
+    "SparseTooShort": lambda d: _lists(d).sparse_batch(3, [3]),
+    "SparseMatrices": lambda d: _lists(d).map(
+        lambda x: tf.as_string([x, -x])).sparse_batch(4, [3, -1]),
     "Buckets": lambda d: _lists(d).bucket_by_sequence_length(
         tf.size, [2, 4], [3, 2, 4]),
     "Groups": lambda d: d.group_by_window(
@@ -128,7 +133,11 @@ _EXPLICIT_ONLY = {
     "CachedShuffle",
     "Groups",
     "Rebatch",
+    "RebatchByNothing",
+    "RebatchByTurns",
     "SparseBatch",
+    "SparseMatrices",
+    "SparseTooShort",
     "Unknown",
     "WindowAsWritten",
 }

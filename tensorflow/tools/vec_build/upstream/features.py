@@ -141,6 +141,7 @@ FEATURES = (
         """,
         files=(
             f"{_OPS}/vectorized_dataset_ops.cc",
+            f"{_KERNELS}/common/column_test.cc",
             f"{_KERNELS}/engine/*",
             "python/data/vectorizer/*",
         ),

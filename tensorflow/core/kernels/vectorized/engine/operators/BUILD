@@ -21,6 +21,7 @@ vec_kernel_library(
         "slicing.cc",
         "sources.cc",
         "task.cc",
+        "unbatching.cc",
         "windows.cc",
     ],
     tf_deps = [

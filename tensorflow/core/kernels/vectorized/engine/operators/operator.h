@@ -41,7 +41,7 @@ struct Demand {
   // What is left after `count` rows.
   Demand After(int64_t count) const {
     return {std::max<int64_t>(need - count, 0), rows - count, bytes,
-            wait && count == 0};
+            wait && count == 0, batch};
   }
 
   // So many rows are certain to be used. Any more are a guess, for which
@@ -53,6 +53,9 @@ struct Demand {
   int64_t bytes = BlockSizer::kBytes;
   // Whether to wait for guessed rows that other threads are working on.
   bool wait = true;
+  // If not 0, rows are stacked so many at a time. A block of just those rows
+  // needs no copy.
+  int64_t batch = 0;
 };
 
 // Limits how many inner datasets of a parallel `interleave` are read at once.

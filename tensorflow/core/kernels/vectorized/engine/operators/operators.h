@@ -20,7 +20,7 @@ extern const OperatorKind kInterleaveOperator, kParallelInterleaveOperator,
 extern const OperatorKind kRunOperator, kTakeWhileOperator, kPrefetchOperator;
 // regrouping.cc
 extern const OperatorKind kBatchOperator, kPaddedBatchOperator,
-    kUnbatchOperator;
+    kSparseBatchOperator;
 // scan.cc
 extern const OperatorKind kScanOperator;
 // shuffle.cc
@@ -32,6 +32,8 @@ extern const OperatorKind kTakeOperator, kSkipOperator, kShardOperator,
 // sources.cc
 extern const OperatorKind kRangeOperator, kRandomOperator, kSlicesOperator,
     kTensorOperator, kRepeatedTensorOperator, kShuffledSlicesOperator;
+// unbatching.cc
+extern const OperatorKind kUnbatchOperator, kRebatchOperator;
 // windows.cc
 extern const OperatorKind kWindowsOperator;
 

@@ -82,6 +82,7 @@ class Pipe final : public Operator, Scheduler::Client {
     paused_ = stalled_ = false;
     wanted_ = demand.need;
     block_bytes_ = std::min(demand.bytes, BlockSizer::kBytes);
+    batch_ = policy_.only_maps ? demand.batch : 0;
     if (policy_.eager) scheduler_.WarmUp();
     const size_t size = out->size();
     const auto has_news = [this] {
@@ -336,11 +337,18 @@ class Pipe final : public Operator, Scheduler::Client {
     int64_t rows = 0;
   };
 
+  int64_t BlockRows() const {
+    const int64_t rows = sizer_->NextRows(block_bytes_);
+    return rows < 2 * batch_ && sizer_->MayGrowTo(batch_)
+               ? batch_ - read_ % batch_
+               : rows;
+  }
+
   NextBlock NextRead() const {
     if (reading_ || ended_ || (scope().group && scope().group->free == 0))
       return {};
     const int64_t blocks = slots_.size();
-    int64_t rows = std::min(sizer_->NextRows(block_bytes_), policy_.max_rows);
+    int64_t rows = std::min(BlockRows(), policy_.max_rows);
     int64_t need =
         std::max<int64_t>(std::min(wanted_, policy_.max_need) - rows_, 0);
     const int64_t ahead = std::max<int64_t>(rows_ - wanted_, 0);
@@ -359,7 +367,10 @@ class Pipe final : public Operator, Scheduler::Client {
 
   void ReadBlock() {
     const NextBlock next = NextRead();
-    Demand demand{next.need, next.rows, block_bytes_};
+    Demand demand{
+        next.need, next.rows,
+        std::max(block_bytes_,
+                 next.rows > 1 ? next.rows * sizer_->row_bytes() : 0)};
     const bool measures = stages_.empty();
     std::unique_ptr<Slot> slot;
     bool ended = false;
@@ -391,6 +402,7 @@ class Pipe final : public Operator, Scheduler::Client {
              input_.held()[0].end();
     stalled_ = slot == nullptr;
     if (slot == nullptr) return;
+    read_ += slot->input_rows;
     if (measures) slot->nanoseconds = nanoseconds;
     Publish(slots_.emplace_back(std::move(slot)).get());
   }
@@ -423,6 +435,9 @@ class Pipe final : public Operator, Scheduler::Client {
   // How many more the consumer is certain to use.
   int64_t wanted_ = 0;
   int64_t block_bytes_ = BlockSizer::kBytes;
+  // The consumer's batch size, if blocks can follow it, and the rows so far.
+  int64_t batch_ = 0;
+  int64_t read_ = 0;
   bool paused_ = true;
   std::atomic<bool> pausing_ = false;
   bool reading_ = false;

@@ -96,7 +96,12 @@ PipePolicy PipePolicy::Of(const Scope& scope) {
     policy.eager |= policy.lookahead > 0;
   }
   policy.eager |= scope.group != nullptr;
-  policy.window = 2 * threads;
+  // Enough for the other threads to go on while one has lost its core.
+  policy.window = 6 * threads;
+  policy.only_maps =
+      !node.stages.empty() && absl::c_all_of(node.stages, [](const Stage& s) {
+        return s.kind == Stage::Kind::kMap;
+      });
   return policy;
 }
 

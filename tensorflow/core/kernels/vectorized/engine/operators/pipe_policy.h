@@ -37,6 +37,8 @@ struct PipePolicy {
   int64_t lookahead_need = 0;
   // How many blocks may be under way.
   int64_t window = 0;
+  // Whether each row that is read gives one row.
+  bool only_maps = false;
   // Whether it was asked for threads, and so should not wait to see the need.
   bool eager = false;
 };

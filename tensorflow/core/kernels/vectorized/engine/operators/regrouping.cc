@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// Operators that make elements of several rows, or rows of an element.
+// Operators that make elements of several rows.
 
 #include <algorithm>
 #include <cstdint>
@@ -13,6 +13,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/framework/variant.h"
+#include "tensorflow/core/framework/variant_encode_decode.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
@@ -27,10 +29,11 @@ constexpr int64_t kSmallBatch = 64;
 
 class Batch : public UnaryOperator {
  public:
-  explicit Batch(const Scope& scope)
+  explicit Batch(const Scope& scope) : Batch(scope, scope.Int(-1)) {}
+  Batch(const Scope& scope, bool drop_remainder)
       : UnaryOperator(scope),
         size_(scope.Int(0)),
-        drop_remainder_(scope.Int(-1)),
+        drop_remainder_(drop_remainder),
         fused_(scope.node->def.op() == "MapAndBatchDataset") {}
 
   void Read(const Demand& demand, Blocks* out) override {
@@ -40,7 +43,7 @@ class Batch : public UnaryOperator {
         // A batch has to be held whole, however large it is.
         size_ < kSmallBatch ? demand.bytes
                             : std::max(demand.bytes, kBatchBytes),
-        demand.wait};
+        demand.wait, size_ < kSmallBatch ? 0 : size_};
     if (!input_.Reach(size_, /*stop_at_error=*/!fused_, rows)) return;
     if (std::optional<Block> many = ManySmall(demand))
       return out->push_back(*std::move(many));
@@ -52,6 +55,11 @@ class Batch : public UnaryOperator {
   }
 
  protected:
+  // Checks the first `rows` rows. After an error, the last of `rows` has it.
+  virtual absl::Status Admit(const Block& /*block*/, int64_t* /*rows*/) const {
+    return absl::OkStatus();
+  }
+
   virtual absl::StatusOr<Element> Assemble(std::vector<Block> parts,
                                            int64_t rows) const {
     ABSL_RETURN_IF_ERROR(CheckShapes(parts, fused_));
@@ -89,7 +97,12 @@ class Batch : public UnaryOperator {
     int64_t rows = 0;
     while (rows < size_ && !input_.held().empty() &&
            !input_.held().front().end()) {
-      Block block = input_.Take(size_ - rows);
+      const Block& next = input_.held().front();
+      int64_t count = std::min(size_ - rows, next.rows());
+      const absl::Status admitted =
+          next.ok() ? Admit(next, &count) : absl::OkStatus();
+      Block block = input_.Take(count);
+      ABSL_RETURN_IF_ERROR(admitted);
       rows += block.rows();
       if (!block.ok() && !fused_) return block.status();
       status.Update(block.status());
@@ -197,70 +210,96 @@ class PaddedBatch final : public Batch {
   }
 };
 
-class Unbatch final : public UnaryOperator {
+class SparseBatch final : public Batch {
  public:
-  using UnaryOperator::UnaryOperator;
-
-  void Read(const Demand& demand, Blocks* out) override {
-    const Demand elements{std::min<int64_t>(demand.need, 1),
-                          1 + demand.rows / size_, demand.bytes, demand.wait};
-    if (!input_.Peek(elements)) return;
-    Block block = input_.Take(elements.rows);
-    if (!block.ok()) return out->push_back(std::move(block));
-    const bool at_once = IsStacked(block);
-    for (int64_t row = 0; row < block.rows(); ++row) {
-      const absl::Status status = CheckRow(block, row);
-      if (status.ok() && block.columns()[0].RowShape(row).dim_size(0) == 0)
-        continue;
-      out->push_back(status.ok() ? Split(&block, row, at_once)
-                                 : Block::Error(status));
-      if (status.ok() && at_once) break;
-    }
-  }
+  explicit SparseBatch(const Scope& scope)
+      : Batch(scope, /*drop_remainder=*/false),
+        limits_(static_cast<const int64_t*>(scope.argument(1).data()),
+                scope.argument(1).NumElements()) {}
 
  private:
-  static absl::Status CheckRow(const Block& block, int64_t row) {
-    const TensorShape first = block.columns()[0].RowShape(row);
-    for (size_t c = 0; c < block.columns().size(); ++c) {
-      const TensorShape shape = block.columns()[c].RowShape(row);
-      if (shape.dims() == 0) {
-        return absl::InvalidArgumentError(
-            "Input element must have a non-scalar value in each component.");
-      }
-      if (shape.dim_size(0) != first.dim_size(0)) {
-        return absl::InvalidArgumentError(absl::StrCat(
-            "Input element must have the same batch size in each component. "
-            "Component 0 had size ",
-            first.dim_size(0), " but component ", c, " had size ",
-            shape.dim_size(0), "."));
+  absl::Status Admit(const Block& block, int64_t* rows) const override {
+    const Column& column = block.columns()[0];
+    for (int64_t row = 0; row < (column.loose() ? *rows : 1); ++row) {
+      if (absl::Status status = Check(column.RowShape(row)); !status.ok()) {
+        *rows = row + 1;
+        return status;
       }
     }
     return absl::OkStatus();
   }
 
-  // The rows of one element, or of all.
-  Block Split(Block* block, int64_t row, bool all) {
-    std::vector<Column> columns;
-    for (Column& column : block->columns()) {
-      TensorShape shape = column.RowShape(row);
-      size_ = shape.dim_size(0);
-      if (all) shape.set_dim(0, size_ * column.rows());
-      const absl::StatusOr<Tensor> values =
-          all ? Column(column).Stack() : column.Row(row);
-      if (!values.ok()) return Block::Error(values.status());
-      columns.push_back(Column::Stacked(Reshaped(*values, shape)));
+  absl::Status Check(const TensorShape& shape) const {
+    const auto message = [&] {
+      return absl::StrCat("Expected the elements of a sparse batch to fit in ",
+                          PartialTensorShape(limits_).DebugString(), ", got ",
+                          shape.DebugString(), ".");
+    };
+    if (shape.dims() != static_cast<int>(limits_.size()))
+      return absl::InvalidArgumentError(message());
+    for (int d = 0; d < shape.dims(); ++d) {
+      if (limits_[d] >= 0 && shape.dim_size(d) > limits_[d])
+        return absl::DataLossError(message());
     }
-    return Block(std::move(columns));
+    return absl::OkStatus();
   }
 
-  int64_t size_ = BlockSizer::kMaxRows;  // Of the last element.
+  absl::StatusOr<Element> Assemble(std::vector<Block> parts,
+                                   int64_t rows) const override {
+    const int rank = limits_.size();
+    Tensor dense_shape(DT_INT64, {rank + 1});
+    auto* const dims = static_cast<int64_t*>(dense_shape.data());
+    dims[0] = rows;
+    absl::c_copy(limits_, dims + 1);
+    std::vector<TensorShape> shapes;
+    int64_t total = 0;
+    for (const Block& part : parts) {
+      for (int64_t row = 0; row < part.rows(); ++row) {
+        const auto& shape =
+            shapes.emplace_back(part.columns()[0].RowShape(row));
+        total += shape.num_elements();
+        for (int d = 0; d < rank; ++d)
+          dims[d + 1] = std::max(dims[d + 1], shape.dim_size(d));
+      }
+    }
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor indices,
+        AllocateRows(cpu_allocator(), DT_INT64, total, {rank + 1}));
+    auto* index = static_cast<int64_t*>(indices.data());
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t i = 0; i < shapes[row].num_elements(); ++i) {
+        int64_t rest = i;
+        for (int d = rank; d > 0; --d) {
+          index[d] = rest % shapes[row].dim_size(d - 1);
+          rest /= shapes[row].dim_size(d - 1);
+        }
+        index[0] = row;
+        index += rank + 1;
+      }
+    }
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor values, AllocateRows(cpu_allocator(),
+                                    parts[0].columns()[0].dtype(), total, {}));
+    int64_t at = 0;
+    for (Block& part : parts)
+      at = part.columns()[0].MoveRows(0, part.rows(), &values, at);
+    Tensor sparse(DT_VARIANT, {3});
+    auto* const fields = static_cast<Variant*>(sparse.data());
+    fields[0] = std::move(indices);
+    fields[1] = std::move(values);
+    fields[2] = std::move(dense_shape);
+    return Element{std::move(sparse)};
+  }
+
+  // For each dimension of a row, its size in the batch, or -1.
+  const absl::Span<const int64_t> limits_;
 };
 
 }  // namespace
 
 const OperatorKind kBatchOperator = {"BlockBatch", Make<Batch>};
 const OperatorKind kPaddedBatchOperator = {"PaddedBatch", Make<PaddedBatch>};
-const OperatorKind kUnbatchOperator = {"Unbatch", Make<Unbatch>};
+const OperatorKind kSparseBatchOperator = {"SparseBatch", Make<SparseBatch>};
 
 }  // namespace vectorized
 }  // namespace tensorflow

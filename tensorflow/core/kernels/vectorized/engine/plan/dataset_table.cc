@@ -59,8 +59,9 @@ constexpr Family kFamilies[] = {
      {&kBatchOperator, kBatch}},
     {"PaddedBatchDatasetV2", {&kPaddedBatchOperator, kBatch}},
     {"UnbatchDataset", {&kUnbatchOperator, D::kRegroups | D::kWithSplits}},
-    {"DenseToSparseBatchDataset ParseExampleDatasetV2 RebatchDataset "
-     "RebatchDatasetV1000 RebatchDatasetV2 WindowDataset",
+    {"DenseToSparseBatchDataset", {&kSparseBatchOperator, kBatch}},
+    {"RebatchDatasetV2", {&kRebatchOperator, kBatch}},
+    {"ParseExampleDatasetV2 RebatchDataset RebatchDatasetV1000 WindowDataset",
      {nullptr, D::kBounded}},
 
     {"ShuffleDatasetV3", {&kShuffleOperator, kShuffle}},

@@ -17,8 +17,7 @@ struct DatasetInfo {
     // It is faster on blocks even where no function runs on them.
     kRegroups = 2,
     // Stock's iterator has no effect, and reads a bounded number of elements
-    // for
-    // one of its own, so it may be called for a guess.
+    // for one of its own, so it may be called for a guess.
     kBounded = 4,
     // It opens its input as it goes.
     kOpensLate = 8,

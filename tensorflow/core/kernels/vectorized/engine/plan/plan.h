@@ -133,6 +133,8 @@ struct PlanNode {
   std::vector<PlanPtr> captured;
   // The op that reads a file in its function, if there is one.
   std::string reader;
+  // Whether it is stock's `from_generator`.
+  bool generator = false;
 
   std::vector<Stage> stages;
   std::optional<Function> function;  // Of `scan`, or a group's size.

@@ -2,6 +2,7 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <memory>
@@ -295,13 +296,14 @@ class Planner {
         absl::StrContains(def.op(), "InterleaveDataset")) {
       const FunctionDef* function =
           graph_.library().Find(AttrOf(def, "f").func().name());
+      node->generator = function != nullptr && IsPartOfGenerator(*function);
       for (int i = 0; function != nullptr && i < function->node_def_size();
            ++i) {
         const NodeDef& inner = function->node_def(i);
         if (FindDataset(inner.op()).Is(DatasetInfo::kReader))
           node->reader = inner.op();
         const char* name = StageFunction(inner);
-        if (name == nullptr || IsPartOfGenerator(*function)) continue;
+        if (name == nullptr || node->generator) continue;
         node->verdicts.insert(node->verdicts.end() - 1,
                               {inner.op(),
                                NameOf(inner),
@@ -458,8 +460,29 @@ class Planner {
       return !def.attr().contains("use_default_device") ||
              AttrOf(def, "use_default_device").b();
     }
-    if (info.kind == &kGroupOperator) return !options_.symbolic_checkpoints;
+    if (info.kind == &kRebatchOperator && !IsPlainRebatch(def)) return false;
+    if (info.kind == &kGroupOperator || info.kind == &kRebatchOperator ||
+        info.kind == &kSparseBatchOperator) {
+      return !options_.symbolic_checkpoints;
+    }
     return !SkipsSpecially(def) && !AttrOf(def, "require_non_empty").b();
+  }
+
+  // Whether its sizes are positive, and all its rows have one known shape.
+  bool IsPlainRebatch(const NodeDef& def) const {
+    const std::optional<Tensor> sizes = graph_.Value(def.input(1));
+    const auto has_static_rows = [](const TensorShapeProto& shape) {
+      return shape.dim_size() > 0 &&
+             std::all_of(shape.dim().begin() + 1, shape.dim().end(),
+                         [](const auto& dim) { return dim.size() >= 0; });
+    };
+    return sizes && sizes->NumElements() > 0 &&
+           std::all_of(sizes->flat<int64_t>().data(),
+                       sizes->flat<int64_t>().data() + sizes->NumElements(),
+                       [](int64_t size) { return size > 0; }) &&
+           !absl::c_linear_search(TypesOf(def), DT_VARIANT) &&
+           absl::c_all_of(AttrOf(def, "output_shapes").list().shape(),
+                          has_static_rows);
   }
 
   bool FitsLevel1(const NodeDef& def, const DatasetInfo& info) const {

@@ -29,6 +29,13 @@ class BlockSizer {
                                           kNanoseconds / row_nanoseconds_}));
   }
 
+  // Whether a block may grow to `rows` if that saves copying them.
+  bool MayGrowTo(int64_t rows) const {
+    return rows <= rows_ && rows <= kMaxRows &&
+           row_bytes_ <= 8 * kBytes / rows &&
+           row_nanoseconds_ <= 2 * kNanoseconds / rows;
+  }
+
   // `row_bytes` is the most that one of the rows took at once.
   void Measure(int64_t rows, int64_t row_bytes, int64_t nanoseconds) {
     rows_ += rows;

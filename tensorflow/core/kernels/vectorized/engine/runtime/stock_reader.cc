@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -194,6 +195,12 @@ class StockReader final : public Operator {
     if (scope().nested) params.split_providers.clear();
     // Timing each element for the autotuner costs more than reading it.
     if (node().inputs.empty() && !node().traits.blocks) params.model = nullptr;
+    if (node().generator) {
+      // Its calls come one after another, and a change of thread costs more
+      // than most of them.
+      params.runner = [](std::function<void()> work) { work(); };
+      params.model = nullptr;
+    }
     return &context_.emplace(std::move(params));
   }
 
