@@ -77,7 +77,7 @@ _OPERATORS = {
     "SparseBatch": lambda d: _lists(d).sparse_batch(4, [5]),
     "SparseTooShort": lambda d: _lists(d).sparse_batch(3, [3]),
     "SparseMatrices": lambda d: _lists(d).map(
-        lambda x: tf.as_string([x, -x])).sparse_batch(4, [3, -1]),
+        lambda x: tf.as_string([x, -x])).sparse_batch(4, [3, None]),
     "Buckets": lambda d: _lists(d).bucket_by_sequence_length(
         tf.size, [2, 4], [3, 2, 4]),
     "Groups": lambda d: d.group_by_window(
