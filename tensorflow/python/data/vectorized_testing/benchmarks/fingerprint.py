@@ -74,6 +74,12 @@ def _close(a: Component, b: Component, tolerance: float) -> bool:
   )
 
 
+def _sorted_rows(component: Component) -> list[bytes]:
+  assert component.floats is not None
+  count = sum(shape[0] for shape in component.shapes)
+  return sorted(row.tobytes() for row in component.floats.reshape(count, -1))
+
+
 def difference(
     first: list[Component],
     second: list[Component],
@@ -94,6 +100,9 @@ def difference(
       return f"component {i} has other shapes"
     if same is workload.Same.SHAPES:
       continue
-    if a.digest != b.digest and not _close(a, b, tolerance):
+    if same is workload.Same.ROWS:
+      if _sorted_rows(a) != _sorted_rows(b):
+        return f"component {i} has other rows"
+    elif a.digest != b.digest and not _close(a, b, tolerance):
       return f"component {i} has other values"
   return None

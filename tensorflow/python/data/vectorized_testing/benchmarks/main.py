@@ -124,7 +124,9 @@ def main(argv: Sequence[str], tables: Sequence[workload.Table]) -> int:
       print(table.title, flush=True)
       if table.write_data:
         table.write_data(data)
-      figures = measure.measure(rows, pythons, data, _machine(), table.memory)
+      figures = measure.measure(
+          rows, pythons, data, _machine(), table.memory, table.processor_time
+      )
       for verdict in report.verdicts(table, figures):
         print(verdict.line, flush=True)
         below_floor |= verdict.below_floor

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests for the benchmark command's checks and reports. None is timed."""
 
+import dataclasses
 import functools
 import operator
 import pathlib
@@ -78,6 +79,15 @@ class FingerprintTest(tf.test.TestCase, parameterized.TestCase):
     self.assertIn("shapes", self._difference(a, b, Same.SHAPES))
     self.assertIn("shapes", self._difference(a, a[:1], Same.SHAPES))
 
+  def testRowsInAnyOrder(self):
+    rows = np.arange(8.0).reshape(4, 2)
+    others = rows[::-1], rows[:, ::-1], rows[[0, 1, 2, 2]]
+    differences = [
+        self._difference(np.split(rows, 2), np.split(other, 2), Same.ROWS)
+        for other in others
+    ]
+    self.assertEqual(differences, [None, *["component 0 has other rows"] * 2])
+
   def testToleranceIsForFloatsOnly(self):
     self.assertIsNotNone(self._difference([1.0], [1.0001]))
     self.assertIsNone(self._difference([1.0], [1.0001], tolerance=1e-3))
@@ -154,6 +164,22 @@ class CommandTest(tf.test.TestCase):
     self.assertLess(figures["a"].peak_bytes[1], 20e6)
     self._main({"c": measure.Figure(1, 2, None, "m", (8e7, 1e6))}, "c")
     self.assertIn("| 1 s, 80 MB | 2 s, 1 MB |", self._page())
+
+  def testProcessorTimeForEachRow(self):
+    row = dataclasses.replace(_row("c"), rows=1000)
+    self.tables = [workload.Table("u", "U", [row], processor_time=True)]
+    replies = {
+        "prepare": fingerprint.of([1], keep_floats=False),
+        "sample": 25e-6,
+        "peak_bytes": 0,
+    }
+    with mock.patch.object(worker, "Worker") as process:
+      call = process.return_value.call
+      call.side_effect = lambda method, *_: replies[method]
+      paths = ["--docs", str(self.docs), "--peer-directory", str(self.docs)]
+      main.main(paths, self.tables)
+    call.assert_any_call("sample", 0, True)
+    self.assertIn("| 25 ns | 25 ns |", self._page())
 
   def testWorkersCompareResults(self):
     run = functools.partial(

@@ -53,6 +53,7 @@ def measure(
     data: pathlib.Path,
     machine: str,
     memory: bool = False,
+    processor_time: bool = False,
 ) -> dict[str, Figure]:
   """Measures `rows`, with a new process for each environment that they use.
 
@@ -62,6 +63,7 @@ def measure(
     data: The data directory.
     machine: A description of this machine.
     memory: Whether to measure memory too, with a process for each program.
+    processor_time: Whether to count the time of all threads, not the clock's.
 
   Returns:
     The figure of each workload, by name.
@@ -72,7 +74,12 @@ def measure(
   programs = list(
       dict.fromkeys(p for row in rows for p in (row.program, row.baseline))
   )
-  inexact = {p for r in rows if r.tolerance for p in (r.program, r.baseline)}
+  inexact = {
+      p
+      for row in rows
+      if row.tolerance or row.same is workload.Same.ROWS
+      for p in (row.program, row.baseline)
+  }
   with contextlib.ExitStack() as stack:
 
     @functools.cache
@@ -100,12 +107,12 @@ def measure(
     for _ in range(_MOST_SAMPLES):
       for i, p in enumerate(programs):
         if _wants_more(samples[p]):
-          samples[p].append(workers[p].call("sample", i))
+          samples[p].append(workers[p].call("sample", i, processor_time))
     peaks = {p: workers[p].call("peak_bytes") for p in programs}
   return {
       row.name: Figure(
-          statistics.median(samples[row.program]),
-          statistics.median(samples[row.baseline]),
+          statistics.median(samples[row.program]) / row.rows,
+          statistics.median(samples[row.baseline]) / row.rows,
           _size(data / row.data) if row.data else None,
           machine,
           (peaks[row.program], peaks[row.baseline]) if memory else None,

@@ -16,12 +16,22 @@ import numpy as np
 from . import worker
 
 ARRAY_RECORD = "array-record"
+DEFLATE = "deflate"
+NUMPY = "numpy"
+OPENCV = "opencv"
+POLARS = "polars"
 TFX_BSL = "tfx-bsl"
+
+_NUMPY = "numpy==2.4.6"
 
 # The arguments of each `pip install`. tfx-bsl's decoder needs neither the
 # Apache Beam nor the TensorFlow that its package asks for.
 _INSTALLS = {
     ARRAY_RECORD: [["array-record==0.10.0", "numpy"]],
+    DEFLATE: [["deflate==0.9.0", "numpy"]],
+    NUMPY: [[_NUMPY]],
+    OPENCV: [["opencv-python-headless==5.1.0.95", "simplejpeg==1.9.0", _NUMPY]],
+    POLARS: [["polars==2.2.0", _NUMPY]],
     TFX_BSL: [
         ["numpy", "protobuf<7", "pyarrow", "tensorflow-metadata==1.21.0"],
         ["--no-deps", "tfx-bsl==1.21.0"],

@@ -39,20 +39,20 @@ def _click(rng: Random) -> bytes:
   return record_data.example({"user": user, "x": rng.random(16), "y": label})
 
 
-def _criteo_line(rng: Random) -> str:
+def criteo_line(rng: Random) -> str:
   """Returns a label, 13 counts of which some are missing, and 26 ids."""
   counts = [str(n) if n % 9 else "" for n in rng.integers(5000, size=13)]
   ids = [f"{n:08x}" for n in rng.integers(1 << 30, size=26)]
   return "\t".join([str(rng.integers(2)), *counts, *ids])
 
 
-def _sentence(rng: Random) -> str:
+def sentence(rng: Random) -> str:
   """Returns up to 39 words, of which a sixth are not in the vocabulary."""
   numbers = rng.integers(1200, size=rng.integers(1, 40))
   return " ".join(f"Word{n}" if n % 7 else f"Word{n}," for n in numbers)
 
 
-def _drawn(count: int, draw: Callable[[Random], object]) -> Iterable:
+def drawn(count: int, draw: Callable[[Random], object]) -> Iterable:
   rng = np.random.default_rng(0)
   return (draw(rng) for _ in range(count))
 
@@ -66,12 +66,12 @@ def write(data: pathlib.Path) -> None:
       ("impressions", 20_000, _click),
   ]:
     with tf.io.TFRecordWriter(str(data / f"{name}.tfrecord")) as writer:
-      for each in _drawn(count, record):
+      for each in drawn(count, record):
         writer.write(each)
   for name, count, line in [
-      ("criteo", 15_000, _criteo_line),
-      ("sentences", 10_000, _sentence),
+      ("criteo", 15_000, criteo_line),
+      ("sentences", 10_000, sentence),
   ]:
-    (data / f"{name}.txt").write_text("\n".join([*_drawn(count, line), ""]))
+    (data / f"{name}.txt").write_text("\n".join([*drawn(count, line), ""]))
   images = np.random.default_rng(0).bytes(8_000 * CIFAR_RECORD_BYTES)
   (data / "cifar.bin").write_bytes(images)

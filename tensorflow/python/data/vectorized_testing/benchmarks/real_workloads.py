@@ -11,8 +11,7 @@ Same = workload.Same
 
 _PIPELINES = real_programs.PIPELINES
 _FLOOR = 0.95
-_FLOORS = {"generator": 3.0}
-_FLOORS_TO_HAND = {"window_flat_map": 1.0}
+_FLOORS = {"generator": 3.0, "imagenet": 1.5, "detection": 1.5}
 # Their twins call Python once for a batch, which changes the user's function.
 _IN_PYTHON = ("generator", "py_function")
 _TWINNED = [
@@ -47,7 +46,7 @@ def _to_hand(name: str) -> workload.Workload:
       "batched by hand on stock",
       _program(real_programs.vectorized, name),
       _program(real_programs.by_hand, name).on_stock(),
-      _FLOORS_TO_HAND.get(name),
+      None if name in _IN_PYTHON else 1.0,
       Same.SHAPES if likeness is likeness.SHAPES else Same.ELEMENTS,
       _ROUNDING if likeness is likeness.ROUNDED else 0.0,
   )
@@ -68,13 +67,13 @@ TABLES = [
         "real",
         "Real pipelines under `vectorize`",
         [_to_written(name) for name in _PIPELINES],
-        mean_floor=5,
+        mean_floor=10,
     ),
     workload.Table(
         "real_by_hand",
         "Real pipelines against batching by hand",
         [_to_hand(name) for name in _TWINNED],
-        mean_floor=1.2,
+        mean_floor=2.5,
     ),
     workload.Table(
         "python_by_hand",

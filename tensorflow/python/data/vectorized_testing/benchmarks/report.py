@@ -25,10 +25,10 @@ class Verdict(NamedTuple):
 
 
 def _duration(seconds: float) -> str:
-  for unit, scale in (("s", 1), ("ms", 1e3)):
+  for unit, scale in (("s", 1), ("ms", 1e3), ("µs", 1e6)):
     if seconds * scale >= 0.9995:
       return f"{seconds * scale:.3g} {unit}"
-  return f"{seconds * 1e6:.3g} µs"
+  return f"{seconds * 1e9:.3g} ns"
 
 
 def _costs(figure: measure.Figure) -> list[str]:
@@ -55,7 +55,8 @@ def _verdict(
   if floor is None:
     return Verdict(line, False)
   below = ratio < floor
-  return Verdict(f"{line}  {'BELOW' if below else 'floor'} {floor:g}×", below)
+  word = "BELOW" if below else "floor"
+  return Verdict(f"{line}  {word} {floor:.3g}×", below)
 
 
 def verdicts(table: workload.Table, figures: Figures) -> list[Verdict]:
@@ -72,7 +73,8 @@ def verdicts(table: workload.Table, figures: Figures) -> list[Verdict]:
 
 def _ratio_cells(ratio: float, floor: float | None) -> list[str]:
   missed = " (missed)" if floor and ratio < floor else ""
-  return [f"**{chart.times(ratio)}**", f"{floor:g}×{missed}" if floor else ""]
+  least = f"{floor:.3g}×{missed}" if floor else ""
+  return [f"**{chart.times(ratio)}**", least]
 
 
 def _section(

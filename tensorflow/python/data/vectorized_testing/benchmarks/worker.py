@@ -54,14 +54,15 @@ class _Programs:
     convert = program.comparable or (lambda element: element)
     return fingerprint.of(map(convert, elements), keep_floats)
 
-  def sample(self, number: int) -> float:
+  def sample(self, number: int, processor_time: bool) -> float:
     """Returns the seconds that one run of a prepared program takes."""
     run = self._runs[number]
-    runs, elapsed, start = 0, 0.0, time.perf_counter()
+    clock = time.process_time if processor_time else time.perf_counter
+    runs, elapsed, start = 0, 0.0, clock()
     while elapsed < _SAMPLE_SECONDS:
       run()
       runs += 1
-      elapsed = time.perf_counter() - start
+      elapsed = clock() - start
     return elapsed / runs
 
   def peak_bytes(self) -> int:

@@ -40,6 +40,8 @@ class Same(enum.Enum):
   ELEMENTS = enum.auto()
   # The same values in the same order, wherever the batches end.
   VALUES = enum.auto()
+  # The same rows of floats, in any order.
+  ROWS = enum.auto()
   # For programs that draw random numbers or orders of their own.
   SHAPES = enum.auto()
   # For a baseline that does less by design, such as a plain read of a file.
@@ -60,6 +62,7 @@ class Workload:
     same: What the two results must have in common.
     tolerance: The relative and absolute difference that floats may have.
     data: The file or folder in the data directory whose size is reported.
+    rows: The times are reported for each of this many rows.
   """
 
   name: str
@@ -71,6 +74,7 @@ class Workload:
   same: Same = Same.ELEMENTS
   tolerance: float = 0.0
   data: str | None = None
+  rows: int = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +88,7 @@ class Table:
     write_data: Fills the data directory before any program is prepared.
     mean_floor: The least acceptable geometric mean of the ratios, if any.
     memory: Whether to give each program a process, and report its memory too.
+    processor_time: Whether to count the time of all threads, not the clock's.
   """
 
   name: str
@@ -92,3 +97,4 @@ class Table:
   write_data: Callable[[pathlib.Path], None] | None = None
   mean_floor: float | None = None
   memory: bool = False
+  processor_time: bool = False

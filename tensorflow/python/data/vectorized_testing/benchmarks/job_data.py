@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Seeded files for the jobs that are compared with other libraries."""
+
+import pathlib
+
+import numpy as np
+import tensorflow as tf
+
+from . import job_inputs
+from . import peers
+from . import pipeline_data
+from . import record_data
+
+_ROWS = job_inputs.ROWS
+
+
+def _example(line: str) -> bytes:
+  """Returns the Example for a line of clicks. It lacks the empty fields."""
+  label, *fields = line.split("\t")
+  counts = zip(job_inputs.COUNTS, fields)
+  ids = zip(job_inputs.IDS, fields[len(job_inputs.COUNTS) :])
+  return record_data.example({
+      "label": np.int64(label),
+      **{key: np.float32(field) for key, field in counts if field},
+      **{key: field.encode() for key, field in ids},
+  })
+
+
+def _photograph(rng: np.random.Generator) -> bytes:
+  """Returns a JPEG of 500×375 that is smooth with some grain."""
+  smooth = tf.image.resize(rng.uniform(0, 255, (15, 20, 3)), (375, 500)).numpy()
+  pixels = np.clip(smooth + rng.normal(0, 6, smooth.shape), 0, 255)
+  return tf.io.encode_jpeg(pixels.astype(np.uint8), quality=90).numpy()
+
+
+def _write_records(path: pathlib.Path, records: list[bytes], kind: str) -> None:
+  with tf.io.TFRecordWriter(str(path), kind) as writer:
+    for record in records:
+      writer.write(record)
+
+
+def write(data: pathlib.Path) -> None:
+  """Writes the files of every job into the directory `data`."""
+  clicks = [*pipeline_data.drawn(_ROWS["tsv"], pipeline_data.criteo_line)]
+  sentences = pipeline_data.drawn(_ROWS["sentences"], pipeline_data.sentence)
+  for name, lines in (("clicks.tsv", clicks), ("sentences.txt", sentences)):
+    (data / f"job_{name}").write_text("\n".join([*lines, ""]), "utf-8")
+  examples = [_example(line) for line in clicks]
+  _write_records(data / "job_clicks.tfrecord", examples, "")
+  _write_records(data / "job_clicks.tfrecord.gz", examples, "GZIP")
+  photographs = pipeline_data.drawn(_ROWS["jpeg"], _photograph)
+  for path, content in zip(job_inputs.jpeg_paths(data), photographs):
+    pathlib.Path(path).write_bytes(content)
+  record_data.write_records(["small", "large"], data)
+  for name in ("small", "large"):
+    peers.save_records(data, name, record_data.RECORDS[name]())
