@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """Takes the repeated work out of `next()` on an eager iterator."""
 
-from collections.abc import Callable, Iterator, Sequence
-import itertools
-import operator
+from collections.abc import Callable
 from typing import Any
 
-from tensorflow.python.data.util import structure
+from tensorflow.python.data.iteration import decoding
+from tensorflow.python.data.iteration import numpy_values
+from tensorflow.python.data.iteration import packing
+from tensorflow.python.data.util import nest
 from tensorflow.python.eager import context
-from tensorflow.python.framework import tensor as tensor_lib
-
-Packer = Callable[[Sequence[tensor_lib.Tensor]], Any]
+from tensorflow.python.framework import errors
+from tensorflow.python.ops import gen_dataset_ops
 
 
 def is_plain() -> bool:
@@ -28,25 +28,48 @@ def is_plain() -> bool:
   )
 
 
-def packer(element_spec: Any) -> Packer:
-  """Returns `structure.from_compatible_tensor_list` for one `element_spec`.
+def tensor_getter(iterator: Any) -> Callable[[], Any]:
+  """Returns an `OwnedIterator`'s `get_next`, for use while `is_plain()`."""
+  get_components = _component_getter(iterator)
+  pack = packing.packer(iterator.element_spec)
+  return lambda: pack(get_components())
 
-  It does not check the shapes of dense tensors, as `IteratorGetNext` has.
+
+def numpy_getter(iterator: Any) -> Callable[[], Any] | None:
+  """Returns `NumpyIterator.__next__` over an `OwnedIterator`, likewise.
+
+  Gives `None` if elements hold a class that only the general code knows.
   """
-  return _packer(element_spec, itertools.count())
+  spec = iterator.element_spec
+  kinds, known = list(map(type, nest.flatten(spec))), numpy_values.CONVERTERS
+  if not (known.keys() >= set(kinds) and packing.has_plain_containers(spec)):
+    return None
+  converters = [known[kind] for kind in kinds]
+  get_components, pack = _component_getter(iterator), packing.packer(spec)
+
+  def get_arrays() -> Any:
+    try:
+      components = get_components()
+    except errors.OutOfRangeError:
+      raise StopIteration from None
+    return pack([convert(x) for convert, x in zip(converters, components)])
+
+  return get_arrays
 
 
-def _packer(spec: Any, positions: Iterator[int]) -> Packer:
-  if type(spec) is tensor_lib.TensorSpec:
-    return operator.itemgetter(next(positions))
-  if type(spec) is tuple:
-    items = [_packer(item, positions) for item in spec]
-    return lambda flat: tuple([item(flat) for item in items])
-  if type(spec) is dict:
-    by_key = {key: _packer(spec[key], positions) for key in sorted(spec)}
-    fields = [(key, by_key[key]) for key in spec]
-    return lambda flat: {key: field(flat) for key, field in fields}
-  own = [next(positions) for _ in structure.get_flat_tensor_specs(spec)]
-  return lambda flat: structure.from_compatible_tensor_list(
-      spec, [flat[position] for position in own]
+def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
+  """Returns a function that gives the flat components of the next element.
+
+  It does not refer to `iterator`: a cycle would keep its threads running.
+  """
+  resource = iterator._iterator_resource
+  # Every call converts its attributes anew, and plain numbers cost least.
+  types = [dtype.as_datatype_enum for dtype in iterator._flat_output_types]
+  shapes = [
+      None if shape.rank is None else shape.as_list()
+      for shape in iterator._flat_output_shapes
+  ]
+  decode = decoding.decoder(nest.flatten(iterator.element_spec))
+  return lambda: decode(
+      gen_dataset_ops.iterator_get_next(resource, types, shapes)
   )

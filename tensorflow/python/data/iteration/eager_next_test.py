@@ -2,14 +2,36 @@
 """Tests for `next()` on an eager iterator."""
 
 import collections
+import gc
+from unittest import mock
+import weakref
 
 from absl.testing import parameterized
 import tensorflow as tf
 
 from tensorflow.python.data.iteration import eager_next
+from tensorflow.python.data.util import nest
+from tensorflow.python.data.vectorized_testing.helpers import element_kinds
+from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.eager import context
 
 Point = collections.namedtuple("Point", "y x")
+
+
+class AsOnStockTest(tf.test.TestCase, parameterized.TestCase):
+
+  @classmethod
+  def setUpClass(cls):
+    super().setUpClass()
+    cls.stock = processes.start(stock.environment())
+    cls.addClassCleanup(cls.stock.kill)
+
+  @parameterized.product(name=list(element_kinds.DATASETS), numpy=[False, True])
+  def testElementsAndErrors(self, name, numpy):
+    expected = self.stock.call(element_kinds.outcomes, name, numpy)
+    self.assertIn(expected[-1][0], ("StopIteration", "refused"))
+    self.assertEqual(element_kinds.outcomes(name, numpy), expected)
 
 
 class EagerNextTest(tf.test.TestCase, parameterized.TestCase):
@@ -34,6 +56,52 @@ class EagerNextTest(tf.test.TestCase, parameterized.TestCase):
       self.assertAllEqual(tf.constant(1) + 1, 2)
     self.assertLen(actual, 3)
     self.assertEqual(repr(actual), repr(expected))
+
+  @parameterized.parameters(
+      "wide_dict", "named", "ordered", "composites", "ragged_static_batches"
+  )
+  def testCommonElementsSkipTheGeneralCode(self, name):
+    dataset = element_kinds.DATASETS[name]()
+    iterators = iter(dataset), dataset.as_numpy_iterator()
+    for owner, method in (
+        (nest, "pack_sequence_as"),
+        (nest, "map_structure"),
+        (tf.RaggedTensor, "__init__"),
+        (tf.RaggedTensor, "numpy"),
+        (tf.SparseTensor, "__init__"),
+        (tf.SparseTensor, "_numpy"),
+    ):
+      self.enter_context(
+          mock.patch.object(owner, method, side_effect=AssertionError)
+      )
+    for iterator in iterators:
+      self.assertLen(list(iterator), len(dataset))
+
+  def testNumpyIteratorReadsNothingAhead(self):
+    dataset = tf.data.Dataset.range(5).map(lambda x: {"x": x})
+    iterator, other = dataset.as_numpy_iterator(), dataset.as_numpy_iterator()
+    self.assertEqual([next(iterator), next(other)], [{"x": 0}] * 2)
+    self.assertEqual(next(iterator), {"x": 1})
+    other.restore(iterator.save())
+    self.assertEqual([element["x"] for element in other], [2, 3, 4])
+
+  def testNumpyIteratorUnderAsynchronousExecution(self):
+    iterator = tf.data.Dataset.range(3).as_numpy_iterator()
+    self.assertEqual(next(iterator), 0)
+    with context.execution_mode(context.ASYNC):
+      self.assertEqual(list(iterator), [1, 2])
+      self.assertAllEqual(tf.constant(1) + 1, 2)
+
+  def testIteratorsAreFreedAtOnce(self):
+    dataset = element_kinds.DATASETS["composites"]()
+    gc.disable()
+    self.addCleanup(gc.enable)
+    for make in (dataset.__iter__, dataset.as_numpy_iterator):
+      iterator = make()
+      next(iterator)
+      reference = weakref.ref(iterator)
+      del iterator
+      self.assertIsNone(reference())
 
   def testShapesAreStillChecked(self):
     variant = tf.data.experimental.to_variant(tf.data.Dataset.range(3))
