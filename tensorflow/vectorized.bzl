@@ -5,7 +5,10 @@ In a checkout of upstream, tools/vec_build/upstream/source_base.bzl takes this
 file's place.
 """
 
+load("//tensorflow/tools/vec_build:units.bzl", "compiled_units")
+
 _TENSORFLOW = "@tensorflow_wheel//:tensorflow"
+_ENGINE = "//tensorflow/core/kernels/vectorized/engine"
 
 def vec_cc_library(name, copts = [], **kwargs):
     """Plain C++, which includes no TensorFlow header."""
@@ -16,49 +19,31 @@ def vec_cc_library(name, copts = [], **kwargs):
         **kwargs
     )
 
-def vec_kernel_library(name, srcs = [], deps = [], tf_deps = [], copts = [], **kwargs):
-    """C++ that uses TensorFlow. `tf_deps` are its labels in upstream's tree.
-
-    TensorFlow's headers take 10 to 25 seconds to compile, so several `srcs` are
-    compiled as one file. Their private names must not clash.
+def vec_kernel_library(name, srcs = [], deps = [], tf_deps = [], **kwargs):
+    """C++ that uses TensorFlow. Whatever links it compiles it: see units.bzl.
 
     Args:
       name: The target's.
       srcs: Its `.cc` files.
       deps: Our own targets.
-      tf_deps: Upstream's.
-      copts: As for `cc_library`.
+      tf_deps: Its labels in upstream's tree.
       **kwargs: As for `cc_library`.
     """
-    if len(srcs) > 1:
-        native.genrule(
-            name = name + "_unit",
-            srcs = srcs,
-            outs = [name + "_unit.cc"],
-            cmd = "printf '#include \"%s\"\\n' $(SRCS) > $@",
-        )
-        kwargs["textual_hdrs"] = srcs
-        srcs = [name + "_unit.cc"]
     if any([label.startswith("@xla//") for label in tf_deps]):
         deps = deps + ["@tensorflow_wheel//:xla"]
-    native.cc_library(
-        name = name,
-        srcs = srcs,
-        # Data stays visible, so that the statics in TensorFlow's inline
-        # functions are shared with its own libraries.
-        copts = copts + ["-fvisibility-inlines-hidden"],
-        deps = deps + [_TENSORFLOW],
-        alwayslink = True,
-        linkstatic = True,
-        **kwargs
-    )
+    native.cc_library(name = name, textual_hdrs = srcs, deps = deps + [_TENSORFLOW], **kwargs)
 
 def vec_op_library(name, **kwargs):
     """The op registrations in `name`.cc, from which gen_`name`.py is made."""
-    vec_kernel_library(name = name, srcs = [name + ".cc"], **kwargs)
+    vec_kernel_library(name = name + "_source", srcs = [name + ".cc"], **kwargs)
+    compiled_units(name = name, deps = [name + "_source"])
     native.cc_binary(name = name + ".so", linkshared = True, deps = [name])
 
 # buildifier: disable=unused-variable
-def vec_cc_test(name, tf_deps = [], size = "small", **kwargs):
+def vec_cc_test(name, deps, tf_deps = [], size = "small", tags = [], **kwargs):
     """A program with its own `main`, which fails by its exit status."""
-    native.cc_test(name = name, size = size, **kwargs)
+    library = "//tensorflow/tools/vec_build:kernels"
+    if _ENGINE not in deps:
+        library = name + "_library"
+        compiled_units(name = library, deps = deps, tags = tags)
+    native.cc_test(name = name, size = size, tags = tags, deps = deps + [library], **kwargs)

@@ -1,5 +1,22 @@
 # SPDX-License-Identifier: Apache-2.0
 
+load(":units.bzl", "compiled_units")
+
+compiled_units(
+    name = "kernels",
+    # buildifier: leave-alone
+    units = {
+        "xla": ["_xla_op.cc"],
+        "rules": ["/engine/program/rules/"],
+        "program": ["/engine/program/"],
+        "operators": ["/engine/operators/"],
+        "engine": ["/engine/"],
+        "datasets": ["/rows/", "/map_rows/", "/tfrecord/", "/eager_next/"],
+    },
+    visibility = ["//visibility:public"],
+    deps = ["//tensorflow/core/kernels/vectorized:kernels"],
+)
+
 cc_binary(
     name = "libtensorflow_vectorized.so",
     srcs = ["old_runtime.cc"],
@@ -10,7 +27,7 @@ cc_binary(
     ],
     linkshared = True,
     deps = [
-        "//tensorflow/core/kernels/vectorized:kernels",
+        ":kernels",
         "//tensorflow/core/ops/vectorized:ops",
     ],
 )

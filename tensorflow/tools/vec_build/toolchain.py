@@ -53,5 +53,5 @@ def bazel_options(project: Project, settings: Settings) -> list[str]:
   if system.run(compiler, "-dumpversion").strip() == _TESTED_GCC:
     options.append("--copt=-Werror")
     # This one comes from inlined code of dataset.h, system header or not.
-    options.append("--per_file_copt=kernels/@-Wno-maybe-uninitialized")
+    options.append("--per_file_copt=_unit_@-Wno-maybe-uninitialized")
   return options

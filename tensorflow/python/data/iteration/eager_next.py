@@ -5,16 +5,18 @@ from collections.abc import Callable
 from typing import Any
 
 from tensorflow.python.data.iteration import decoding
+from tensorflow.python.data.iteration import direct_call
 from tensorflow.python.data.iteration import numpy_values
 from tensorflow.python.data.iteration import packing
 from tensorflow.python.data.util import nest
 from tensorflow.python.eager import context
+from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import errors
 from tensorflow.python.ops import gen_dataset_ops
 
 
 def is_plain() -> bool:
-  """Whether ops run at once and in this process.
+  """Whether ops run at once, in this process, and unwatched.
 
   Otherwise the error that ends an iteration would stay in the thread's
   executor, so the op needs an executor of its own.
@@ -25,6 +27,7 @@ def is_plain() -> bool:
       and ctx._server_def is None
       and ctx._collective_ops_server_def is None
       and not ctx.is_async()
+      and not ctx.op_callbacks
   )
 
 
@@ -70,6 +73,9 @@ def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
       for shape in iterator._flat_output_shapes
   ]
   decode = decoding.decoder(nest.flatten(iterator.element_spec))
+  if ":CPU:" in resource.device and dtypes.resource not in iterator._flat_output_types:
+    get_flat = direct_call.DirectCall(resource, types, shapes)
+    return lambda: decode(get_flat())
   return lambda: decode(
       gen_dataset_ops.iterator_get_next(resource, types, shapes)
   )

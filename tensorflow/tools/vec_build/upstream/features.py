@@ -121,11 +121,15 @@ FEATURES = (
         Make next() on an eager iterator cheaper
 
         Once a pipeline's functions run on blocks, most of the time of a Python
-        loop over it goes to the Python around IteratorGetNext. Do that work
-        once for each iterator, and not for each element. Do the same for the
-        checks that from_generator makes of each element.
+        loop over it goes to dispatching IteratorGetNext, and to the Python
+        around that. Do that work once for each iterator, and not for each
+        element. Do the same for the checks that from_generator makes.
         """,
-        files=("python/data/iteration/*",),
+        files=(
+            f"{_OPS}/eager_next_ops.cc",
+            f"{_KERNELS}/eager_next/*",
+            "python/data/iteration/*",
+        ),
         patches=("*eager-iterator*", "*generator-s-plain*"),
     ),
     Feature(
@@ -143,6 +147,7 @@ FEATURES = (
             f"{_OPS}/vectorized_dataset_ops.cc",
             f"{_KERNELS}/common/column_test.cc",
             f"{_KERNELS}/engine/*",
+            f"{_KERNELS}/text/*",
             "python/data/vectorizer/*",
         ),
         patches=("*vectorize*",),

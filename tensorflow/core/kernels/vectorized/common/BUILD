@@ -52,7 +52,7 @@ vec_kernel_library(
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/types:span",
     ],
-    deps = [":tensor_rows"],
+    deps = [":packing", ":tensor_rows"],
 )
 
 vec_cc_test(
@@ -135,9 +135,22 @@ vec_kernel_library(
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
     ],
+    deps = [":string_arena"],
 )
 
 vec_cc_library(
     name = "wire",
     hdrs = ["wire.h"],
+)
+
+vec_kernel_library(
+    name = "packing",
+    hdrs = ["packing.h"],
+    tf_deps = ["@com_google_absl//absl/types:span"],
+)
+
+vec_kernel_library(
+    name = "string_arena",
+    hdrs = ["string_arena.h"],
+    tf_deps = ["//tensorflow/core:lib", "@com_google_absl//absl/strings"],
 )

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <utility>
+#include <memory>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -27,6 +28,18 @@ bool StackTogether(const std::vector<Column>& parts) {
   return absl::c_all_of(parts, [&](const Column& part) {
     return part.WorthStacking() && part.RowShape(0) == shape;
   });
+}
+
+// Loose rows are left alone, since they may be on their way to a call each.
+bool PackTogether(const std::vector<Column>& parts) {
+  const int rank = parts[0].RowShape(0).dims();
+  return HasPlainValues(parts[0].dtype()) &&
+         absl::c_all_of(parts, [&](const Column& part) {
+           return (!part.loose() || part.rows() == 1) &&
+                  part.RowShape(0).dims() == rank &&
+                  part.Bytes() <= (part.shared() ? 1 : part.rows()) * kMaxBytesToStack;
+         }) &&
+         !absl::c_all_of(parts, [](const Column& part) { return part.loose(); });
 }
 
 bool ShareOneValue(const std::vector<Column>& parts) {
@@ -56,6 +69,24 @@ absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
     });
     return Column::Stacked(std::move(stack));
   }
+  if (PackTogether(parts)) {
+    auto packing = std::make_shared<Packing>(parts[0].RowShape(0).dims(), rows);
+    visit([&](int index, int64_t count) {
+      const Column& part = parts[index];
+      for (int64_t& row = next[index]; count-- > 0; ++row) {
+        part.packed() ? packing->Add(part.packing().dims(part.first_row() + row))
+                      : packing->Add(part.RowShape(0).dim_sizes());
+      }
+    });
+    ABSL_ASSIGN_OR_RETURN(Tensor flat, AllocateRows(RowAllocator(), parts[0].dtype(), packing->total(), {}));
+    absl::c_fill(next, 0);
+    int64_t at = 0;
+    visit([&](int part, int64_t count) {
+      at = parts[part].MoveRows(next[part], count, &flat, at);
+      next[part] += count;
+    });
+    return Column::Packed(flat, std::move(packing));
+  }
   std::vector<Tensor> loose;
   loose.reserve(rows);
   absl::Status status;
@@ -71,6 +102,15 @@ absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
 }
 
 }  // namespace
+
+Column Column::Packed(const Tensor& flat, std::shared_ptr<const Packing> packing) {
+  if (packing->uniform()) {
+    return Stacked(Reshaped(flat, WithRows(packing->rows(), TensorShape(packing->dims(0)))));
+  }
+  Column column(Encoding::kPacked, packing->rows(), Reshaped(flat, {packing->total()}), {});
+  column.packing_ = std::move(packing);
+  return column;
+}
 
 absl::StatusOr<Column> Column::Concatenate(std::vector<Column> parts) {
   std::vector<int64_t> sizes;
@@ -91,7 +131,12 @@ absl::StatusOr<Column> Column::Merge(std::vector<Column> parts,
   });
 }
 
+int64_t Column::Start(int64_t row) const {
+  return packed() ? packing_->start(begin_ + row) : (begin_ + row) * RowScalars(values_);
+}
+
 TensorShape Column::RowShape(int64_t row) const {
+  if (packed()) return TensorShape(packing_->dims(begin_ + row));
   if (stacked()) return vectorized::RowShape(values_);
   return (shared() ? values_ : loose_row(row)).shape();
 }
@@ -100,18 +145,24 @@ bool Column::Uniform() const {
   for (int64_t row = 1; loose() && row < rows_; ++row) {
     if (!loose_row(row).IsSameSize(loose_row(0))) return false;
   }
+  for (int64_t row = 1; packed() && row < rows_; ++row) {
+    if (packing_->dims(begin_ + row) != packing_->dims(begin_)) return false;
+  }
   return true;
 }
 
 bool Column::WorthStacking() const {
-  if (dtype() == DT_VARIANT || dtype() == DT_RESOURCE) return false;
-  if (!Uniform()) return false;
+  if (!HasPlainValues(dtype()) || !Uniform()) return false;
   return dtype() == DT_STRING && !shared() ? Bytes() <= rows_ * kMaxBytesToStack
                                            : RowBytes(0) <= kMaxBytesToStack;
 }
 
 int64_t Column::Bytes() const {
   if (stacked()) return HeldBytesOfRows(values_, begin_, rows_);
+  if (packed()) {
+    return HeldBytesOfRows(values_, Start(0), Start(rows_) - Start(0)) +
+           rows_ * (packing_->rank() + 1) * sizeof(int64_t);
+  }
   if (!loose()) return HeldBytes(values_);
   return rows_ * kBytesPerTensor +
          HeldBytes(absl::MakeConstSpan(parts_).subspan(begin_, rows_));
@@ -119,19 +170,32 @@ int64_t Column::Bytes() const {
 
 int64_t Column::RowBytes(int64_t row) const {
   if (stacked()) return HeldBytesOfRows(values_, begin_ + row, 1);
+  if (packed()) return HeldBytesOfRows(values_, Start(row), packing_->size(begin_ + row));
   return HeldBytes(shared() ? values_ : loose_row(row));
 }
 
 const void* Column::RowData(int64_t row) const {
-  if (!stacked()) return (shared() ? values_ : loose_row(row)).data();
-  const int64_t width =
-      dtype() == DT_STRING ? sizeof(tstring) : DataTypeSize(dtype());
-  return static_cast<const char*>(values_.data()) +
-         (begin_ + row) * RowScalars(values_) * width;
+  if (shared() || loose()) return (shared() ? values_ : loose_row(row)).data();
+  return static_cast<const char*>(values_.data()) + Start(row) * ScalarWidth(dtype());
+}
+
+Tensor Column::RowView(int64_t row) const {
+  if (packed()) return Reshaped(values_.Slice(Start(row), Start(row + 1)), RowShape(row));
+  if (stacked()) return values_.SubSlice(begin_ + row);
+  return shared() ? values_ : loose_row(row);
+}
+
+Tensor Column::FlatView() const {
+  return Reshaped(values_, {values_.NumElements()}).Slice(Start(0), Start(rows_));
 }
 
 absl::StatusOr<Tensor> Column::Row(int64_t row) const {
-  if (!stacked()) return shared() ? values_ : loose_row(row);
+  if (packed()) {
+    ABSL_ASSIGN_OR_RETURN(Tensor copy, AllocateTensor(RowAllocator(), dtype(), RowShape(row)));
+    CopyScalars(values_, Start(row), copy.NumElements(), &copy, 0);
+    return copy;
+  }
+  if (!stacked()) return RowView(row);
   if (values_.dim_size(0) == 1 && values_.IsAligned())
     return Reshaped(values_, RowShape(0));
   const int64_t bytes = RowScalars(values_) * DataTypeSize(values_.dtype());
@@ -174,6 +238,7 @@ Column Column::Slice(int64_t begin, int64_t end) const {
   }
   Column slice(encoding_, end - begin, values_, {});
   slice.begin_ = begin_ + begin;
+  slice.packing_ = packing_;
   return slice;
 }
 
@@ -185,9 +250,21 @@ absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
                                  values_.Slice(begin_, begin_ + rows_), rows));
     return Stacked(std::move(stack));
   }
+  if (packed()) {
+    auto packing = std::make_shared<Packing>(packing_->rank(), rows.size());
+    for (const int64_t row : rows) packing->Add(packing_->dims(begin_ + row));
+    ABSL_ASSIGN_OR_RETURN(Tensor flat, AllocateRows(RowAllocator(), dtype(), packing->total(), {}));
+    for (size_t i = 0; i < rows.size(); ++i) {
+      CopyScalars(values_, Start(rows[i]), packing->size(i), &flat, packing->start(i));
+    }
+    ABSL_ASSIGN_OR_RETURN(flat, Detached(std::move(flat)));
+    return Packed(flat, std::move(packing));
+  }
   std::vector<Tensor> loose;
   loose.reserve(rows.size());
-  for (const int64_t row : rows) loose.push_back(loose_row(row));
+  for (const int64_t row : rows) {
+    ABSL_ASSIGN_OR_RETURN(loose.emplace_back(), dtype() == DT_STRING ? Detached(loose_row(row)) : loose_row(row));
+  }
   return Loose(std::move(loose));
 }
 
@@ -205,10 +282,10 @@ absl::StatusOr<Tensor> Column::Stack() && {
 }
 
 int64_t Column::MoveRows(int64_t row, int64_t count, Tensor* to, int64_t at) {
-  if (stacked()) {
-    const int64_t size = RowScalars(values_);
-    MoveScalars(&values_, (begin_ + row) * size, count * size, to, at);
-    return at + count * size;
+  if (stacked() || packed()) {
+    const int64_t size = Start(row + count) - Start(row);
+    MoveScalars(&values_, Start(row), size, to, at);
+    return at + size;
   }
   for (const int64_t end = row + count; row < end; ++row) {
     if (shared()) {

@@ -6,11 +6,13 @@
 
 #include <cstdint>
 #include <utility>
+#include <memory>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/allocator.h"
+#include "tensorflow/core/kernels/vectorized/common/packing.h"
 #include "tensorflow/core/framework/tensor.h"
 
 namespace tensorflow {
@@ -22,6 +24,7 @@ class Column {
   enum class Encoding {
     kShared,   // `values()` is every row.
     kStacked,  // The rows have one shape, and lie side by side in `values()`.
+    kPacked,   // The rows have one rank, and `packing()` divides `values()`.
     kLoose,    // A tensor for each row: large, of many shapes, or a variant.
     // The rows of a ragged or a sparse batch: flat `values()`, which `index()`
     // divides. Only rows/batch_columns.h makes and joins these.
@@ -43,6 +46,8 @@ class Column {
     const int64_t size = rows.size();
     return Column(Encoding::kLoose, size, Tensor(), std::move(rows));
   }
+  // `flat` has all values of `packing`. Rows of one shape are stacked.
+  static Column Packed(const Tensor& flat, std::shared_ptr<const Packing> packing);
   static Column Indexed(Encoding encoding, int64_t rows, Tensor values,
                         std::vector<Tensor> index) {
     return Column(encoding, rows, std::move(values), std::move(index));
@@ -58,18 +63,23 @@ class Column {
   Encoding encoding() const { return encoding_; }
   bool shared() const { return encoding_ == Encoding::kShared; }
   bool stacked() const { return encoding_ == Encoding::kStacked; }
+  bool packed() const { return encoding_ == Encoding::kPacked; }
   bool loose() const { return encoding_ == Encoding::kLoose; }
 
   int64_t rows() const { return rows_; }
   DataType dtype() const { return (loose() ? loose_row(0) : values_).dtype(); }
 
-  // If stacked, this may have other rows too: ours start at `first_row()`.
+  // If stacked or packed, this may have other rows too: ours start at `first_row()`.
   const Tensor& values() const { return values_; }
   int64_t first_row() const { return begin_; }
+  const Packing& packing() const { return *packing_; }
   const std::vector<Tensor>& index() const { return parts_; }
   const Tensor& loose_row(int64_t row) const { return parts_[begin_ + row]; }
 
   TensorShape RowShape(int64_t row) const;
+
+  // How many of the first rows tell all shapes.
+  int64_t RowsWithOwnShape() const { return loose() || packed() ? rows_ : 1; }
 
   // Whether all rows have one shape.
   bool Uniform() const;
@@ -84,6 +94,11 @@ class Column {
 
   // Where the values of a row are, if they are numbers or strings.
   const void* RowData(int64_t row) const;
+
+  // A view of one row, or a vector of all values unless they are shared or
+  // loose. Neither need be aligned.
+  Tensor RowView(int64_t row) const;
+  Tensor FlatView() const;
 
   // An aligned tensor, which may be a view of `values()`.
   absl::StatusOr<Tensor> Row(int64_t row) const;
@@ -111,10 +126,14 @@ class Column {
         values_(std::move(values)),
         parts_(std::move(parts)) {}
 
+  // The position in `values()` of a stacked or packed row.
+  int64_t Start(int64_t row) const;
+
   Encoding encoding_ = Encoding::kLoose;
   int64_t rows_ = 0;
   int64_t begin_ = 0;
   Tensor values_;
+  std::shared_ptr<const Packing> packing_;
   std::vector<Tensor> parts_;
 };
 

@@ -27,6 +27,22 @@ inline Isa SupportedIsa() {
   return Isa::kPortable;
 }
 
+#if defined(__x86_64__)
+template <typename Loop>
+TF_VECTORIZED_AVX2 __attribute__((flatten)) auto RunWithAvx2(Loop loop) {
+  return loop();
+}
+#endif
+
+// Calls `loop`, which is compiled for each instruction set with all it calls.
+template <typename Loop>
+auto RunWith(Isa isa, Loop loop) {
+#if defined(__x86_64__)
+  if (isa == Isa::kAvx2) return RunWithAvx2(loop);
+#endif
+  return loop();
+}
+
 }  // namespace vectorized
 }  // namespace tensorflow
 

@@ -19,6 +19,7 @@
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/kernels/data/optional_ops_util.h"
 #include "tensorflow/core/kernels/ragged_tensor_variant.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/tensor_list.h"
 
 namespace tensorflow {
@@ -134,11 +135,17 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
   if (buffer == nullptr) return tensor;
   // A few strings may be all that keeps many large ones alive.
   const size_t slack = DataTypeCanUseMemcpy(tensor.dtype()) ? 2 : 1;
-  if (buffer->root_buffer()->size() <= slack * buffer->size()) return tensor;
+  const bool scattered = tensor.dtype() == DT_STRING &&
+      StringArena::AreScattered(Data<tstring>(tensor), tensor.NumElements());
+  if (!scattered && buffer->root_buffer()->size() <= slack * buffer->size()) return tensor;
   ABSL_ASSIGN_OR_RETURN(
       Tensor copy,
       AllocateTensor(RowAllocator(), tensor.dtype(), tensor.shape()));
   CopyScalars(tensor, 0, tensor.NumElements(), &copy, 0);
+  for (int64_t i = 0; scattered && i < copy.NumElements(); ++i) {
+    // To be written, a view gets bytes of its own.
+    if (tstring& string = Data<tstring>(copy)[i]; StringArena::Holds(string)) string.mdata();
+  }
   return copy;
 }
 
@@ -213,11 +220,15 @@ void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
 
 void MoveScalars(Tensor* from, int64_t from_index, int64_t count, Tensor* to,
                  int64_t to_index) {
-  if (from->dtype() != DT_STRING || !from->RefCountIsOne()) {
+  if (count == 0) return;
+  if (DataTypeCanUseMemcpy(from->dtype()) || !from->RefCountIsOne()) {
     return CopyScalars(*from, from_index, count, to, to_index);
   }
-  tstring* first = Data<tstring>(*from) + from_index;
-  std::move(first, first + count, Data<tstring>(*to) + to_index);
+  WithUnit(*from, [&](auto* unit, int64_t width) {
+    using T = std::remove_pointer_t<decltype(unit)>;
+    T* first = Data<T>(*from) + from_index * width;
+    std::move(first, first + count * width, Data<T>(*to) + to_index * width);
+  });
 }
 
 void FillRows(const Tensor* value, Tensor* batch, int64_t row) {
@@ -266,7 +277,12 @@ absl::StatusOr<Tensor> GatherRows(Allocator* allocator, const Tensor& batch,
     const T* from = Data<T>(batch);
     T* to = Data<T>(result);
     const int64_t size = RowScalars(batch) * width;
-    if (size == 1) {
+    if constexpr (std::is_same_v<T, tstring>) {
+      StringArena arena;
+      for (const int64_t row : rows) {
+        for (int64_t i = 0; i < size; ++i) arena.Assign(from[row * size + i], to++);
+      }
+    } else if (size == 1) {
       for (const int64_t row : rows) *to++ = from[row];
     } else {
       for (const int64_t row : rows) {

@@ -17,6 +17,20 @@
 namespace tensorflow {
 namespace vectorized {
 
+// Whether the values are numbers or strings.
+inline bool HasPlainValues(DataType dtype) {
+  return dtype != DT_VARIANT && dtype != DT_RESOURCE;
+}
+
+// The distance in bytes between two such values.
+inline int64_t ScalarWidth(DataType dtype) {
+  return dtype == DT_STRING ? sizeof(tstring) : DataTypeSize(dtype);
+}
+
+inline absl::Span<const tstring> StringsOf(const Tensor& tensor) {
+  return {static_cast<const tstring*>(tensor.data()), static_cast<size_t>(tensor.NumElements())};
+}
+
 // The shape of one row of `batch`, which has at least one dimension.
 TensorShape RowShape(const Tensor& batch);
 
@@ -31,7 +45,7 @@ TensorShape WithRows(int64_t rows, const TensorShape& shape);
 // A view of `tensor` with another shape of the same size.
 Tensor Reshaped(const Tensor& tensor, const TensorShape& shape);
 
-// `tensor`, or a copy if it is a view that keeps much more alive.
+// `tensor`, or a copy if it or its strings are views that keep much more alive.
 absl::StatusOr<Tensor> Detached(Tensor tensor);
 
 // Whether the rows of two batches have the same dtype and shape.
@@ -63,7 +77,7 @@ void CopyScalars(const Tensor& from, int64_t from_index, int64_t count,
 void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
               int64_t to_row);
 
-// Like CopyScalars, but takes the strings of `from` if no one else has them.
+// Like CopyScalars, but takes the strings or variants of `from` if no one else has them.
 void MoveScalars(Tensor* from, int64_t from_index, int64_t count, Tensor* to,
                  int64_t to_index);
 

@@ -30,7 +30,7 @@ constexpr int64_t kWrittenValuesPerNanosecond = 1;
 constexpr int64_t kTileRows = 20;
 
 // One feature and its outputs.
-struct Column {
+struct FeatureColumn {
   enum Layout { kFixed, kPadded, kSparse, kRagged };
 
   Layout layout;
@@ -63,8 +63,8 @@ class Decoder {
     for (const tstring& record : records_) bytes += record.size();
     int64_t time = bytes / kScannedBytesPerNanosecond;
     for (size_t i = 0; i < columns_.size(); ++i) {
-      Column& column = columns_[i];
-      if (column.layout == Column::kFixed) {
+      FeatureColumn& column = columns_[i];
+      if (column.layout == FeatureColumn::kFixed) {
         if (!Allocate(i, result)) return false;
         time += FillTime(column);
         continue;
@@ -79,7 +79,7 @@ class Decoder {
 
     time = 0;
     for (size_t i = 0; i < columns_.size(); ++i) {
-      if (columns_[i].layout == Column::kFixed) continue;
+      if (columns_[i].layout == FeatureColumn::kFixed) continue;
       if (!Allocate(i, result)) return false;
       time += FillTime(columns_[i]);
     }
@@ -98,7 +98,7 @@ class Decoder {
         .ok();
   }
 
-  bool Add(const tstring& name, Column column) {
+  bool Add(const tstring& name, FeatureColumn column) {
     const DataType dtype = column.dtype;
     keys_.push_back({name, dtype == DT_INT64   ? ListKind::kInt64
                            : dtype == DT_FLOAT ? ListKind::kFloat
@@ -116,20 +116,20 @@ class Decoder {
     for (const Config::Dense& dense : config.dense) {
       usual &= dense.elements_per_stride > 0 &&
                Add(dense.feature_name,
-                   {dense.variable_length ? Column::kPadded : Column::kFixed,
+                   {dense.variable_length ? FeatureColumn::kPadded : FeatureColumn::kFixed,
                     dense.dtype, &dense});
     }
     for (const Config::Sparse& sparse : config.sparse) {
-      usual &= Add(sparse.feature_name, {Column::kSparse, sparse.dtype});
+      usual &= Add(sparse.feature_name, {FeatureColumn::kSparse, sparse.dtype});
     }
     for (const Config::Ragged& ragged : config.ragged) {
-      usual &= Add(ragged.feature_name, {Column::kRagged, ragged.dtype, nullptr,
+      usual &= Add(ragged.feature_name, {FeatureColumn::kRagged, ragged.dtype, nullptr,
                                          ragged.splits_dtype});
     }
     return usual;
   }
 
-  int64_t FillTime(const Column& column) const {
+  int64_t FillTime(const FeatureColumn& column) const {
     return rows_ * kNanosecondsPerList +
            column.values.NumElements() / kWrittenValuesPerNanosecond;
   }
@@ -137,7 +137,7 @@ class Decoder {
   bool Scan(int64_t begin, int64_t end) {
     const int64_t stride = std::min(end - begin, kTileRows);
     ExampleScanner scanner(keys_, stride);
-    // Column by column.
+    // FeatureColumn by column.
     std::vector<ValueList> lists(stride * columns_.size());
     for (int64_t tile = begin; tile < end; tile += kTileRows) {
       const int64_t tile_end = std::min(end, tile + kTileRows);
@@ -149,7 +149,7 @@ class Decoder {
       }
       for (size_t i = 0; i < columns_.size(); ++i) {
         const ValueList* own = &lists[i * stride];
-        if (!(columns_[i].layout == Column::kFixed
+        if (!(columns_[i].layout == FeatureColumn::kFixed
                   ? Fill(columns_[i], own, tile, tile_end)
                   : CountAndKeep(i, own, tile, tile_end))) {
           return false;
@@ -185,7 +185,7 @@ class Decoder {
   }
 
   bool Allocate(size_t i, example::Result* result) {
-    Column& column = columns_[i];
+    FeatureColumn& column = columns_[i];
     const absl::Span<const ValueList> lists(column.lists.get(),
                                             column.lists ? rows_ : 0);
     for (const ValueList& list : lists) {
@@ -202,17 +202,17 @@ class Decoder {
       return false;
     }
     column.data = column.values.data();
-    return column.layout == Column::kSparse ? AllocateSparse(&column, result)
+    return column.layout == FeatureColumn::kSparse ? AllocateSparse(&column, result)
                                             : AllocateRagged(column, result);
   }
 
-  bool AllocateDense(absl::Span<const ValueList> lists, Column* column,
+  bool AllocateDense(absl::Span<const ValueList> lists, FeatureColumn* column,
                      Tensor* output) {
     const int64_t stride = column->dense->elements_per_stride;
     const PartialTensorShape& shape = column->dense->shape;
     absl::InlinedVector<int64_t, 6> dims = {rows_};
     for (int d = 0; d < shape.dims(); ++d) dims.push_back(shape.dim_size(d));
-    if (column->layout == Column::kFixed) {
+    if (column->layout == FeatureColumn::kFixed) {
       column->width = stride;
     } else {
       dims[1] = column->width / stride;
@@ -228,7 +228,7 @@ class Decoder {
     return true;
   }
 
-  bool AllocateSparse(Column* column, example::Result* result) {
+  bool AllocateSparse(FeatureColumn* column, example::Result* result) {
     const int64_t dims[] = {rows_, column->width};
     const absl::Span<const int64_t> dense_shape = Batched(dims);
     const int64_t rank = dense_shape.size();
@@ -243,7 +243,7 @@ class Decoder {
     return true;
   }
 
-  bool AllocateRagged(const Column& column, example::Result* result) {
+  bool AllocateRagged(const FeatureColumn& column, example::Result* result) {
     result->ragged_values.push_back(column.values);
     Tensor& splits = result->ragged_splits.emplace_back();
     if (!NewTensor(column.splits_dtype, {options_.single ? 0 : rows_ + 1},
@@ -264,8 +264,8 @@ class Decoder {
   bool FillVarying(int64_t begin, int64_t end) {
     for (int64_t tile = begin; tile < end; tile += kTileRows) {
       const int64_t tile_end = std::min(end, tile + kTileRows);
-      for (const Column& column : columns_) {
-        if (column.layout != Column::kFixed &&
+      for (const FeatureColumn& column : columns_) {
+        if (column.layout != FeatureColumn::kFixed &&
             !Fill(column, &column.lists[tile], tile, tile_end)) {
           return false;
         }
@@ -275,7 +275,7 @@ class Decoder {
   }
 
   // `lists` starts with the list of row `begin`.
-  bool Fill(const Column& column, const ValueList* lists, int64_t begin,
+  bool Fill(const FeatureColumn& column, const ValueList* lists, int64_t begin,
             int64_t end) const {
     return column.dtype == DT_INT64 ? FillAs<int64_t>(column, lists, begin, end)
            : column.dtype == DT_FLOAT
@@ -284,7 +284,7 @@ class Decoder {
   }
 
   template <typename T>
-  bool FillAs(const Column& column, const ValueList* list, int64_t begin,
+  bool FillAs(const FeatureColumn& column, const ValueList* list, int64_t begin,
               int64_t end) const {
     const Isa isa = options_.isa;
     const int64_t width = column.width;
@@ -295,11 +295,11 @@ class Decoder {
         ok &=
             DecodeValues(isa, *list, list->count, values + column.starts[row]);
       }
-      if (column.layout == Column::kSparse) FillIndices(column, begin, end);
+      if (column.layout == FeatureColumn::kSparse) FillIndices(column, begin, end);
       return ok;
     }
     const Tensor& defaults = column.dense->default_value;
-    if (column.layout == Column::kPadded) {
+    if (column.layout == FeatureColumn::kPadded) {
       const T& padding = *static_cast<const T*>(defaults.data());
       for (int64_t row = begin; row < end; ++row, ++list) {
         T* out = values + row * width;
@@ -321,7 +321,7 @@ class Decoder {
     return ok;
   }
 
-  void FillIndices(const Column& column, int64_t begin, int64_t end) const {
+  void FillIndices(const FeatureColumn& column, int64_t begin, int64_t end) const {
     const bool single = options_.single;
     int64_t* out = static_cast<int64_t*>(column.indices.data()) +
                    column.starts[begin] * (single ? 1 : 2);
@@ -338,7 +338,7 @@ class Decoder {
   const int64_t rows_;
   const DecodeOptions& options_;
   std::vector<FeatureKey> keys_;
-  std::vector<Column> columns_;
+  std::vector<FeatureColumn> columns_;
 };
 
 }  // namespace

@@ -31,21 +31,10 @@ uint64_t Load(const char* bytes) {
 // A list that is `present()` is seen, but an empty Feature is seen too.
 bool Seen(const ValueList& list) { return list.present() || list.count != 0; }
 
-bool ReadList(std::string_view feature, ListKind kind, ValueList* list) {
+bool ReadOnce(std::string_view feature, ListKind kind, ValueList* list) {
   if (Seen(*list)) return false;
-  if (feature.empty()) {
-    list->count = 1;
-    return true;
-  }
-  WireReader reader(feature);
-  std::string_view values;
-  if (!reader.ReadField(static_cast<uint8_t>(kind), &values) || !reader.done())
-    return false;
-  if (kind != ListKind::kBytes && !values.empty()) {
-    WireReader packed(values);
-    if (!packed.ReadField(kValueTag, &values) || !packed.done()) return false;
-  }
-  *list = {values.data(), static_cast<uint32_t>(values.size()), 0};
+  if (!feature.empty()) return ReadList(feature, kind, list);
+  list->count = 1;
   return true;
 }
 
@@ -166,10 +155,23 @@ bool ExampleScanner::ScanFeatures(std::string_view features, ValueList* lists) {
     keys_[last].next = found;
     last = found;
     const Key& key = keys_[found];
-    if (key.slot >= 0 && !ReadList(feature, key.kind, &lists[key.slot])) {
+    if (key.slot >= 0 && !ReadOnce(feature, key.kind, &lists[key.slot])) {
       return false;
     }
   }
+  return true;
+}
+
+bool ReadList(std::string_view feature, ListKind kind, ValueList* list) {
+  WireReader reader(feature);
+  std::string_view values;
+  if (!reader.ReadField(static_cast<uint8_t>(kind), &values) || !reader.done())
+    return false;
+  if (kind != ListKind::kBytes && !values.empty()) {
+    WireReader packed(values);
+    if (!packed.ReadField(kValueTag, &values) || !packed.done()) return false;
+  }
+  *list = {values.data(), static_cast<uint32_t>(values.size()), 0};
   return true;
 }
 

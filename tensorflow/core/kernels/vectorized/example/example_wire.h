@@ -84,6 +84,9 @@ class ExampleScanner {
   absl::flat_hash_map<std::string_view, int> index_;
 };
 
+// Finds the list of a serialized Feature, which must have one of this kind.
+bool ReadList(std::string_view feature, ListKind kind, ValueList* list);
+
 // The number of values in `list`, or -1 if it is malformed.
 int64_t CountValues(Isa isa, ListKind kind, const ValueList& list);
 

@@ -22,11 +22,6 @@ namespace {
 using Config = example::FastParseExampleConfig;
 using Keys = std::vector<absl::string_view>;
 
-absl::Span<const tstring> Strings(const Tensor& tensor) {
-  return {static_cast<const tstring*>(tensor.data()),
-          static_cast<size_t>(tensor.NumElements())};
-}
-
 // Stock's messages are kept, since programs and tests match on them.
 template <typename... Args>
 absl::Status Invalid(const Args&... args) {
@@ -114,7 +109,7 @@ absl::Status Parse(OpKernelContext* ctx, const Config& config,
   const DecodeOptions options{GetSettings()->isa, ctx->get_allocator({}),
                               ctx->device()->tensorflow_cpu_worker_threads(),
                               /*single=*/serialized.dims() == 0};
-  const absl::Span<const tstring> records = Strings(serialized);
+  const absl::Span<const tstring> records = StringsOf(serialized);
   example::Result result;
   if (!DecodeExamples(config, records, options, &result)) {
     if (usual_only) return Invalid("A record has an unusual encoding.");
@@ -156,7 +151,7 @@ class FastParseExampleOp : public OpKernel {
     ABSL_RETURN_IF_ERROR(ctx->input_list(name, &tensors));
     Keys keys;
     for (const Tensor& tensor : tensors) {
-      const absl::Span<const tstring> strings = Strings(tensor);
+      const absl::Span<const tstring> strings = StringsOf(tensor);
       if (!v2_ && strings.size() != 1) {
         return Invalid(
             "Expected each of ", name,
@@ -194,7 +189,7 @@ class FastParseExampleOp : public OpKernel {
                                    attrs_.ragged_split_types[d]);
       }
     }
-    return Parse(ctx, config, serialized, Strings(names), usual_only_);
+    return Parse(ctx, config, serialized, StringsOf(names), usual_only_);
   }
 
   const bool v2_;

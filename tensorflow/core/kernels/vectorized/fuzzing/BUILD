@@ -4,6 +4,8 @@ load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_cc_test", "vec_kernel
 
 TARGETS = {
     "example": "//tensorflow/core/kernels/vectorized/example:example_decoder",
+    "sequence_example": "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
+    "text": "//tensorflow/core/kernels/vectorized/text:csv",
     "tensor_proto": "//tensorflow/core/kernels/vectorized/tensor_proto:serialized_tensor",
     "tfrecord": "//tensorflow/core/kernels/vectorized/tfrecord:record_stream",
 }

@@ -23,7 +23,6 @@ constexpr char kPath[] = "ram://records";
 struct Header {
   uint8_t flags;
   uint8_t buffer_bytes;
-  uint8_t direct_bytes;
   uint8_t skips;  // Which of each eight records are skipped.
   uint8_t offset;
 };
@@ -99,16 +98,17 @@ bool Check(std::string_view input) {
   options.zlib_options.output_buffer_size = 512;
   RecordStream ours(ByteSource::Create(OpenFile(), options),
                     {header.flags & kPortable ? Isa::kPortable : SupportedIsa(),
-                     header.buffer_bytes, header.direct_bytes, header.offset});
+                     header.buffer_bytes, header.offset});
   const std::unique_ptr<RandomAccessFile> file = OpenFile();
   io::RecordReader stock(file.get(), options);
 
+  StringArena arena;
   uint64_t offset = header.offset;
   for (int i = 0;; ++i) {
     const bool skip = header.skips >> i % 8 & 1;
     tstring got, expected;
     int skipped;
-    const absl::Status status = skip ? ours.Skip() : ours.Read(&got);
+    const absl::Status status = skip ? ours.Skip() : ours.Read(&got, i % 2 ? &arena : nullptr);
     const absl::Status expected_status =
         !zlib && HasFalseLength(bytes, offset) ? absl::DataLossError("")
         : skip ? stock.SkipRecords(&offset, 1, &skipped)

@@ -26,8 +26,8 @@ using data::DatasetBase;
 using data::IteratorBase;
 using data::IteratorContext;
 
-constexpr char kDatasetType[] = "RowFilter";
-constexpr char kOp[] = "Filter";
+constexpr char kRowFilterType[] = "RowFilter";
+constexpr char kFilterOp[] = "Filter";
 constexpr char kPredicate[] = "predicate";
 constexpr char kInputEnded[] = "input_ended";
 
@@ -35,11 +35,11 @@ constexpr char kInputEnded[] = "input_ended";
 absl::Status KeepRows(Allocator* allocator, const Tensor& mask,
                       std::vector<Tensor>* element) {
   ABSL_ASSIGN_OR_RETURN(const std::vector<Column> components,
-                        DecodeBatch(kOp, *element));
+                        DecodeBatch(kFilterOp, *element));
   const int64_t rows = components[0].rows();
   if (mask.NumElements() != rows) {
     return absl::InvalidArgumentError(absl::StrCat(
-        kOp, ": expected `predicate` to return a mask of length ", rows,
+        kFilterOp, ": expected `predicate` to return a mask of length ", rows,
         ", one entry for each row, got length ", mask.NumElements(), "."));
   }
   const bool* keep = static_cast<const bool*>(mask.data());
@@ -54,7 +54,7 @@ absl::Status KeepRows(Allocator* allocator, const Tensor& mask,
   for (size_t i = 0; i < element->size(); ++i) {
     for (RowRange& range : ranges) range.source = &components[i];
     absl::StatusOr<Tensor> kept = JoinRows(allocator, ranges);
-    ABSL_RETURN_IF_ERROR(InComponent(kOp, i, kept.status()));
+    ABSL_RETURN_IF_ERROR(InComponent(kFilterOp, i, kept.status()));
     (*element)[i] = *std::move(kept);
   }
   return absl::OkStatus();
@@ -97,7 +97,7 @@ class RowFilterDatasetOp::Dataset : public UnaryDataset {
   std::unique_ptr<IteratorBase> MakeIteratorInternal(
       const std::string& prefix) const override {
     return std::make_unique<Iterator>(Iterator::Params{
-        this, data::name_utils::IteratorPrefix(kDatasetType, prefix)});
+        this, data::name_utils::IteratorPrefix(kRowFilterType, prefix)});
   }
 
   absl::Status AsGraphDefInternal(data::SerializationContext* ctx,
@@ -189,7 +189,7 @@ class RowFilterDatasetOp::Dataset : public UnaryDataset {
       if (results.size() != 1 || results[0].dtype() != DT_BOOL ||
           results[0].dims() != 1) {
         return absl::InvalidArgumentError(absl::StrCat(
-            kOp, ": expected `predicate` to return one bool vector, got ",
+            kFilterOp, ": expected `predicate` to return one bool vector, got ",
             results.size() == 1 ? results[0].DebugString()
                                 : absl::StrCat(results.size(), " tensors")));
       }

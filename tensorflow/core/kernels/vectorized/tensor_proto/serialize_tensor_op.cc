@@ -17,8 +17,8 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-constexpr int64_t kNanosecondsPerRow = 50;
-constexpr int64_t kBytesPerNanosecond = 4;
+constexpr int64_t kNanosecondsToWriteRow = 50;
+constexpr int64_t kBytesWrittenPerNanosecond = 4;
 
 // Writes the slices of one tensor, which differ only in their last fields.
 class SliceWriter {
@@ -111,7 +111,7 @@ class SerializeSlicesOp : public OpKernel {
         ctx,
         ForRowRanges(
             ctx->device()->tensorflow_cpu_worker_threads(), rows,
-            rows * kNanosecondsPerRow + HeldBytes(tensor) / kBytesPerNanosecond,
+            rows * kNanosecondsToWriteRow + HeldBytes(tensor) / kBytesWrittenPerNanosecond,
             [&](int64_t begin, int64_t end) -> absl::Status {
               for (int64_t row = begin; row < end; ++row) {
                 ABSL_RETURN_IF_ERROR(writer.Write(row, out + row));

@@ -35,6 +35,7 @@ vec_kernel_library(
     deps = [
         ":byte_source",
         ":hardware_crc32c",
+        "//tensorflow/core/kernels/vectorized/common:string_arena",
         "//tensorflow/core/kernels/vectorized/common:isa",
     ],
 )

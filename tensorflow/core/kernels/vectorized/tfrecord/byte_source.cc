@@ -15,8 +15,6 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// An allocation of this size is harmless even if the bytes never come.
-constexpr uint64_t kTrustedBytes = 1 << 20;
 constexpr size_t kChunkBytes = 256 << 10;
 
 class PlainSource : public ByteSource {
@@ -41,17 +39,6 @@ class PlainSource : public ByteSource {
   absl::Status Skip(uint64_t size) override {
     offset_ += size;
     return absl::OkStatus();
-  }
-
-  uint64_t Vouch(uint64_t size) override {
-    if (size <= kTrustedBytes) return size;
-    char last;
-    absl::string_view bytes;
-    const absl::Status status =
-        file_->Read(offset_ + size - 1, bytes, absl::MakeSpan(&last, 1));
-    if (bytes.size() == 1) return size;
-    // Any other error will show when it is reached.
-    return status.ok() || absl::IsOutOfRange(status) ? 0 : kTrustedBytes;
   }
 
  private:
@@ -100,10 +87,6 @@ class CompressedSource : public ByteSource {
 
   absl::Status Skip(uint64_t size) override {
     return stream_->SkipNBytes(size);
-  }
-
-  uint64_t Vouch(uint64_t size) override {
-    return std::min(size, std::max<uint64_t>(kTrustedBytes, stream_->Tell()));
   }
 
  private:

@@ -28,10 +28,6 @@ class ByteSource {
 
   // Passing the end may not be noticed until the next Read.
   virtual absl::Status Skip(uint64_t size) = 0;
-
-  // For how many of the next `size` bytes it is safe to allocate, when nothing
-  // but a length field says that they exist. Returns 0 if they do not.
-  virtual uint64_t Vouch(uint64_t size) = 0;
 };
 
 }  // namespace vectorized

@@ -20,6 +20,8 @@ constexpr size_t kLengthBytes = 8;
 constexpr size_t kCrcBytes = 4;
 constexpr size_t kHeaderBytes = kLengthBytes + kCrcBytes;
 constexpr size_t kMaxBufferBytes = 256 << 20;
+// An allocation of this size is harmless even if the bytes never come.
+constexpr uint64_t kTrustedBytes = 16 << 20;
 // No file is as long, and sums of such offsets do not overflow.
 constexpr uint64_t kMaxLength = uint64_t{1} << 61;
 
@@ -36,7 +38,7 @@ RecordStream::RecordStream(std::unique_ptr<ByteSource> source,
                                        : PortableCrc32c),
       capacity_(
           std::clamp(options.buffer_bytes, kHeaderBytes, kMaxBufferBytes)),
-      direct_bytes_(std::min(options.direct_bytes, capacity_ - kCrcBytes)),
+      reads_ahead_(options.buffer_bytes > 0),
       buffer_(new char[capacity_]),
       next_(buffer_.get()),
       end_(next_),
@@ -50,7 +52,7 @@ bool RecordStream::Fill(size_t size) {
     end_ = buffer_.get() + buffered();
     next_ = buffer_.get();
     size_t count;
-    source_status_ = source_->Read(end_, capacity_ - buffered(), &count);
+    source_status_ = source_->Read(end_, (reads_ahead_ ? capacity_ : size) - buffered(), &count);
     end_ += count;
   }
   return buffered() >= size;
@@ -111,9 +113,11 @@ bool RecordStream::ReadDirectly(uint64_t size, tstring* record) {
   const char* const buffered_bytes = std::exchange(next_, end_);
   uint64_t done = end_ - buffered_bytes;
   for (bool first = true; done < size; first = false) {
-    const uint64_t part = source_status_.ok() ? source_->Vouch(size - done) : 0;
-    if (part == 0) return false;
-    const uint64_t extra = done + part == size ? kHeaderBytes : 0;
+    if (!source_status_.ok()) return false;
+    // Only a length field says that the bytes exist, so the room for them grows
+    // as they come.
+    const uint64_t part = std::min(size - done, std::max(kTrustedBytes, offset_ + done));
+    const uint64_t extra = reads_ahead_ && done + part == size ? kHeaderBytes : 0;
     record->resize_uninitialized(done + part + extra);
     if (first) std::memcpy(record->mdata(), buffered_bytes, done);
     size_t count;
@@ -126,11 +130,11 @@ bool RecordStream::ReadDirectly(uint64_t size, tstring* record) {
   return true;
 }
 
-absl::Status RecordStream::Read(tstring* record) {
+absl::Status RecordStream::Read(tstring* record, StringArena* arena) {
   uint64_t length;
   ABSL_RETURN_IF_ERROR(ReadLength(&length));
   const uint64_t size = length + kCrcBytes;
-  if (size > buffered() && length >= direct_bytes_) {
+  if (size > capacity_) {
     if (!ReadDirectly(size, record)) return Truncated();
     if (!Matches(record->data(), length, record->data() + length)) {
       return Corrupted(offset_ + kHeaderBytes);
@@ -141,7 +145,7 @@ absl::Status RecordStream::Read(tstring* record) {
     if (!Matches(next_, length, next_ + length)) {
       return Corrupted(offset_ + kHeaderBytes);
     }
-    record->assign(next_, length);
+    arena ? arena->Assign({next_, length}, record) : void(record->assign(next_, length));
     next_ += size;
   }
   offset_ += kHeaderBytes + size;

@@ -12,6 +12,7 @@
 #include "tensorflow/core/kernels/vectorized/common/isa.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/byte_source.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/hardware_crc32c.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/platform/tstring.h"
 
 namespace tensorflow {
@@ -25,9 +26,9 @@ class RecordStream {
  public:
   struct Options {
     Isa isa;
+    // Larger records do not pass through the buffer. With 0, nothing is read
+    // before it is asked for.
     size_t buffer_bytes;
-    // Records of this size or more do not pass through the buffer.
-    size_t direct_bytes;
     int64_t offset;  // Of the first record.
   };
 
@@ -36,7 +37,8 @@ class RecordStream {
   // The offset of the next record.
   int64_t offset() const { return offset_; }
 
-  absl::Status Read(tstring* record);
+  // A short record is kept in `arena`, if there is one.
+  absl::Status Read(tstring* record, StringArena* arena = nullptr);
 
   // Checks that the data is there, but not its CRC.
   absl::Status Skip();
@@ -55,7 +57,7 @@ class RecordStream {
   const std::unique_ptr<ByteSource> source_;
   const Crc32cFunction crc_;
   const size_t capacity_;
-  const size_t direct_bytes_;
+  const bool reads_ahead_;
   const std::unique_ptr<char[]> buffer_;
   char* next_;
   char* end_;

@@ -37,17 +37,13 @@ using data::IteratorContext;
 using data::TFRecordDatasetOp;
 
 constexpr char kFileIndex[] = "current_file_index";
-constexpr char kOffset[] = "offset";
+constexpr char kFileOffset[] = "offset";
 
 // What stock makes of a `buffer_size` of -1.
 constexpr int64_t kDefaultBufferBytes = 256 << 10;
 constexpr int64_t kS3BufferBytes = 127 << 20;
 
-// From this size, a read of its own costs less than a copy out of the buffer.
-// That holds only for local files: elsewhere each read is a request.
-constexpr size_t kLocalDirectBytes = 32 << 10;
-
-struct Arguments {
+struct ReaderArguments {
   int op_version;
   std::vector<std::string> filenames;
   std::string compression_type;
@@ -57,7 +53,7 @@ struct Arguments {
 
 class FastTFRecordDataset : public DatasetBase {
  public:
-  FastTFRecordDataset(OpKernelContext* ctx, Arguments args)
+  FastTFRecordDataset(OpKernelContext* ctx, ReaderArguments args)
       : DatasetBase(data::DatasetContext(ctx)), args_(std::move(args)) {}
 
   const DataTypeVector& output_dtypes() const override { return types_; }
@@ -97,14 +93,14 @@ class FastTFRecordDataset : public DatasetBase {
  private:
   class Iterator;
 
-  const Arguments args_;
+  const ReaderArguments args_;
   const DataTypeVector types_ = {DT_STRING};
   const std::vector<PartialTensorShape> shapes_ = {TensorShape()};
 };
 
 class FastTFRecordDataset::Iterator : public BlockIterator {
  public:
-  Iterator(const BaseParams& params, const Arguments& args)
+  Iterator(const BaseParams& params, const ReaderArguments& args)
       : BlockIterator(params), args_(args) {}
 
   // Timing a short record for the autotuner costs more than reading it. A
@@ -140,7 +136,7 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     int64_t rows = 0, bytes = 0;
     absl::Status status;
     while (rows < max_rows && bytes < max_bytes) {
-      status = ReadRecord(ctx, &records.emplace_back());
+      status = ReadRecord(ctx, &records.emplace_back(), &arena_);
       if (!status.ok()) break;
       bytes += records[rows++].size();
     }
@@ -181,11 +177,11 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     ABSL_RETURN_IF_ERROR(
         writer->WriteScalar(prefix(), kFileIndex, file_index_));
     if (stream_)
-      return writer->WriteScalar(prefix(), kOffset, stream_->offset());
+      return writer->WriteScalar(prefix(), kFileOffset, stream_->offset());
     // A symbolic checkpoint would keep the offset in the file before.
     if (ctx->symbolic_checkpoint() && file_index_ > 0 &&
         file_index_ < num_files()) {
-      return writer->WriteScalar(prefix(), kOffset, FirstOffset());
+      return writer->WriteScalar(prefix(), kFileOffset, FirstOffset());
     }
     return absl::OkStatus();
   }
@@ -199,10 +195,10 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     ABSL_RETURN_IF_ERROR(
         CheckRestored(prefix(), kFileIndex, index, num_files() + 1));
     file_index_ = index;
-    if (index == num_files() || !reader->Contains(prefix(), kOffset)) {
+    if (index == num_files() || !reader->Contains(prefix(), kFileOffset)) {
       return absl::OkStatus();
     }
-    ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kOffset, &offset));
+    ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kFileOffset, &offset));
     return Open(ctx, offset);
   }
 
@@ -218,14 +214,14 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   // Skips the record if `record` is null. Returns OutOfRange after the last
   // file. An error in a file ends that file, but one that cannot be opened is
   // tried again.
-  absl::Status ReadRecord(IteratorContext* ctx, tstring* record)
+  absl::Status ReadRecord(IteratorContext* ctx, tstring* record, StringArena* arena = nullptr)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     while (file_index_ < num_files()) {
       if (!stream_) {
         ABSL_RETURN_IF_ERROR(Open(ctx, FirstOffset()));
       }
       const absl::Status status =
-          record ? stream_->Read(record) : stream_->Skip();
+          record ? stream_->Read(record, arena) : stream_->Skip();
       if (status.ok()) return status;
       const int64_t offset = stream_->offset();
       const std::string& filename = args_.filenames[file_index_++];
@@ -248,24 +244,23 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     ABSL_RETURN_IF_ERROR(ctx->env()->NewRandomAccessFile(filename, &file));
     // A compressed source does the buffering that was asked for itself.
     const size_t buffer_bytes =
-        args_.options.compression_type == io::RecordReaderOptions::NONE
+        args_.options.compression_type == io::RecordReaderOptions::NONE || args_.options.buffer_size == 0
             ? args_.options.buffer_size
             : kDefaultBufferBytes;
-    const bool local = !absl::StrContains(filename, "://");
     stream_.emplace(ByteSource::Create(std::move(file), args_.options),
                     RecordStream::Options{
-                        GetSettings()->isa, buffer_bytes,
-                        local ? kLocalDirectBytes : buffer_bytes, offset});
+                        GetSettings()->isa, buffer_bytes, offset});
     return absl::OkStatus();
   }
 
-  const Arguments& args_;
+  const ReaderArguments& args_;
   monitoring::CounterCell* const bytes_read_ =
       metrics::GetTFDataBytesReadCounter(TFRecordDatasetOp::kDatasetType);
 
   absl::Mutex mu_;
   int64_t file_index_ ABSL_GUARDED_BY(mu_) = 0;
   std::optional<RecordStream> stream_ ABSL_GUARDED_BY(mu_);
+  StringArena arena_ ABSL_GUARDED_BY(mu_);
 };
 
 std::unique_ptr<IteratorBase> FastTFRecordDataset::MakeIteratorInternal(
@@ -294,7 +289,7 @@ class FastTFRecordDatasetOp : public TFRecordDatasetOp {
     if (!ctx->status().ok()) return;
     stock->Unref();
 
-    Arguments args;
+    ReaderArguments args;
     args.op_version = type_string() == "TFRecordDataset" ? 1 : 2;
     const auto filenames = ctx->input(0).flat<tstring>();
     args.filenames.assign(filenames.data(),

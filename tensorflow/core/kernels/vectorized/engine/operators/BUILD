@@ -21,12 +21,15 @@ vec_kernel_library(
         "slicing.cc",
         "sources.cc",
         "task.cc",
+        "text_files.cc",
         "unbatching.cc",
         "windows.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
         "//tensorflow/core:lib",
+        "//tensorflow/core:lib_internal",
+        "//tensorflow/core/data:utils",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/numeric:int128",
@@ -40,6 +43,8 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
+        "//tensorflow/core/kernels/vectorized/text:csv",
+        "//tensorflow/core/kernels/vectorized/text:text_stream",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
@@ -71,6 +76,7 @@ vec_kernel_library(
     ],
     deps = [
         "//tensorflow/core/kernels/vectorized/common:block",
+        "//tensorflow/core/kernels/vectorized/common:string_arena",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",

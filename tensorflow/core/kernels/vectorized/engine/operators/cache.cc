@@ -110,14 +110,15 @@ class Cache final : public Operator {
     return block;
   }
 
-  // All rows of a stack are kept, so they may stay views of it.
+  // All rows of a stack are kept, so they may stay views of it. Strings may be
+  // views of more.
   absl::Status Keep(const Block& block) {
     for (int64_t row = 0; row < block.rows(); ++row) {
       std::vector<Tensor> element;
       element.reserve(block.columns().size());
       for (const Column& column : block.columns()) {
         ABSL_ASSIGN_OR_RETURN(element.emplace_back(), column.Row(row));
-        if (column.loose()) {
+        if (!column.stacked() || column.dtype() == DT_STRING) {
           ABSL_ASSIGN_OR_RETURN(element.back(),
                                 Detached(std::move(element.back())));
         }

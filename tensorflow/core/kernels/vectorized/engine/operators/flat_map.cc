@@ -56,7 +56,7 @@ class FlatMap final : public NestingOperator {
   }
 
  private:
-  bool IsSlowToOpen() const { return node().inner->root->is_stock(); }
+  bool IsSlowToOpen() const { return node().inner->root->is_stock() || !node().reader.empty(); }
 
   InnerDataset inner_;
 };

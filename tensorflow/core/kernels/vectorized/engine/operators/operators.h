@@ -32,6 +32,8 @@ extern const OperatorKind kTakeOperator, kSkipOperator, kShardOperator,
 // sources.cc
 extern const OperatorKind kRangeOperator, kRandomOperator, kSlicesOperator,
     kTensorOperator, kRepeatedTensorOperator, kShuffledSlicesOperator;
+// text_files.cc
+extern const OperatorKind kTextLinesOperator, kCsvOperator;
 // unbatching.cc
 extern const OperatorKind kUnbatchOperator, kRebatchOperator;
 // windows.cc

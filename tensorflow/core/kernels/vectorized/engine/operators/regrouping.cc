@@ -171,6 +171,12 @@ class PaddedBatch final : public Batch {
         }
         for (int64_t row = 0; row < column.rows();
              ++row, at += shape.num_elements()) {
+          // Only the first dimension is padded.
+          if (column.packed() && column.packing().dims(column.first_row() + row).subspan(1) ==
+                  absl::MakeSpan(dims).subspan(1)) {
+            column.MoveRows(row, 1, &padded, at);
+            continue;
+          }
           ABSL_ASSIGN_OR_RETURN(Tensor values, column.TakeRow(row));
           if (values.NumElements() > 0)
             CopyToCorner(&values, 0, 0, dims, &padded, at);
@@ -189,7 +195,7 @@ class PaddedBatch final : public Batch {
     for (int64_t& dim : dims) dim = std::max<int64_t>(dim, 0);
     for (const Block& part : parts) {
       const Column& column = part.columns()[c];
-      for (int64_t row = 0; row < (column.loose() ? column.rows() : 1); ++row) {
+      for (int64_t row = 0; row < column.RowsWithOwnShape(); ++row) {
         const TensorShape shape = column.RowShape(row);
         if (shape.dims() != wanted.NumElements()) {
           return absl::InvalidArgumentError(absl::StrCat(
@@ -220,7 +226,7 @@ class SparseBatch final : public Batch {
  private:
   absl::Status Admit(const Block& block, int64_t* rows) const override {
     const Column& column = block.columns()[0];
-    for (int64_t row = 0; row < (column.loose() ? *rows : 1); ++row) {
+    for (int64_t row = 0; row < std::min(column.RowsWithOwnShape(), *rows); ++row) {
       if (absl::Status status = Check(column.RowShape(row)); !status.ok()) {
         *rows = row + 1;
         return status;

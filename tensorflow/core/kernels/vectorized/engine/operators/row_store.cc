@@ -31,12 +31,19 @@ char* RowStore::Component::At(int64_t place) const {
   return chunk_data_[place / kChunkRows] + place % kChunkRows * bytes_;
 }
 
-void RowStore::Component::Copy(char* from, char* to, bool keep) const {
+// A place keeps the room of its short strings for the next row.
+void RowStore::Component::Copy(char* from, char* to, bool keep, StringArena* arena) const {
   if (dtype_ != DT_STRING) return void(std::memcpy(to, from, bytes_));
-  auto* const first = reinterpret_cast<tstring*>(from);
-  auto* const end = reinterpret_cast<tstring*>(from + bytes_);
-  auto* const out = reinterpret_cast<tstring*>(to);
-  keep ? std::copy(first, end, out) : std::move(first, end, out);
+  auto* out = reinterpret_cast<tstring*>(to);
+  for (tstring& string : absl::MakeSpan(reinterpret_cast<tstring*>(from), bytes_ / sizeof(tstring))) {
+    if (!keep && string.size() > StringArena::kMaxStringBytes) {
+      *out++ = std::move(string);
+    } else if (arena != nullptr) {
+      arena->Assign(string, out++);
+    } else {
+      (out++)->assign(string.data(), string.size());
+    }
+  }
 }
 
 void RowStore::Component::PutFrom(Column* column, bool lasts) {
@@ -46,9 +53,7 @@ void RowStore::Component::PutFrom(Column* column, bool lasts) {
   if (!column->stacked()) return;
   const DataType dtype = column->dtype();
   const TensorShape shape = column->RowShape(0);
-  const int64_t bytes =
-      shape.num_elements() *
-      (dtype == DT_STRING ? sizeof(tstring) : DataTypeSize(dtype));
+  const int64_t bytes = shape.num_elements() * ScalarWidth(dtype);
   if (dtype_ == DT_INVALID && bytes > 0 &&
       bytes <= (lasts ? kMaxBytesOfLastingRows : kMaxBytesToCopy)) {
     dtype_ = dtype;
@@ -92,8 +97,9 @@ absl::StatusOr<Column> RowStore::Component::Get(
     ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(cpu_allocator(), dtype_,
                                                      places.size(), shape_));
     char* to = static_cast<char*>(stack.data());
+    StringArena arena;
     for (const int64_t place : places)
-      Copy(At(place), std::exchange(to, to + bytes_), keep);
+      Copy(At(place), std::exchange(to, to + bytes_), keep, &arena);
     return Column::Stacked(std::move(stack));
   }
   std::vector<Tensor> rows;

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 
 namespace tensorflow {
@@ -45,7 +46,7 @@ class RowStore {
 
    private:
     char* At(int64_t place) const;
-    void Copy(char* from, char* to, bool keep) const;
+    void Copy(char* from, char* to, bool keep, StringArena* arena = nullptr) const;
 
     // The rows that are copied.
     DataType dtype_ = DT_INVALID;

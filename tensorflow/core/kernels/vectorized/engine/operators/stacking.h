@@ -71,7 +71,7 @@ inline absl::Status CheckShapes(absl::Span<const Block> parts, bool fused) {
     int64_t first = 0;
     for (const Block& part : parts) {
       const Column& column = part.columns()[c];
-      for (int64_t row = 0; row < (column.loose() ? column.rows() : 1); ++row) {
+      for (int64_t row = 0; row < column.RowsWithOwnShape(); ++row) {
         const TensorShape got = column.RowShape(row);
         if (fused ? got.num_elements() == expected.num_elements()
                   : got == expected) {

@@ -95,7 +95,7 @@ Blocks ResultsOf(const Stage& stage, Frame frame) {
     const Column& result = blocks.front().columns().back();
     int64_t good = 0;
     while (good < result.rows() && result.RowShape(good).num_elements() == 1) {
-      good = result.loose() ? good + 1 : result.rows();
+      good = result.RowsWithOwnShape() > 1 ? good + 1 : result.rows();
     }
     Block block = TakeFront(&blocks, std::max<int64_t>(good, 1));
     if (good > 0) {

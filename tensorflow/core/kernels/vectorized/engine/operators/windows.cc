@@ -49,13 +49,16 @@ class Windows final : public UnaryOperator {
       to_drop_ -= input_.Drop(to_drop_);
     }
     if (!input_.Reach(span_, /*stop_at_error=*/false, rows())) return;
-    const Block& first = input_.held().front();
     if (input_.held_rows() < (drop_remainder_ ? span_ : 1)) {
       return out->push_back(input_.held().back().Slice(0, 1));
     }
-    if (first.ok() && IsStacked(first) && first.rows() >= span_ &&
-        size_ >= node().min_rows) {
-      return out->push_back(Many(demand, 1 + (first.rows() - span_) / shift_));
+    if (size_ >= node().min_rows) {
+      const int64_t window_bytes = CappedProduct(1 + input_.held().front().Slice(0, 1).Bytes(), size_);
+      const int64_t wanted = inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
+      input_.Reach(wanted, /*stop_at_error=*/true, {0, wanted, demand.bytes, /*wait=*/false});
+      if (const Block first = FirstRows(wanted); first.ok() && IsStacked(first) && first.rows() >= span_) {
+        return out->push_back(Many(first));
+      }
     }
     std::optional<absl::StatusOr<Element>> window = One();
     if (window) ElementWriter(out).Add(*std::move(window));
@@ -81,25 +84,38 @@ class Windows final : public UnaryOperator {
     return Block(std::move(columns));
   }
 
-  Block Many(const Demand& demand, int64_t most) {
-    const Block& first = input_.held().front();
-    const int64_t window_bytes = 1 + first.Bytes() / first.rows() * size_;
-    const int64_t count =
-        std::min({most, demand.rows, 1 + demand.bytes / window_bytes});
-    std::vector<int64_t> rows;
-    rows.reserve(count * size_);
-    for (int64_t window = 0; window < count; ++window) {
-      for (int64_t i = 0; i < size_; ++i)
-        rows.push_back(window * shift_ + i * stride_);
+  // At most `rows` held rows: those of several blocks, if they can be stacked.
+  Block FirstRows(int64_t rows) const {
+    std::vector<Block> parts;
+    for (const Block& block : input_.held()) {
+      if (rows == 0 || !block.ok()) break;
+      parts.push_back(Select(block.Slice(0, std::min(rows, block.rows()))));
+      rows -= parts.back().rows();
     }
-    Block windows = Select(first).Gather(rows);
-    for (Column& column : windows.columns()) {
-      column = Column::Stacked(
-          Reshaped(column.values(),
-                   WithRows(count, WithRows(size_, column.RowShape(0)))));
+    if (parts.empty()) return Block::End();
+    const Block first = parts[0];
+    Block all = Block::Concatenate(std::move(parts));
+    return all.ok() && IsStacked(all) ? all : first;
+  }
+
+  // All whole windows of stacked rows.
+  Block Many(const Block& rows) {
+    const int64_t count = 1 + (rows.rows() - span_) / shift_, run = stride_ == 1 ? size_ : 1;
+    std::vector<Column> windows;
+    for (const Column& column : rows.columns()) {
+      absl::StatusOr<Tensor> stack = AllocateRows(RowAllocator(), column.dtype(), count, WithRows(size_, column.RowShape(0)));
+      if (!stack.ok()) return Block::Error(stack.status());
+      const int64_t size = RowScalars(column.values());
+      for (int64_t window = 0; window < count; ++window) {
+        for (int64_t i = 0; i < size_; i += run) {
+          CopyScalars(column.values(), (column.first_row() + window * shift_ + i * stride_) * size, run * size,
+                      &*stack, (window * size_ + i) * size);
+        }
+      }
+      windows.push_back(Column::Stacked(*std::move(stack)));
     }
     Shift(CappedProduct(count, shift_));
-    return windows;
+    return Block(std::move(windows));
   }
 
   // Nothing, if the window is too short for its batch.

@@ -8,6 +8,7 @@ vec_kernel_library(
     name = "plan",
     srcs = [
         "dataset_table.cc",
+        "example_function.cc",
         "functions.cc",
         "level1.cc",
         "plan_graph.cc",
@@ -28,6 +29,7 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
+        "//tensorflow/core/kernels/vectorized/common:settings",
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
         "//tensorflow/core/kernels/vectorized/engine/operators:headers",
     ],
@@ -37,6 +39,7 @@ vec_kernel_library(
     name = "headers",
     hdrs = [
         "dataset_table.h",
+        "example_function.h",
         "functions.h",
         "level1.h",
         "plan.h",

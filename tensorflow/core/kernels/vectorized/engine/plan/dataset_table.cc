@@ -29,16 +29,17 @@ constexpr Family kFamilies[] = {
     {"RangeDataset", {&kRangeOperator, kLeaf}},
     {"TensorSliceDataset", {&kSlicesOperator, kLeaf}},
     {"TensorDataset", {&kTensorOperator, kLeaf}},
-    {"CSVDataset CSVDatasetV2 FixedLengthRecordDataset "
-     "FixedLengthRecordDatasetV2 "
-     "TFRecordDataset TFRecordDatasetV2 TextLineDataset",
+    {"TextLineDataset", {&kTextLinesOperator, D::kReader | D::kBounded}},
+    {"CSVDataset CSVDatasetV2", {&kCsvOperator, D::kReader | D::kBounded}},
+    {"FixedLengthRecordDataset FixedLengthRecordDatasetV2 TFRecordDataset "
+     "TFRecordDatasetV2",
      {nullptr, D::kReader | D::kBounded}},
     {"RandomDatasetV2", {&kRandomOperator, kLeaf | D::kSeeded}},
     {"ListDataset LoadDataset RandomDataset SnapshotChunkDataset "
      "SparseTensorSliceDataset",
      {nullptr, D::kBounded}},
 
-    {"MapDataset ParallelMapDataset ParallelMapDatasetV2",
+    {"MapDataset ParallelMapDataset ParallelMapDatasetV2 ParseExampleDatasetV2",
      {&kRunOperator, D::kBounded | D::kWithSplits}},
     {"FilterDataset IgnoreErrorsDataset ParallelFilterDataset",
      {&kRunOperator, D::kWithSplits}},
@@ -61,7 +62,7 @@ constexpr Family kFamilies[] = {
     {"UnbatchDataset", {&kUnbatchOperator, D::kRegroups | D::kWithSplits}},
     {"DenseToSparseBatchDataset", {&kSparseBatchOperator, kBatch}},
     {"RebatchDatasetV2", {&kRebatchOperator, kBatch}},
-    {"ParseExampleDatasetV2 RebatchDataset RebatchDatasetV1000 WindowDataset",
+    {"RebatchDataset RebatchDatasetV1000 WindowDataset",
      {nullptr, D::kBounded}},
 
     {"ShuffleDatasetV3", {&kShuffleOperator, kShuffle}},

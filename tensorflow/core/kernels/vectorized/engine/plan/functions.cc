@@ -15,6 +15,7 @@
 #include "tensorflow/core/framework/device.h"
 #include "tensorflow/core/framework/lookup_interface.h"
 #include "tensorflow/core/framework/node_def_util.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 
 namespace tensorflow {
@@ -26,7 +27,7 @@ absl::StatusOr<std::vector<PlanGraph::Operand>> FunctionPlanner::Captured(
   ABSL_RETURN_IF_ERROR(graph_.library().LookUpOpDef(node.op(), &op));
   NameRangeMap inputs;
   ABSL_RETURN_IF_ERROR(NameRangesForNode(node, *op, &inputs, nullptr));
-  const std::string list = inputs.count("other_arguments") > 0
+  const std::string list = node.op() == kParseExampleDataset ? "dense_defaults" : inputs.count("other_arguments") > 0
                                ? "other_arguments"
                                : absl::StrCat(name, "_other_arguments");
   DataTypeVector types;
@@ -118,8 +119,14 @@ absl::StatusOr<FunctionPlanner::Planned> FunctionPlanner::Plan(
     const NodeDef& node, const std::string& name) {
   const auto known = planned_.find({&node, name});
   if (known != planned_.end()) return known->second;
-  ABSL_ASSIGN_OR_RETURN(Planned planned, Make(node, name, graph_.library(),
-                                              AttrOf(node, name).func()));
+  NameAttrList function = AttrOf(node, name).func();
+  FunctionLibraryDefinition own(OpRegistry::Global());
+  if (node.op() == kParseExampleDataset) {
+    const FunctionDef parse = ExampleFunction(node);
+    ABSL_RETURN_IF_ERROR(own.AddFunctionDef(parse));
+    function.set_name(parse.signature().name());
+  }
+  ABSL_ASSIGN_OR_RETURN(Planned planned, Make(node, name, own.num_functions() > 0 ? own : graph_.library(), function));
   return planned_[{&node, name}] = std::move(planned);
 }
 

@@ -133,7 +133,7 @@ bool IsStageAtLevel1(const PlanGraph& graph, const NodeDef& node) {
   const std::string& function =
       AttrOf(node, node.attr().contains("f") ? "f" : "predicate").func().name();
   // Stock's optimizer names the functions that it makes so.
-  return !absl::StartsWith(function, "fused_") &&
+  return !function.empty() && !absl::StartsWith(function, "fused_") &&
          !absl::StartsWith(function, "map_fusion") &&
          AllInnerNodes(graph.library(), node, [](const NodeDef& inner) {
            return !absl::StrContains(inner.op(), "Dataset");

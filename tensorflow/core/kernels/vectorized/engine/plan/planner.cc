@@ -22,6 +22,8 @@
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/functions.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/level1.h"
+#include "tensorflow/core/kernels/vectorized/common/settings.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/windows.h"
 
 namespace tensorflow {
@@ -59,6 +61,7 @@ const char* StageFunction(const NodeDef& node) {
       node.op() != "MapAndBatchDataset") {
     return nullptr;
   }
+  if (node.op() == kParseExampleDataset) return "f";
   return node.attr().contains("f")           ? "f"
          : node.attr().contains("predicate") ? "predicate"
                                              : nullptr;
@@ -444,6 +447,9 @@ class Planner {
              (types[0] == DT_INT64 || types[0] == DT_INT32 ||
               types[0] == DT_FLOAT || types[0] == DT_DOUBLE);
     }
+    if (info.Is(DatasetInfo::kReader)) {
+      return GetSettings().ok() && GetSettings()->fast_kernels;
+    }
     // The resources of these are made with the dataset, out of reach.
     if (info.Is(DatasetInfo::kSeeded)) return !outer_;
     // With longer turns, its order at the end depends on timing.
@@ -534,6 +540,8 @@ class Planner {
       stage.parallel_calls = graph_.Bind(last[-2]);
     } else if (absl::StartsWith(def.op(), "Parallel")) {
       stage.parallel_calls = graph_.Bind(last[-1]);
+    } else if (def.op() == kParseExampleDataset) {
+      stage.parallel_calls = graph_.Bind(operands.others[0]);
     }
     return stage;
   }
@@ -698,8 +706,7 @@ class Planner {
     ABSL_ASSIGN_OR_RETURN(
         PlanPtr root, Planner(runtime_, &body, options, Outer{tables, windows})
                           .ForOperator(function->ret().begin()->second));
-    if (root->is_stock() &&
-        FindDataset(root->def.op()).Is(DatasetInfo::kReader)) {
+    if (FindDataset(root->def.op()).Is(DatasetInfo::kReader)) {
       node->reader = root->def.op();
     }
     if (node->kind == &kParallelInterleaveOperator) {

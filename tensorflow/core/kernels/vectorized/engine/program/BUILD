@@ -8,6 +8,7 @@ vec_kernel_library(
     name = "program",
     srcs = [
         "compile.cc",
+        "followers.cc",
         "frame.cc",
         "frame_runner.cc",
         "kernel_call.cc",
@@ -20,6 +21,7 @@ vec_kernel_library(
         "//tensorflow/core:core_cpu_internal",
         "//tensorflow/core:framework",
         "//tensorflow/core:graph",
+        "//tensorflow/core:lib",
         "//tensorflow/core:protos_all_cc",
         "//tensorflow/core/common_runtime:optimize_function_graph_utils",
         "//tensorflow/core/grappler:grappler_item",
@@ -48,6 +50,7 @@ vec_kernel_library(
     name = "headers",
     hdrs = [
         "compile.h",
+        "followers.h",
         "frame.h",
         "kernel_call.h",
         "liveness.h",

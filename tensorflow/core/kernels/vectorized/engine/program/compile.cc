@@ -29,6 +29,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/liveness.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/step_order.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/followers.h"
 #include "tensorflow/core/protobuf/rewriter_config.pb.h"
 
 namespace tensorflow {
@@ -166,6 +167,7 @@ class Builder {
                              "stock orders this sum by where its terms lie in "
                              "memory: add them in two maps");
     }
+    FindFollowers(&program_);
     return absl::OkStatus();
   }
 
@@ -263,6 +265,7 @@ class Builder {
                   CalledFunctions(library_, node.def()).empty() &&
                   !absl::StrContains(node.type_string(), "Dataset") &&
                   !absl::StartsWith(node.type_string(), "Dummy");
+    if (step->effect == Effect::kPrivate) step->info = FindRule(*step->node);
     if (step->effect != Effect::kNone) return absl::OkStatus();
     // A file may change between epochs.
     step->invariant = invariant && step->plain &&

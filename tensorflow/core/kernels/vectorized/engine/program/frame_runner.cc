@@ -19,7 +19,9 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 #include "tensorflow/core/util/work_sharder.h"
+#include <vecprof.h>  // PROF
 
 namespace tensorflow {
 namespace vectorized {
@@ -102,6 +104,7 @@ class Frame::Runner {
   }
 
   void RunStep(const Step& step) {
+    Prof::S prof(step, frame_.size(), &by_row_);  // PROF
     Rows rows;
     for (const int slot : step.controls) {
       rows = frame_.Intersect(rows, value(slot).rows);
@@ -242,12 +245,16 @@ class Frame::Runner {
                                                ? column.TakeRow(place)
                                                : column.Row(place));
     }
-    return CallStep(instance_, frame_.position_, caller_,
-                    absl::MakeSpan(arguments_), absl::MakeSpan(results_));
+    ABSL_RETURN_IF_ERROR(CallStep(instance_, frame_.position_, caller_,
+                    absl::MakeSpan(arguments_), absl::MakeSpan(results_)));
+    if (Counter* counter = instance_.counter(frame_.position_)) {
+      rules::DrawAgain(step, arguments_, counter, &results_[0]);
+    }
+    return absl::OkStatus();
   }
 
-  bool FitsRule(const Step& step, int64_t count) const {
-    if (step.info == nullptr || count < kMinRowsForRule) return false;
+  bool FitsUniformRule(const Step& step) const {
+    if (step.info->uniform == nullptr) return false;
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const Column& column = *inputs_[i];
       if (!column.shared() && !step.info->varying.Has(i, inputs_.size())) {
@@ -271,7 +278,12 @@ class Frame::Runner {
     std::optional<ScopedPerThreadMaxParallelism> one_thread;
     if (step.info != nullptr && frame_.bytes_ < limits_.total_bytes)
       one_thread.emplace(1);
-    const bool by_rule = !alike && FitsRule(step, count);
+    const OpInfo* const info = alike ? nullptr : step.info;
+    if (info != nullptr && info->direct != nullptr && ApplyRule(step, info->direct, rows, {})) {
+      return absl::OkStatus();
+    }
+    const bool by_rule = info != nullptr && count >= kMinRowsForRule &&
+                         (info->ragged != nullptr || FitsUniformRule(step));
     const absl::Status first = CallOnRow(step, 0, /*consume=*/!by_rule);
     if (alike) {
       ABSL_RETURN_IF_ERROR(first);
@@ -279,7 +291,7 @@ class Frame::Runner {
         Give(step, i, rows, Column::Shared(std::move(results_[i]), count));
       }
       Give(step, step.num_outputs, rows);
-    } else if (!by_rule || !first.ok() || !ApplyRule(step, rows)) {
+    } else if (!by_rule || !first.ok() || !ApplyCheckedRule(step, rows)) {
       ComputeByRow(step, rows, first);
     }
     arguments_.clear();
@@ -287,28 +299,61 @@ class Frame::Runner {
     return absl::OkStatus();
   }
 
-  bool ApplyRule(const Step& step, const Rows& rows) {
+  bool ApplyCheckedRule(const Step& step, const Rows& rows) {
     const int64_t count = frame_.Count(rows);
+    const bool uniform = FitsUniformRule(step);
     // A view takes no memory and no time.
-    if (!IsView(step.def().op())) {
+    if (step.info->uniform != rules::View) {
       const int64_t row_bytes = HeldBytes(results_);
       if (count < kMinRowsForRule + row_bytes / kBytesPerExtraRow) return false;
-      if (row_bytes > 0 && count > Allowance() / row_bytes) {
-        const int64_t fit = std::max<int64_t>(Allowance() / row_bytes, 1);
-        rest_ = frame_.CutAt(RowAt(rows, fit), frame_.position_);
-        return try_again_ = true;
+      if (uniform && row_bytes > 0 && count > Allowance() / row_bytes) {
+        return CutAndTryAgain(rows, Allowance() / row_bytes);
       }
     }
-    std::optional<std::vector<Column>> columns =
-        RuleCall(step, count, inputs_, results_, Allowance(), *program_.host,
-                 caller_)
-            .Run();
-    if (!columns) return false;
+    return (uniform && ApplyRule(step, step.info->uniform, rows, results_)) ||
+           (step.info->ragged != nullptr && ApplyRule(step, step.info->ragged, rows, results_));
+  }
+
+  bool CutAndTryAgain(const Rows& rows, int64_t fit) {
+    rest_ = frame_.CutAt(RowAt(rows, std::max<int64_t>(fit, 1)), frame_.position_);
+    return try_again_ = true;
+  }
+
+  // The shared values of the step's followers, as far as they are known.
+  std::vector<Tensor> OperandsOfFollowers(const Step& step) {
+    std::vector<Tensor> operands;
+    for (const auto& [follower, input, source] : step.followers) {
+      if (source == nullptr) {
+        const Column& argument = value(follower->inputs[input].slot).column;
+        if (!argument.shared()) break;
+        operands.push_back(argument.values());
+      } else if (source->kind == Step::Kind::kConstant) {
+        operands.push_back(source->value);
+      } else if (const auto known = source->results.Get()) {
+        operands.push_back(known->front());
+      } else {
+        break;
+      }
+    }
+    return operands;
+  }
+
+  bool ApplyRule(const Step& step, Rule rule, const Rows& rows, absl::Span<const Tensor> first) {
+    const int64_t count = frame_.Count(rows);
+    const std::vector<Tensor> operands = OperandsOfFollowers(step);
+    RuleCall call({&step, program_.host.get(), caller_, instance_.counter(frame_.position_), operands},
+                  count, inputs_, first, Allowance());
+    if (!call.Run(rule)) {
+      return call.rows_that_fit() < count && CutAndTryAgain(rows, call.rows_that_fit());
+    }
+    // The steps up to the last that was computed then find their inputs dead.
+    const int followers = call.followers_done();
+    const Step& last = followers == 0 ? step : *step.followers[followers - 1].step;
     for (int i = 0; i < step.num_outputs; ++i) {
-      Give(step, i, rows, std::move((*columns)[i]));
+      Give(last, i, rows, std::move(call.results()[i]));
     }
     Give(step, step.num_outputs, rows);
-    by_column_ += count;
+    by_column_ += count * (1 + followers);
     return true;
   }
 

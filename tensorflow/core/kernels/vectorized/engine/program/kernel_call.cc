@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <cstdint>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -18,6 +19,7 @@
 #include "tensorflow/core/framework/function.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/platform/random.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
 namespace tensorflow {
@@ -113,6 +115,14 @@ absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
     instance->own_.resize(program->steps.size());
     ABSL_ASSIGN_OR_RETURN(instance->own_[i],
                           program->host->MakeKernel(step.node));
+    if (step.info == nullptr) continue;
+    uint64_t seed = step.def().attr().at("seed").i(), seed2 = step.def().attr().at("seed2").i();
+    if (seed == 0 && seed2 == 0) {
+      seed = random::New64();
+      seed2 = random::New64();
+    }
+    instance->counters_.resize(program->steps.size());
+    instance->counters_[i].reset(new Counter{seed, seed2, 0});
   }
   instance->program_ = std::move(program);
   return instance;

@@ -21,63 +21,96 @@ struct Family {
 
 constexpr Inputs kAll = Inputs::All();
 
-constexpr Family kFamilies[] = {
-    {"Bitcast EnsureShape ExpandDims PreventGradient Reshape Snapshot Squeeze "
-     "StopGradient",
-     {rules::View}},
-    {"OnesLike Rank Shape ShapeN Size ZerosLike", {rules::OfShape, kAll}},
-    {"Assert", {rules::Assert, kAll}},
+constexpr OpInfo Elementwise(Rule rule) {
+  return OpInfo(rule, kAll).Ragged(rules::OnValues).Unless(rules::HasOddType);
+}
+constexpr OpInfo OnEachValue(Rule rule, Inputs varying = Inputs::At(0)) {
+  return OpInfo(rule, varying).Ragged(rules::OnValues);
+}
+constexpr OpInfo Direct(Rule rule) { return OpInfo().Direct(rule); }
+constexpr OpInfo Ragged(Rule rule) { return OpInfo().Ragged(rule); }
+constexpr OpInfo Moving(Inputs data, Rule rule = rules::Move) {
+  return Direct(rule).Varying(data).Twin(rules::OnPositions);
+}
+constexpr OpInfo kReducing = OpInfo(rules::Reduce).Ragged(rules::ReduceWholeRows);
 
-    {"Add AddV2 Div Mul RealDiv Sub",
-     {rules::Arithmetic, kAll, nullptr, rules::HasOddType,
-      rules::ArithmeticOnRow}},
+constexpr Family kFamilies[] = {
+    {"EnsureShape ExpandDims PreventGradient Reshape Snapshot Squeeze "
+     "StopGradient",
+     OpInfo(rules::View).Direct(rules::Move)},
+    {"Bitcast", OpInfo(rules::View)},
+    {"Rank Shape ShapeN Size", OpInfo(rules::OfShape, kAll).Ragged(rules::Shapes)},
+    {"OnesLike ZerosLike", OnEachValue(rules::OfShape)},
+    {"Assert", OpInfo(rules::Assert, kAll)},
+
+    {"Add AddV2 Div Mul RealDiv Sub", Elementwise(rules::Arithmetic).Direct(rules::Floats)},
     {"Abs BitwiseAnd BitwiseOr BitwiseXor Ceil Equal Floor Greater "
-     "GreaterEqual "
-     "Invert IsFinite IsInf IsNan LeftShift Less LessEqual LogicalAnd "
-     "LogicalNot LogicalOr Neg NotEqual PopulationCount RightShift SelectV2 "
-     "Square SquaredDifference",
-     {rules::Arithmetic, kAll, nullptr, rules::HasOddType}},
+     "GreaterEqual Invert IsFinite IsInf IsNan LeftShift Less LessEqual "
+     "LogicalAnd LogicalNot LogicalOr Neg NotEqual PopulationCount RightShift "
+     "SelectV2 Square SquaredDifference",
+     Elementwise(rules::Arithmetic)},
     {"DivNoNan FloorDiv FloorMod LeakyRelu Maximum Minimum Mod MulNoNan Relu "
      "Relu6 Rint Round Sign TruncateDiv TruncateMod",
-     {rules::Comparing, kAll, nullptr, rules::HasOddType}},
-    {"AddN ClipByValue Select StringJoin",
-     {rules::Unbroadcast, kAll, nullptr, rules::HasOddType}},
+     Elementwise(rules::Comparing)},
+    {"AddN ClipByValue Select StringJoin", Elementwise(rules::Unbroadcast)},
     {"Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Digamma Elu Erf Erfc Exp "
      "Expm1 Inv Lgamma Log Log1p Pow Reciprocal Rsqrt Selu Sigmoid Sin Sinh "
      "Softplus Softsign Sqrt Tan Tanh Xdivy Xlog1py Xlogy _UnaryOpsComposition",
-     {rules::InLanes, kAll, nullptr, rules::HasOddType}},
-    {"Cast", {rules::Cast, kAll, nullptr, rules::HasOddType}},
+     Elementwise(rules::InLanes).Ragged(rules::InLanes)},
+    {"Cast", Elementwise(rules::Cast).Direct(rules::Floats)},
 
     {"BroadcastTo DepthToSpace MirrorPad Pad ReverseV2 Roll Slice SpaceToDepth "
-     "SplitV StridedSlice Tile Transpose Unpack",
-     {rules::Move, Inputs::At(0), rules::OnPositions}},
-    {"Fill Split", {rules::Move, Inputs::At(1), rules::OnPositions}},
-    {"PadV2", {rules::Move, Inputs::At(0, 2), rules::OnPositions}},
-    {"Pack", {rules::Move, kAll, rules::OnPositions}},
-    {"ConcatV2", {rules::Move, Inputs::AllButLast(), rules::OnPositions}},
-    {"GatherV2", {rules::Gather, Inputs::At(0, 1), rules::OnPositions}},
+     "SplitV Tile Transpose Unpack",
+     Moving(Inputs::At(0))},
+    {"StridedSlice", Moving(Inputs::At(0), rules::StridedSlice)},
+    {"Fill Split", Moving(Inputs::At(1))},
+    {"PadV2", Moving(Inputs::At(0, 2))},
+    {"Pack", Moving(kAll)},
+    {"ConcatV2", Moving(Inputs::AllButLast())},
+    {"GatherV2", Moving(Inputs::At(0), rules::Gather)},
 
-    {"AsString Bucketize CheckNumerics DecodeBase64 DecodeCSV DecodePaddedRaw "
-     "DecodeRaw EncodeBase64 RegexFullMatch StaticRegexFullMatch StringLength "
-     "StringLower StringStrip StringToHashBucket StringToHashBucketFast "
-     "StringToHashBucketStrong StringToNumber StringUpper Substr UnicodeScript",
-     {rules::AnyRank}},
-    {"RegexReplace StaticRegexReplace", {rules::Replace}},
-    {"OneHot", {rules::AnyRank, Inputs::At(0), nullptr, rules::HasInnerAxis}},
-    {"LookupTableFindV2",
-     {rules::Lookup, Inputs::At(1), nullptr, rules::GivesStrings}},
-    {"Fingerprint ResizeBilinear ResizeNearestNeighbor", {rules::Batched}},
-    {"All Any Cumprod Cumsum Mean Prod Sum",
-     {rules::Reduce, Inputs::At(0), nullptr, rules::TakesFloats}},
-    {"Max Min", {rules::Reduce, Inputs::At(0), nullptr, rules::HasOddType}},
+    {"Range", Ragged(rules::Range)},
+    {"Where", Ragged(rules::Where)},
+    {"Bincount DenseBincount", Ragged(rules::Bincount)},
+    {"SparseToDense", Ragged(rules::SparseToDense)},
+    {"RaggedTensorToTensor", Ragged(rules::RaggedToDense)},
+    {"RaggedTensorToVariant SerializeSparse", Direct(rules::ToVariant)},
+    {"RaggedTensorFromVariant", Direct(rules::FromVariant)},
 
-    {"StatelessMultinomial", {rules::Multinomial, Inputs::At(2)}},
+    {"AsString Bucketize CheckNumerics DecodeBase64 DecodePaddedRaw "
+     "EncodeBase64 RegexFullMatch StaticRegexFullMatch StringLength "
+     "StringStrip StringToHashBucket StringToHashBucketFast "
+     "StringToHashBucketStrong StringToNumber Substr UnicodeScript "
+     "UnicodeTranscode",
+     OnEachValue(rules::AnyRank)},
+    {"DecodeRaw", OpInfo(rules::AnyRank).Ragged(rules::DecodeRaw)},
+    {"DecodeCSV", OpInfo(rules::DecodeCsv)},
+    {"StringLower StringUpper", OnEachValue(rules::ChangeCase)},
+    {"RegexReplace StaticRegexReplace", OnEachValue(rules::Replace)},
+    {"StringSplit StringSplitV2", Ragged(rules::SplitStrings)},
+    {"StringNGrams UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode", Ragged(rules::OnSegments)},
+    {"OneHot", OnEachValue(rules::AnyRank).Unless(rules::HasInnerAxis)},
+    {"LookupTableFindV2", OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},
+    {"Fingerprint", OpInfo(rules::Batched)},
+    {"All Any Prod Sum", kReducing.Unless(rules::TakesFloats)},
+    {"Max Min", kReducing.Unless(rules::HasOddType)},
+    {"Cumprod Cumsum Mean", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},
 
-    {"ParseTensor ParseTensorV1000",
-     {rules::AnyRank, Inputs::At(0), rules::OnBatchesOfTensors}},
+    {"ResizeBilinear ResizeNearestNeighbor", OpInfo(rules::Batched).Direct(rules::Resize)},
+    {"AdjustContrastv2 AdjustHue AdjustSaturation", Direct(rules::AdjustColors)},
+
+    {"RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal "
+     "StatelessRandomNormalV2 StatelessRandomUniformFullIntV2 "
+     "StatelessRandomUniformIntV2 StatelessRandomUniformV2 "
+     "StatelessTruncatedNormalV2",
+     Direct(rules::Draw).Unless(rules::DrawsOddType)},
+    {"StatelessRandomGetKeyCounter", OpInfo(rules::KeyAndCounter)},
+    {"StatelessMultinomial", OpInfo(rules::Multinomial, Inputs::At(2))},
+
+    {"ParseTensor ParseTensorV1000", OpInfo(rules::AnyRank).Twin(rules::OnBatchesOfTensors)},
     {"ParseExampleV2",
-     {rules::ParseExample, Inputs::At(0), rules::OnUsualExamples,
-      rules::HasDenseSequence}},
+     OpInfo(rules::ParseExample).Twin(rules::OnUsualExamples).Unless(rules::HasDenseSequence)},
+    {"ParseSequenceExampleV2", OpInfo(rules::ParseSequenceExample).Unless(rules::HasRaggedFeatures)},
 };
 
 // They are marked stateful so that they are never pruned, or because what they
@@ -126,7 +159,7 @@ const OpInfo* FindRule(const NodeProperties& node) {
 
 bool IsView(absl::string_view op) {
   const OpInfo* info = Find(op);
-  return info != nullptr && info->rule == rules::View;
+  return info != nullptr && info->uniform == rules::View;
 }
 
 Effect EffectOfOp(const OpDef& op, bool tables_are_static) {

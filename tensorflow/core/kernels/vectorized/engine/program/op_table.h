@@ -38,17 +38,39 @@ class Inputs {
   uint32_t bits_;
 };
 
+// An op has up to three rules, which are tried in this order.
 struct OpInfo {
-  Rule rule;
-  // The inputs that may differ between rows.
+  constexpr OpInfo() = default;
+  explicit constexpr OpInfo(Rule rule, Inputs varying = Inputs::At(0))
+      : uniform(rule), varying(varying) {}
+
+  constexpr OpInfo Direct(Rule rule) const { return With(&OpInfo::direct, rule); }
+  constexpr OpInfo Ragged(Rule rule) const { return With(&OpInfo::ragged, rule); }
+  constexpr OpInfo Varying(Inputs inputs) const { return With(&OpInfo::varying, inputs); }
+  constexpr OpInfo Twin(void (*change)(NodeDef*)) const { return With(&OpInfo::twin, change); }
+  constexpr OpInfo Unless(bool (*test)(const NodeProperties&)) const {
+    return With(&OpInfo::unfit, test);
+  }
+
+  // For any number of rows of any shapes. It checks all that stock would.
+  Rule direct = nullptr;
+  // These two follow stock's kernel on the first row. One is for rows of one
+  // shape, of which only the `varying` inputs differ.
+  Rule uniform = nullptr;
+  Rule ragged = nullptr;
   Inputs varying = Inputs::At(0);
-  // Turns the node into that of the second kernel that the rule calls.
+  // Turns the node into that of the second kernel that a rule calls.
   void (*twin)(NodeDef* node) = nullptr;
-  // Whether the rule has nothing to offer for this node.
+  // Whether the rules have nothing to offer for this node.
   bool (*unfit)(const NodeProperties& node) = nullptr;
-  // Computes the one result of one row faster than stock's kernel, or declines.
-  bool (*on_row)(const Step& step, absl::Span<Tensor> inputs,
-                 Tensor* result) = nullptr;
+
+ private:
+  template <typename T>
+  constexpr OpInfo With(T OpInfo::*field, T value) const {
+    OpInfo info = *this;
+    info.*field = value;
+    return info;
+  }
 };
 
 // Null if `node` runs per row.

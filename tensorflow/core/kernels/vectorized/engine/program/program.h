@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -64,6 +65,15 @@ struct Step {
     bool last_use = false;
   };
 
+  // A later step that combines this one's result, or that of the follower
+  // before it, with a value that all rows share. Nothing else reads that result.
+  struct Follower {
+    const Step* step;
+    int shared_input;
+    // What gives the shared value. Null if it is an argument.
+    const Step* source;
+  };
+
   const NodeDef& def() const { return node->node_def; }
 
   Kind kind = Kind::kForward;
@@ -91,6 +101,7 @@ struct Step {
   // The other kernel that the rule calls, if it has one.
   KernelPtr twin;
   Memo<void> rule_memo;
+  std::vector<Follower> followers;
   // Whether every row gives the same results, and those once they are known.
   bool invariant = false;
   Memo<std::vector<Tensor>> results;
@@ -135,6 +146,13 @@ struct Program {
   Effect effect = Effect::kNone;
 };
 
+// Takes the place of the generator in a random op's kernel.
+struct Counter {
+  uint64_t seed;
+  uint64_t seed2;
+  std::atomic<uint64_t> position;
+};
+
 // A program with the kernels that belong to one iterator, since they have
 // state.
 class ProgramInstance {
@@ -150,9 +168,15 @@ class ProgramInstance {
                : own_[step].get();
   }
 
+  // Null unless the step is a random op with a rule.
+  Counter* counter(int step) const {
+    return counters_.empty() ? nullptr : counters_[step].get();
+  }
+
  private:
   std::shared_ptr<const Program> program_;
   std::vector<KernelPtr> own_;
+  std::vector<std::unique_ptr<Counter>> counters_;
 };
 
 }  // namespace vectorized

@@ -19,7 +19,6 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -35,10 +34,6 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
   const Step& step = instance.program().steps[index];
   if (const auto known = step.invariant ? step.results.Get() : nullptr) {
     absl::c_copy(*known, outputs.begin());
-    return absl::OkStatus();
-  }
-  if (step.info != nullptr && step.info->on_row != nullptr &&
-      step.info->on_row(step, inputs, outputs.data())) {
     return absl::OkStatus();
   }
   // See PinOrderOfSum.

@@ -33,9 +33,7 @@ Saved SaveColumn(const Column& column) {
   } else {
     for (int64_t row = 0; row < column.rows(); ++row) {
       saved.Put(absl::StrCat("row_", row),
-                column.loose()
-                    ? column.loose_row(row)
-                    : column.values().SubSlice(column.first_row() + row));
+                column.RowView(row));
     }
   }
   return saved;

@@ -7,7 +7,7 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "rules",
     srcs = [
-        "batched.cc",
+        "batched.cc", "composites.cc", "floats.cc", "images.cc", "indexing.cc", "lengths.cc", "route_cache.cc", "row_reader.cc", "text.cc",
         "elementwise.cc",
         "movement.cc",
         "parsing.cc",
@@ -16,7 +16,7 @@ vec_kernel_library(
     ],
     tf_deps = [
         "//tensorflow/core:framework",
-        "//tensorflow/core:lib",
+        "//tensorflow/core:lib", "//tensorflow/core/kernels:ragged_tensor_variant", "@com_google_absl//absl/strings", "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status:statusor",
@@ -24,7 +24,7 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
-        ":loops",
+        ":loops", "//tensorflow/core/kernels/vectorized/common:string_arena", "//tensorflow/core/kernels/vectorized/example:sequence_decoder", "//tensorflow/core/kernels/vectorized/text:csv",
         "//tensorflow/core/kernels/vectorized/common:settings",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
@@ -33,23 +33,27 @@ vec_kernel_library(
 
 vec_cc_library(
     name = "loops",
-    srcs = ["loops.cc"],
-    hdrs = ["loops.h"],
-    copts = ["-O3"],
+    srcs = ["image_loops.cc", "loops.cc", "philox.cc", "routes.cc"],
+    hdrs = ["image_loops.h", "loops.h", "philox.h", "routes.h"],
+    # Neither flag changes a result: one keeps products and sums apart, and the
+    # other lets a vector compute both sides of a choice.
+    copts = ["-O3", "-ffp-contract=off", "-fno-trapping-math"],
+    deps = ["//tensorflow/core/kernels/vectorized/common:isa"],
 )
 
 vec_kernel_library(
     name = "headers",
     hdrs = [
-        "rule.h",
+        "route_cache.h", "row_reader.h", "rule.h",
         "rules.h",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
+        "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/types:span",
     ],
     deps = [
-        "//tensorflow/core/kernels/vectorized/common:column",
+        ":loops", "//tensorflow/core/kernels/vectorized/common:isa", "//tensorflow/core/kernels/vectorized/common:packing", "//tensorflow/core/kernels/vectorized/common:tensor_rows", "//tensorflow/core/kernels/vectorized/common:column",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
     ],
 )

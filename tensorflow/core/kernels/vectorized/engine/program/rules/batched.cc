@@ -14,16 +14,6 @@ namespace tensorflow {
 namespace vectorized {
 
 namespace rules {
-namespace {
-
-bool CallOnStacks(RuleCall& call, bool twin) {
-  std::vector<Tensor> inputs, outputs;
-  return call.GetAll(&inputs) &&
-         call.Call(absl::MakeSpan(inputs), &outputs, twin) &&
-         call.ReturnStacked(outputs);
-}
-
-}  // namespace
 
 bool View(RuleCall& call) {
   const Tensor& first = call.first()[0];
@@ -59,19 +49,13 @@ bool Assert(RuleCall& call) {
 
 bool AnyRank(RuleCall& call) {
   // Other arguments would be broadcast against the rows.
-  if (call.step().def().op() == "Substr" && call.shape(1).dims() > 0)
+  if (call.op() == "Substr" && call.shape(1).dims() > 0)
     return false;
-  return CallOnStacks(call, /*twin=*/call.step().twin != nullptr);
+  std::vector<Tensor> inputs, outputs;
+  return call.GetAll(&inputs) &&
+         call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/call.step().twin != nullptr) &&
+         call.ReturnStacked(outputs);
 }
-
-bool Replace(RuleCall& call) {
-  const size_t rewrite =
-      call.num_inputs() > 1 ? call.column(2).values().scalar<tstring>()().size()
-                            : call.step().def().attr().at("rewrite").s().size();
-  return call.Fits((1.0 + rewrite) * call.column(0).Bytes()) && AnyRank(call);
-}
-
-bool Lookup(RuleCall& call) { return CallOnStacks(call, /*twin=*/false); }
 
 bool Batched(RuleCall& call) {
   std::vector<Tensor> inputs, outputs;

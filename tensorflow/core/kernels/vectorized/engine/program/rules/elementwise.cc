@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <limits>
+#include <memory>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -69,19 +71,6 @@ bool Flatten(const RuleCall& call, absl::Span<Tensor> inputs) {
   return true;
 }
 
-// Whether to broadcast `shape` to `result` is to repeat all its values.
-bool Repeats(const TensorShape& shape, const TensorShape& result) {
-  int d = 0;
-  while (d < shape.dims() && shape.dim_size(d) == 1) ++d;
-  for (; d < shape.dims(); ++d) {
-    if (shape.dim_size(d) !=
-        result.dim_size(result.dims() - shape.dims() + d)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 // A vector of `size` values, which repeats those of `tensor`.
 std::optional<Tensor> Repeated(const Tensor& tensor, int64_t size) {
   const int64_t period = tensor.NumElements();
@@ -96,43 +85,6 @@ std::optional<Tensor> Repeated(const Tensor& tensor, int64_t size) {
   return *std::move(result);
 }
 
-// The operator of an op that `CombineRows` can compute, or else zero.
-char OperatorOf(const Step& step) {
-  const std::string& name = step.def().op();
-  if (step.node->input_types[0] != DT_FLOAT) return 0;
-  return name == "Add" || name == "AddV2"     ? '+'
-         : name == "Sub"                      ? '-'
-         : name == "Mul"                      ? '*'
-         : name == "Div" || name == "RealDiv" ? '/'
-                                              : 0;
-}
-
-// Eigen broadcasts short operands several times more slowly than this.
-bool CombineFloats(RuleCall& call, absl::Span<const Tensor> inputs) {
-  const char op = OperatorOf(call.step());
-  if (op == 0) return false;
-  const int64_t size = ResultSize(call);
-  std::optional<Tensor> repeated[2];
-  FloatRows operands[2];
-  for (int i = 0; i < 2; ++i) {
-    const int64_t own = call.shape(i).num_elements();
-    operands[i] = {Data<float>(inputs[i]), call.shared(i) ? 0 : own,
-                   own == 1 && size > 1};
-    if (own == 1 || own == size) continue;
-    if (!call.shared(i) || !Repeats(call.shape(i), call.first()[0].shape()) ||
-        !(repeated[i] = Repeated(inputs[i], size))) {
-      return false;
-    }
-    operands[i].data = Data<float>(*repeated[i]);
-  }
-  absl::StatusOr<Tensor> result = AllocateRows(
-      RowAllocator(), DT_FLOAT, call.rows(), call.first()[0].shape());
-  if (!result.ok()) return false;
-  CombineRows(op, operands[0], operands[1], call.rows(), size,
-              static_cast<float*>(result->data()));
-  return call.ReturnFlat({*result});
-}
-
 bool CallOn(RuleCall& call, absl::Span<Tensor> inputs) {
   std::vector<Tensor> outputs;
   return call.Call(inputs, &outputs) && call.ReturnFlat(outputs);
@@ -141,7 +93,6 @@ bool CallOn(RuleCall& call, absl::Span<Tensor> inputs) {
 bool Broadcast(RuleCall& call, absl::Span<Tensor> inputs) {
   if (ResultSize(call) == 0 || !call.CopiesOfStringsFit()) return false;
   if (Flatten(call, inputs)) return CallOn(call, inputs);
-  if (CombineFloats(call, inputs)) return true;
   const int rank = call.first()[0].dims();
   for (int i = 0; i < call.num_inputs(); ++i) {
     // `==` gives a scalar for shapes that do not match.
@@ -184,47 +135,65 @@ int ProbeLanes(const KernelHost& host) {
   return 0;
 }
 
-// Computes `count` positions from `begin` on of each row, with `chunk` values
-// in each call of the kernel.
-bool CallOnPart(RuleCall& call, absl::Span<const Tensor> inputs, int64_t begin,
-                int64_t count, int64_t chunk, Tensor* result) {
-  const int64_t total = call.rows() * count, size = ResultSize(call);
+// Calls the kernel on `total` values of each input that is no scalar, `chunk` at
+// a time.
+std::optional<Tensor> CallInChunks(RuleCall& call, std::vector<Tensor> parts, int64_t total, int64_t chunk) {
+  std::vector<Tensor> outputs;
+  if (chunk >= total) {
+    if (!call.Call(absl::MakeSpan(parts), &outputs)) return std::nullopt;
+    return outputs[0];
+  }
+  Tensor done(RowAllocator(), call.result_type(), {total});
+  if (!done.IsInitialized()) return std::nullopt;
+  std::vector<Tensor> chunks = parts;
+  for (int64_t at = 0; at < total; at += chunk) {
+    const int64_t length = std::min(chunk, total - at);
+    outputs.clear();
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i].dims() == 0) continue;
+      if (chunks[i].NumElements() != length) {
+        chunks[i] = Tensor(RowAllocator(), done.dtype(), {length});
+      }
+      CopyScalars(parts[i], at, length, &chunks[i], 0);
+    }
+    if (!call.Call(absl::MakeSpan(chunks), &outputs)) return std::nullopt;
+    CopyScalars(outputs[0], 0, length, &done, at);
+  }
+  return done;
+}
+
+// The values `begin` to `begin + count` of `rows` rows of `size` values.
+struct Stretch {
+  int64_t begin, count, rows, size;
+};
+
+// Computes some stretches of `result`, with `chunk` values in each call.
+bool CallOnStretches(RuleCall& call, absl::Span<const Tensor> inputs,
+                     absl::Span<const Stretch> stretches, int64_t chunk, char* result) {
+  int64_t total = 0;
+  for (const Stretch& each : stretches) total += each.count * each.rows;
   if (total == 0) return true;
-  const DataType dtype = result->dtype();
-  const int64_t width = DataTypeSize(dtype);
-  std::vector<Tensor> parts(inputs.begin(), inputs.end()), outputs;
+  const int64_t width = DataTypeSize(call.result_type());
+  const auto copy = [&](char* all, char* picked, bool back) {
+    for (const auto& [begin, count, rows, size] : stretches) {
+      char* first = all + begin * width;
+      back ? CopyStrided(picked, count * width, count * width, rows, first, size * width)
+           : CopyStrided(first, size * width, count * width, rows, picked, count * width);
+      picked += count * rows * width;
+    }
+  };
+  std::vector<Tensor> parts(inputs.begin(), inputs.end());
   for (Tensor& part : parts) {
     if (part.dims() == 0) continue;
-    Tensor values(RowAllocator(), dtype, {total});
+    Tensor values(RowAllocator(), part.dtype(), {total});
     if (!values.IsInitialized()) return false;
-    CopyStrided(Data<char>(part) + begin * width, size * width, count * width,
-                call.rows(), static_cast<char*>(values.data()), count * width);
+    copy(static_cast<char*>(part.data()), static_cast<char*>(values.data()), /*back=*/false);
     part = std::move(values);
   }
-  Tensor done;
-  if (chunk >= total) {
-    if (!call.Call(absl::MakeSpan(parts), &outputs)) return false;
-    done = outputs[0];
-  } else {
-    done = Tensor(RowAllocator(), dtype, {total});
-    if (!done.IsInitialized()) return false;
-    std::vector<Tensor> chunks = parts;
-    for (int64_t at = 0; at < total; at += chunk) {
-      const int64_t length = std::min(chunk, total - at);
-      outputs.clear();
-      for (size_t i = 0; i < parts.size(); ++i) {
-        if (parts[i].dims() == 0) continue;
-        if (chunks[i].NumElements() != length) {
-          chunks[i] = Tensor(RowAllocator(), dtype, {length});
-        }
-        CopyScalars(parts[i], at, length, &chunks[i], 0);
-      }
-      if (!call.Call(absl::MakeSpan(chunks), &outputs)) return false;
-      CopyScalars(outputs[0], 0, length, &done, at);
-    }
-  }
-  CopyStrided(Data<char>(done), count * width, count * width, call.rows(),
-              static_cast<char*>(result->data()) + begin * width, size * width);
+  const std::optional<Tensor> done = CallInChunks(call, std::move(parts), total, chunk);
+  // Which NaN comes out depends on how the compiler unrolled the kernel's loop.
+  if (!done || HoldsNan(*done)) return false;
+  copy(result, static_cast<char*>(done->data()), /*back=*/true);
   return true;
 }
 
@@ -264,42 +233,9 @@ bool Arithmetic(RuleCall& call) {
       NansMayMeet(inputs[0], inputs[1])) {
     return false;
   }
-  const std::string& op = call.step().def().op();
+  const std::string& op = call.op();
   if ((op == "Ceil" || op == "Floor") && !IsOrdinary(inputs[0])) return false;
   return Broadcast(call, absl::MakeSpan(inputs));
-}
-
-bool ArithmeticOnRow(const Step& step, absl::Span<Tensor> inputs,
-                     Tensor* result) {
-  constexpr int64_t kRepeats = 64;
-  const int small = inputs[1].NumElements() < inputs[0].NumElements();
-  Tensor& large = inputs[1 - small];
-  const int64_t period = inputs[small].NumElements(),
-                size = large.NumElements();
-  if (period < 2 || period > kRepeats || size < 4 * kRepeats * period ||
-      inputs[small].dims() > large.dims() || OperatorOf(step) == 0 ||
-      !Repeats(inputs[small].shape(), large.shape()) ||
-      HoldsNan(inputs[small])) {
-    return false;
-  }
-  const int64_t width = kRepeats * period;
-  const std::optional<Tensor> repeated = Repeated(inputs[small], width);
-  absl::StatusOr<Tensor> out =
-      large.RefCountIsOne()
-          ? large
-          : AllocateTensor(RowAllocator(), DT_FLOAT, large.shape());
-  if (!repeated || !out.ok()) return false;
-  const auto combine = [&](int64_t at, int64_t rows, int64_t count) {
-    FloatRows operands[2];
-    operands[small] = {Data<float>(*repeated), 0, false};
-    operands[1 - small] = {Data<float>(large) + at, count, false};
-    CombineRows(OperatorOf(step), operands[0], operands[1], rows, count,
-                static_cast<float*>(out->data()) + at);
-  };
-  combine(0, size / width, width);
-  combine(size - size % width, 1, size % width);
-  *result = *std::move(out);
-  return true;
 }
 
 bool Comparing(RuleCall& call) {
@@ -314,7 +250,7 @@ bool Unbroadcast(RuleCall& call) {
   if (size == 0 || !call.GetAll(&inputs) || !call.CopiesOfStringsFit()) {
     return false;
   }
-  const std::string& op = call.step().def().op();
+  const std::string& op = call.op();
   if (op != "Select" && !absl::c_all_of(inputs, IsOrdinary)) return false;
   // These take scalars for all inputs but the first.
   if ((op == "ClipByValue" || op == "StringJoin") && !call.shared(0) &&
@@ -334,29 +270,47 @@ bool Unbroadcast(RuleCall& call) {
 }
 
 bool InLanes(RuleCall& call) {
-  const DataType dtype = call.first()[0].dtype();
-  if (!IsFloat(dtype)) return Arithmetic(call);
-  static const int float_lanes = ProbeLanes(call.host());
+  const DataType dtype = call.result_type();
+  int leader = 0;
+  for (int i = 0; i < call.num_inputs(); ++i) {
+    if (!IsConstant(call, i)) leader = i;
+  }
+  bool uniform = true;
+  for (int i = 0; i < call.num_inputs(); ++i) uniform &= call.column(i).Uniform();
+  if (!IsFloat(dtype)) return uniform ? Arithmetic(call) : OnValues(call);
+  static const int float_lanes = ProbeLanes(*call.site().host);
   const int lanes = float_lanes * sizeof(float) / DataTypeSize(dtype);
-  const int64_t size = ResultSize(call);
+  if (lanes < 2) return false;
   std::vector<Tensor> inputs;
-  if (lanes < 2 || size == 0 || !call.GetAll(&inputs) ||
-      !Flatten(call, absl::MakeSpan(inputs))) {
-    return false;
+  std::vector<Stretch> groups, rests;
+  const auto divide = [&](int64_t begin, int64_t rows, int64_t size) {
+    groups.push_back({begin, size - size % lanes, rows, size});
+    rests.push_back({begin + size - size % lanes, size % lanes, rows, size});
+  };
+  std::optional<char*> result;
+  if (uniform) {
+    const int64_t size = ResultSize(call);
+    if (size == 0 || !call.GetAll(&inputs) || !Flatten(call, absl::MakeSpan(inputs))) return false;
+    if (std::vector<Tensor> outputs; size % lanes == 0) {
+      return call.Call(absl::MakeSpan(inputs), &outputs) && !HoldsNan(outputs[0]) &&
+             call.ReturnFlat(outputs);
+    }
+    divide(0, call.rows(), size);
+    result = call.Allocate(dtype, call.first()[0].shape());
+  } else {
+    for (int i = 0; i < call.num_inputs(); ++i) {
+      if (i != leader && (!call.shared(i) || call.shape(i).dims() > 0)) return false;
+      const std::optional<Tensor> values = i == leader ? call.Flat(i) : call.column(i).values();
+      if (!values) return false;
+      inputs.push_back(*values);
+    }
+    const RowReader rows(call.column(leader));
+    const std::shared_ptr<const Packing> packing = rows.Shapes();
+    for (int64_t row = 0; row < call.rows(); ++row) divide(packing->start(row), 1, packing->size(row));
+    result = call.Allocate(dtype, packing);
   }
-  const int64_t rest = size % lanes;
-  // Which NaN comes out depends on how the compiler unrolled the kernel's loop.
-  if (std::vector<Tensor> outputs; rest == 0) {
-    return call.Call(absl::MakeSpan(inputs), &outputs) &&
-           !HoldsNan(outputs[0]) && call.ReturnFlat(outputs);
-  }
-  absl::StatusOr<Tensor> result =
-      AllocateRows(RowAllocator(), dtype, call.rows(), {size});
-  return result.ok() &&
-         CallOnPart(call, inputs, 0, size - rest, call.rows() * size,
-                    &*result) &&
-         CallOnPart(call, inputs, size - rest, rest, lanes - 1, &*result) &&
-         !HoldsNan(*result) && call.ReturnFlat({*result});
+  return result && CallOnStretches(call, inputs, groups, std::numeric_limits<int64_t>::max(), *result) &&
+         CallOnStretches(call, inputs, rests, lanes - 1, *result);
 }
 
 bool Cast(RuleCall& call) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <algorithm>
 #include <type_traits>
 
 namespace tensorflow {
@@ -24,9 +25,9 @@ Bits<Float> BitsOf(Float value) {
 
 // By their bits, since the processor is told to read denormals as zeros.
 template <typename Float>
-bool Ordinary(const Float* values, int64_t count) {
+bool Ordinary(const Float* values, int64_t count, Float bound) {
   using Limits = std::numeric_limits<Float>;
-  const auto least = BitsOf(Limits::min()), most = BitsOf(Limits::max());
+  const auto least = BitsOf(Limits::min()), most = BitsOf(bound);
   int ordinary = 1;
   for (int64_t i = 0; i < count; ++i) {
     const auto bits = BitsOf(values[i]);
@@ -50,33 +51,24 @@ void Combine(Op op, FloatRows left, FloatRows right, int64_t rows, int64_t size,
     const float* a = left.data + row * left.row_stride;
     const float* b = right.data + row * right.row_stride;
     if (left.scalar) {
-      for (int64_t i = 0; i < size; ++i) out[i] = op(*a, b[i]);
+      const float value = *a;
+      for (int64_t i = 0; i < size; ++i) out[i] = op(value, b[i]);
     } else if (right.scalar) {
-      for (int64_t i = 0; i < size; ++i) out[i] = op(a[i], *b);
+      const float value = *b;
+      for (int64_t i = 0; i < size; ++i) out[i] = op(a[i], value);
     } else {
       for (int64_t i = 0; i < size; ++i) out[i] = op(a[i], b[i]);
     }
   }
 }
 
-template <int kWidth>
-void Permute(const char* from, int64_t from_size, const int32_t* positions,
-             int64_t size, int64_t rows, char* __restrict to) {
-  for (int64_t row = 0; row < rows; ++row, from += from_size * kWidth) {
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < size; ++i, to += kWidth) {
-      std::memcpy(to, from + int64_t{positions[i]} * kWidth, kWidth);
-    }
-  }
-}
-
 }  // namespace
 
-bool AreOrdinary(const float* values, int64_t count) {
-  return Ordinary(values, count);
+bool AreOrdinary(const float* values, int64_t count, float most) {
+  return Ordinary(values, count, most);
 }
 bool AreOrdinary(const double* values, int64_t count) {
-  return Ordinary(values, count);
+  return Ordinary(values, count, std::numeric_limits<double>::max());
 }
 
 bool HasNan(const float* values, int64_t count) {
@@ -86,41 +78,48 @@ bool HasNan(const double* values, int64_t count) {
   return AnyNan(values, count);
 }
 
-void CombineRows(char op, FloatRows left, FloatRows right, int64_t rows,
-                 int64_t size, float* out) {
-  switch (op) {
-    case '+':
-      return Combine(std::plus<>(), left, right, rows, size, out);
-    case '-':
-      return Combine(std::minus<>(), left, right, rows, size, out);
-    case '*':
-      return Combine(std::multiplies<>(), left, right, rows, size, out);
-    default:
-      return Combine(std::divides<>(), left, right, rows, size, out);
-  }
+void CombineRows(Isa isa, char op, FloatRows left, FloatRows right, int64_t rows, int64_t size, float* out) {
+  RunWith(isa, [=] {
+    switch (op) {
+      case '+':
+        return Combine(std::plus<>(), left, right, rows, size, out);
+      case '-':
+        return Combine(std::minus<>(), left, right, rows, size, out);
+      case '*':
+        return Combine(std::multiplies<>(), left, right, rows, size, out);
+      default:
+        return Combine(std::divides<>(), left, right, rows, size, out);
+    }
+  });
 }
 
-void PermuteRows(int width, const void* from, int64_t from_size,
-                 const int32_t* positions, int64_t size, int64_t rows,
-                 void* to) {
-  const auto permute = width == 1   ? Permute<1>
-                       : width == 2 ? Permute<2>
-                       : width == 4 ? Permute<4>
-                       : width == 8 ? Permute<8>
-                                    : Permute<16>;
-  permute(static_cast<const char*>(from), from_size, positions, size, rows,
-          static_cast<char*>(to));
+void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out) {
+  RunWith(isa, [=] { std::copy_n(from, count, out); });
+}
+
+void FlipCase(Isa isa, char first, const char* text, int64_t size, char* out) {
+  RunWith(isa, [=] {
+    std::transform(text, text + size, out, [=](char c) -> char {
+      return static_cast<uint8_t>(c - first) < 26 ? c ^ ('a' ^ 'A') : c;
+    });
+  });
 }
 
 void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,
                  int64_t rows, char* to, int64_t to_stride) {
-  const auto each_row = [&](auto size) {
+  const auto each_row = [=](auto size) {
+#pragma GCC unroll 4
     for (int64_t row = 0; row < rows; ++row) {
       std::memcpy(to + row * to_stride, from + row * from_stride, size);
     }
   };
+  // A pixel of three channels is common.
+  if (bytes == 1) return each_row(std::integral_constant<size_t, 1>());
+  if (bytes == 2) return each_row(std::integral_constant<size_t, 2>());
+  if (bytes == 3) return each_row(std::integral_constant<size_t, 3>());
   if (bytes == 4) return each_row(std::integral_constant<size_t, 4>());
   if (bytes == 8) return each_row(std::integral_constant<size_t, 8>());
+  if (bytes == 12) return each_row(std::integral_constant<size_t, 12>());
   each_row(bytes);
 }
 

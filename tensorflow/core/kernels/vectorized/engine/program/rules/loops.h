@@ -5,12 +5,16 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LOOPS_H_
 
 #include <cstdint>
+#include <limits>
+
+#include "tensorflow/core/kernels/vectorized/common/isa.h"
 
 namespace tensorflow {
 namespace vectorized {
 
-// Whether all `count` values are finite, and none is -0 or denormal.
-bool AreOrdinary(const float* values, int64_t count);
+// Whether all `count` values are finite and within `most`, and none is -0 or
+// denormal.
+bool AreOrdinary(const float* values, int64_t count, float most = std::numeric_limits<float>::max());
 bool AreOrdinary(const double* values, int64_t count);
 
 bool HasNan(const float* values, int64_t count);
@@ -33,14 +37,13 @@ struct FloatRows {
   bool scalar;         // Whether a row has one value for all positions.
 };
 
-// `op` is one of + - * /. Not both operands are scalar.
-void CombineRows(char op, FloatRows left, FloatRows right, int64_t rows,
-                 int64_t size, float* out);
+// `op` is one of + - * /. Not both operands are scalar. `out` may be either.
+void CombineRows(Isa isa, char op, FloatRows left, FloatRows right, int64_t rows, int64_t size, float* out);
 
-// For each row, `to[i] = from[positions[i]]`, in units of `width` bytes.
-void PermuteRows(int width, const void* from, int64_t from_size,
-                 const int32_t* positions, int64_t size, int64_t rows,
-                 void* to);
+void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out);
+
+// Changes the case of the 26 letters from `first` on.
+void FlipCase(Isa isa, char first, const char* text, int64_t size, char* out);
 
 // Copies `bytes` bytes for each row. Strides are in bytes.
 void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,

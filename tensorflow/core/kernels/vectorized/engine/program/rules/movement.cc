@@ -1,204 +1,132 @@
 // SPDX-License-Identifier: Apache-2.0
 // One rule for all ops that only move values about.
-//
-// Stock's kernel runs once on the positions of a row's values in place of the
-// values. Its results say where each value of the real results comes from, with
-// no need to know the op's axes, masks or modes.
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <memory>
-#include <numeric>
-#include <string>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/algorithm/container.h"
-#include "absl/status/statusor.h"
-#include "absl/types/span.h"
-#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/route_cache.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
+#include "absl/algorithm/container.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
 namespace tensorflow {
 namespace vectorized {
-
 namespace rules {
 namespace {
 
-// A larger row pays for a call of its own.
-constexpr int64_t kMaxValues = 1 << 16;
+// Rows of so many bytes stay in the cache while each run goes over them.
+constexpr int64_t kGroupBytes = 16 << 10;
 
-// With shorter runs, it is faster to go value by value.
-constexpr int64_t kMinRunBytes = 24;
-
-constexpr int kZeros = -1;
-
-// Consecutive values of a result that are consecutive in an input.
-struct Run {
-  int input;
-  int32_t from;
-  int32_t to;
-  int32_t length;
-};
-
-struct Route {
-  std::vector<Run> runs;
-  // The position of each value, if all come from one input.
-  std::vector<int32_t> positions;
-};
-
-struct Routes {
-  std::string key;  // The shapes and arguments that these are for.
-  std::vector<Route> results;
-};
-
-// `starts[i]` is the first position of input `i`. Position 0 is padding.
-Route Trace(const Tensor& positions, absl::Span<const int32_t> starts) {
-  Route route;
-  const auto* position = static_cast<const int32_t*>(positions.data());
-  bool one_input = true;
-  for (int32_t to = 0; to < positions.NumElements(); ++to) {
-    const int input =
-        absl::c_upper_bound(starts, position[to]) - starts.begin() - 1;
-    const int32_t from = input == kZeros ? 0 : position[to] - starts[input];
-    Run* last = route.runs.empty() ? nullptr : &route.runs.back();
-    one_input &= input != kZeros && (last == nullptr || last->input == input);
-    if (one_input) route.positions.push_back(from);
-    if (last != nullptr && last->input == input &&
-        (input == kZeros || last->from + last->length == from)) {
-      ++last->length;
-    } else {
-      route.runs.push_back({input, from, to, 1});
-    }
+// Copies a run for `rows` rows of `input`, whose results have `size` values.
+bool Follow(RuleCall& call, const Run& run, const RowReader& input, int64_t row, int64_t rows, int64_t size, char* out) {
+  const int64_t width = input.width();
+  Run::Loop loops[] = {run.inner, run.outer, {rows, input.stride() / width, size}};
+  // The longest loop goes inside, unless it would leave the cache.
+  for (const int i : {1, 2}) {
+    if (loops[0].count < std::min<int64_t>(loops[i].count, 8)) std::swap(loops[0], loops[i]);
   }
-  if (!one_input) route.positions = {};
-  return route;
-}
-
-std::shared_ptr<const Routes> FindRoutes(RuleCall& call, Inputs data) {
-  const int count = call.num_inputs();
-  std::string key;
-  int64_t values = 0;
-  for (int i = 0; i < count; ++i) {
-    const TensorShape shape = call.shape(i);
-    for (const auto dim : shape) absl::StrAppend(&key, dim.size, ",");
-    absl::StrAppend(&key, ";");
-    values += shape.num_elements();
-    if (values > kMaxValues) return nullptr;
-    if (!data.Has(i, count)) {
-      absl::StrAppend(&key, call.column(i).values().tensor_data());
-    }
-  }
-  for (const Tensor& result : call.first()) {
-    if (result.NumElements() > kMaxValues) return nullptr;
-  }
-  const auto known =
-      std::static_pointer_cast<const Routes>(call.step().rule_memo.Get());
-  if (known != nullptr && known->key == key) return known;
-
-  std::vector<Tensor> inputs, outputs;
-  std::vector<int32_t> starts;
-  for (int32_t i = 0, next = 1; i < count; ++i) {
-    starts.push_back(next);
-    if (!data.Has(i, count)) {
-      inputs.push_back(call.column(i).values());
-      continue;
-    }
-    const Tensor& positions = inputs.emplace_back(DT_INT32, call.shape(i));
-    auto* first = static_cast<int32_t*>(positions.data());
-    std::iota(first, first + positions.NumElements(), next);
-    next += positions.NumElements();
-  }
-  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true))
-    return nullptr;
-  auto routes = std::make_shared<Routes>();
-  routes->key = std::move(key);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].shape() != call.first()[i].shape()) return nullptr;
-    routes->results.push_back(Trace(outputs[i], starts));
-  }
-  call.step().rule_memo.Set(routes);
-  return routes;
-}
-
-void Follow(const RuleCall& call, const Route& route,
-            absl::Span<const Tensor> inputs, Tensor* result) {
-  const int64_t size = RowScalars(*result), rows = call.rows();
-  const int64_t width = DataTypeSize(result->dtype());
-  const auto stride = [&](int input) {
-    return call.shared(input) ? 0 : RowScalars(inputs[input]);
-  };
-  if (width > 0 && !route.positions.empty() &&
-      size * width < kMinRunBytes * static_cast<int64_t>(route.runs.size())) {
-    const int input = route.runs[0].input;
-    return PermuteRows(width, inputs[input].data(), stride(input),
-                       route.positions.data(), size, rows, result->data());
-  }
-  // So many rows stay in the cache while each run goes over them.
-  const int64_t group = 1 + (16 << 10) / (size * std::max<int64_t>(width, 8));
-  char* const out = static_cast<char*>(result->data());
-  for (int64_t first = 0; first < rows; first += group) {
-    const int64_t end = std::min(first + group, rows);
-    for (const Run& run : route.runs) {
-      if (width > 0 && run.input != kZeros) {
-        CopyStrided(static_cast<const char*>(inputs[run.input].data()) +
-                        (first * stride(run.input) + run.from) * width,
-                    stride(run.input) * width, run.length * width, end - first,
-                    out + (first * size + run.to) * width, size * width);
+  const auto& [count, from_step, to_step] = loops[0];
+  const int64_t bytes = run.length * width;
+  for (int64_t i = 0; i < loops[2].count; ++i) {
+    for (int64_t j = 0; j < loops[1].count; ++j) {
+      char* to = out + (run.to + i * loops[2].to_step + j * loops[1].to_step) * width;
+      if (run.input == Run::kZeros) {
+        for (int64_t k = 0; input.dtype() != DT_STRING && k < count; ++k) {
+          std::memset(to + k * to_step * width, 0, bytes);
+        }
         continue;
       }
-      for (int64_t row = first; row < end; ++row) {
-        if (run.input == kZeros) {
-          std::memset(out + (row * size + run.to) * width, 0,
-                      run.length * width);
-        } else {
-          CopyScalars(inputs[run.input], row * stride(run.input) + run.from,
-                      run.length, result, row * size + run.to);
-        }
+      const char* from = input.data(row) + (run.from + i * loops[2].from_step + j * loops[1].from_step) * width;
+      if (input.dtype() != DT_STRING) {
+        CopyStrided(from, from_step * width, bytes, count, to, to_step * width);
+        continue;
+      }
+      for (int64_t k = 0; k < count; ++k) {
+        if (!call.Copy(DT_STRING, from + k * from_step * width, run.length, to + k * to_step * width)) return false;
       }
     }
   }
+  return true;
 }
 
-bool MoveValuesOf(RuleCall& call, Inputs data) {
-  std::vector<Tensor> inputs;
-  if (!call.GetAll(&inputs) || !call.CopiesOfStringsFit()) return false;
-  const std::shared_ptr<const Routes> routes = FindRoutes(call, data);
-  if (routes == nullptr) return false;
-  std::vector<Tensor> results;
-  for (const Route& route : routes->results) {
-    const Tensor& first = call.first()[results.size()];
-    if (const int input = route.runs.size() == 1 ? route.runs[0].input : kZeros;
-        input != kZeros && !call.shared(input) &&
-        RowScalars(inputs[input]) == first.NumElements()) {
-      results.push_back(inputs[input]);
-      continue;
-    }
-    absl::StatusOr<Tensor> result =
-        AllocateRows(RowAllocator(), first.dtype(), call.rows(), first.shape());
-    if (!result.ok()) return false;
-    if (first.NumElements() > 0) Follow(call, route, inputs, &*result);
-    results.push_back(*std::move(result));
+// The input that has just the values of a result, or else -1.
+int SameValuesAs(const RuleCall& call, const std::deque<RowReader>& inputs, const RoutesOfRows& routes, int result) {
+  int input = -1;
+  for (size_t row = 0; row < routes.rows.size(); ++row) {
+    const std::vector<Run>& runs = routes.of(row)[result].runs;
+    if (runs.size() != 1 || runs[0].input == Run::kZeros || (row > 0 && runs[0].input != input)) return -1;
+    input = runs[0].input;
+    if (runs[0].length != inputs[input].size(row) || runs[0].inner.count > 1 || runs[0].outer.count > 1) return -1;
   }
-  return call.ReturnFlat(results);
+  return call.shared(input) ? -1 : input;
+}
+
+bool GiveResult(RuleCall& call, const std::deque<RowReader>& inputs, const RoutesOfRows& routes, int result) {
+  const bool alike = routes.rows.size() == 1;
+  const Route& first = routes.of(0)[result];
+  if (first.shape.dims() + 1 >= TensorShape::MaxDimensions()) return false;
+  std::shared_ptr<Packing> packing;
+  if (!alike) {
+    packing = std::make_shared<Packing>(first.dims.size(), call.rows());
+    for (const Routes* each : routes.rows) {
+      if ((*each)[result].dims.size() != first.dims.size()) return false;
+      packing->Add((*each)[result].dims);
+    }
+    if (!packing->valid()) return false;
+  }
+  if (const int input = SameValuesAs(call, inputs, routes, result); input >= 0) {
+    const Column& column = call.column(input);
+    std::vector<Tensor> rows;
+    for (int64_t row = 0; column.loose() && row < call.rows(); ++row) {
+      rows.push_back(Reshaped(column.loose_row(row), routes.of(row)[result].shape));
+    }
+    call.Return(column.loose() ? Column::Loose(std::move(rows))
+                : alike        ? Column::Stacked(Reshaped(column.FlatView(), WithRows(call.rows(), first.shape)))
+                               : Column::Packed(column.FlatView(), std::move(packing)));
+    return true;
+  }
+
+  const DataType dtype = call.result_type(result);
+  std::optional<char*> out = alike ? call.Allocate(dtype, first.shape) : call.Allocate(dtype, packing);
+  if (!out) return false;
+  const int64_t width = ScalarWidth(dtype);
+  const bool regular = alike && absl::c_all_of(inputs, [](const RowReader& rows) { return rows.regular(); });
+  const int64_t group = regular ? 1 + kGroupBytes / (1 + first.shape.num_elements() * width) : 1;
+  // Any input of the result's type tells the width of padding.
+  const int data = call.step().info->varying.Has(0, call.num_inputs()) ? 0 : 1;
+  for (int64_t row = 0; row < call.rows(); row += group) {
+    const Route& route = routes.of(row)[result];
+    const int64_t rows = std::min(group, call.rows() - row), size = route.shape.num_elements();
+    for (const Run& run : route.runs) {
+      if (!Follow(call, run, inputs[run.input == Run::kZeros ? data : run.input], row, rows, size, *out)) return false;
+    }
+    *out += rows * size * width;
+  }
+  return true;
 }
 
 }  // namespace
 
 bool Move(RuleCall& call) {
-  return MoveValuesOf(call, call.step().info->varying);
-}
-
-bool Gather(RuleCall& call) {
-  if (call.shared(1)) return MoveValuesOf(call, Inputs::At(0));
-  // Rows of indices into one table are one more dimension of indices.
-  return call.shared(0) && call.step().def().attr().at("batch_dims").i() == 0 &&
-         Integers(call.column(2).values())[0] == 0 &&
-         call.CopiesOfStringsFit() && Lookup(call);
+  // To view a loose row is no faster than stock's kernel.
+  if (call.step().twin == nullptr && (call.column(0).loose() || call.shared(0))) return false;
+  std::deque<RowReader> inputs;
+  for (int i = 0; i < call.num_inputs(); ++i) {
+    if (!inputs.emplace_back(call.column(i)).ok() || inputs.back().width() == 0) return false;
+  }
+  RoutesOfRows routes;
+  if (!FindRoutes(call, inputs, &routes)) return false;
+  for (int result = 0; result < call.step().num_outputs; ++result) {
+    if (!GiveResult(call, inputs, routes, result)) return false;
+  }
+  return true;
 }
 
 void OnPositions(NodeDef* node) {

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-// Rules for stateless random ops with a seed for each row.
+// Rules for random ops, which give each row the numbers that stock would.
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <utility>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -15,6 +17,8 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 #include "tensorflow/core/lib/random/philox_random.h"
+#include "absl/strings/match.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/philox.h"
 #include "tensorflow/core/lib/random/random_distributions.h"
 
 namespace tensorflow {
@@ -38,7 +42,191 @@ random::PhiloxRandom GeneratorOf(uint64_t seed, uint64_t seed2) {
   return {counter, key};
 }
 
+// How far a stateful op moves its counter for each number, and how far apart the
+// numbers of a truncated normal are.
+constexpr uint64_t kCountersPerNumber = 256;
+
+// Gives what a generator gives, computed several counters at a time.
+class Lanes {
+ public:
+  using ResultType = random::PhiloxRandom::ResultType;
+  using ResultElementType = uint32_t;
+  static constexpr int kResultElementCount = 4;
+  static constexpr int kElementCost = 0;
+
+  // `calls` is how often it will be called.
+  Lanes(Isa isa, const random::PhiloxRandom& generator, int64_t calls)
+      : isa_(isa), generator_(generator), calls_(calls) {}
+
+  ResultType operator()() {
+    if (next_ == kPhiloxLanes) {
+      if (calls_ < 3 || !PhiloxLanes(isa_, &generator_.key()[0], &generator_.counter()[0], words_)) {
+        --calls_;
+        return generator_();
+      }
+      generator_.Skip(kPhiloxLanes);
+      calls_ -= kPhiloxLanes;
+      next_ = 0;
+    }
+    ResultType result;
+    std::copy_n(words_ + 4 * next_++, 4, &result[0]);
+    return result;
+  }
+
+ private:
+  const Isa isa_;
+  random::PhiloxRandom generator_;
+  int64_t calls_;
+  int next_ = kPhiloxLanes;
+  uint32_t words_[4 * kPhiloxLanes];
+};
+
+// The numbers of one row.
+struct Drawing {
+  Isa isa;
+  random::PhiloxRandom generator;
+  int64_t count;
+  int64_t low, high;  // Of integers.
+  void* out;
+};
+
+template <typename T, typename Next>
+void FillInGroups(const Drawing& drawing, int size, Next next) {
+  T* const out = static_cast<T*>(drawing.out);
+  int64_t at = 0;
+  for (; at + size <= drawing.count; at += size) std::copy_n(&next(at)[0], size, out + at);
+  if (at < drawing.count) std::copy_n(&next(at)[0], drawing.count - at, out + at);
+}
+
+template <typename Distribution>
+void FillFrom(const Drawing& drawing, Distribution distribution) {
+  constexpr int kSize = Distribution::kResultElementCount;
+  Lanes lanes(drawing.isa, drawing.generator, (drawing.count + kSize - 1) / kSize);
+  FillInGroups<typename Distribution::ResultElementType>(drawing, kSize, [&](int64_t) { return distribution(&lanes); });
+}
+
+template <template <typename, typename> typename Distribution, typename T>
+void Fill(const Drawing& drawing) { FillFrom(drawing, Distribution<Lanes, T>()); }
+
+template <typename T>
+void FillBetween(const Drawing& drawing) {
+  FillFrom(drawing, random::UniformDistribution<Lanes, T>(drawing.low, drawing.high));
+}
+
+template <typename T>
+void FillTruncated(const Drawing& drawing) {
+  using Samples = random::SingleSampleAdapter<random::PhiloxRandom>;
+  random::TruncatedNormalDistribution<Samples, T> distribution;
+  FillInGroups<T>(drawing, distribution.kResultElementCount, [&](int64_t at) {
+    random::PhiloxRandom generator = drawing.generator;
+    generator.Skip(at * kCountersPerNumber / 4);
+    Samples samples(&generator);
+    return distribution(&samples);
+  });
+}
+
+using Filler = void (*)(const Drawing&);
+
+// Null if we do not draw that.
+Filler FillerOf(const NodeProperties& node) {
+  const auto is = [&](const char* part) { return absl::StrContains(node.node_def.op(), part); };
+  const DataType dtype = node.output_types[0];
+  if (is("FullInt")) {
+    return DataTypeSize(dtype) == 4 ? Fill<random::UniformFullIntDistribution, uint32_t>
+                                    : Fill<random::UniformFullIntDistribution, uint64_t>;
+  }
+  if (dtype == DT_INT32) return FillBetween<int32_t>;
+  if (dtype == DT_INT64) return FillBetween<int64_t>;
+  const auto of_floats = [&](auto zero) -> Filler {
+    using T = decltype(zero);
+    return is("Truncated") ? FillTruncated<T> : is("Normal") ? Fill<random::NormalDistribution, T> : Fill<random::UniformDistribution, T>;
+  };
+  return dtype == DT_FLOAT ? of_floats(0.0f) : dtype == DT_DOUBLE ? of_floats(0.0) : nullptr;
+}
+
+// The generator for the next `count` numbers.
+random::PhiloxRandom Reserve(Counter* counter, int64_t count) {
+  random::PhiloxRandom generator(counter->seed, counter->seed2);
+  generator.Skip(counter->position.fetch_add(count * kCountersPerNumber));
+  return generator;
+}
+
+random::PhiloxRandom FromWords(const uint64_t* key, const uint64_t* counter) {
+  random::PhiloxRandom::Key key_words;
+  random::PhiloxRandom::ResultType counter_words;
+  for (int i = 0; i < 2; ++i) key_words[i] = key[0] >> 32 * i;
+  for (int i = 0; i < 4; ++i) counter_words[i] = counter[i / 2] >> 32 * (i % 2);
+  return {counter_words, key_words};
+}
+
+// Whether all rows have the key, counter and algorithm of a stateless op.
+bool HasPhiloxState(const RuleCall& call, const RowReader& keys, const RowReader& counters) {
+  constexpr int kPhilox = 1, kAutomatic = 3;
+  const RowReader algorithm(call.column(3));
+  return keys.ok() && keys.uniform() && keys.dims(0) == RowReader::Dims({1}) && counters.ok() &&
+         counters.uniform() && counters.dims(0) == RowReader::Dims({2}) && call.shared(3) &&
+         algorithm.HasIntegers(0) && (algorithm.Int(0) == kPhilox || algorithm.Int(0) == kAutomatic);
+}
+
 }  // namespace
+
+bool Draw(RuleCall& call) {
+  Counter* const counter = call.site().counter;
+  const int count = call.num_inputs();
+  const bool bounded = count == (counter ? 3 : 6);
+  // Those that the op does not have are not read.
+  const RowReader shapes(call.column(0)), keys(call.column(counter ? 0 : 1)), counters(call.column(counter ? 0 : 2)),
+      low(call.column(bounded ? count - 2 : 0)), high(call.column(count - 1));
+  if (!shapes.HasIntegers(1) || !shapes.uniform() || (bounded && (!low.HasIntegers(0) || !high.HasIntegers(0))) ||
+      (counter == nullptr && !HasPhiloxState(call, keys, counters))) {
+    return false;
+  }
+  auto packing = std::make_shared<Packing>(shapes.size(0), call.rows());
+  std::vector<int64_t> dims(shapes.size(0));
+  for (int64_t row = 0; row < call.rows(); ++row) {
+    if (bounded && low.Int(row) >= high.Int(row)) return false;
+    for (size_t d = 0; d < dims.size(); ++d) dims[d] = shapes.Int(row, d);
+    packing->Add(dims);
+  }
+  const std::optional<char*> out = call.Allocate(call.result_type(), packing);
+  if (!out) return false;
+  const Filler fill = FillerOf(*call.step().node);
+  const int64_t width = DataTypeSize(call.result_type());
+  Drawing drawing{RuleIsa(), counter ? Reserve(counter, packing->total()) : random::PhiloxRandom(), 0, 0, 0, nullptr};
+  for (int64_t row = 0; row < call.rows(); ++row) {
+    if (counter == nullptr) drawing.generator = FromWords(keys.data<uint64_t>(row), counters.data<uint64_t>(row));
+    if (bounded) {
+      drawing.low = low.Int(row);
+      drawing.high = high.Int(row);
+    }
+    drawing.count = packing->size(row);
+    drawing.out = *out + packing->start(row) * width;
+    fill(drawing);
+    drawing.generator.Skip(drawing.count * kCountersPerNumber);
+  }
+  return true;
+}
+
+void DrawAgain(const Step& step, absl::Span<const Tensor> inputs, Counter* counter, Tensor* result) {
+  const int64_t count = result->NumElements();
+  const auto bound = [&](size_t input) { return input < inputs.size() ? Integers(inputs[input])[0] : 0; };
+  FillerOf(*step.node)({RuleIsa(), Reserve(counter, count), count, bound(1), bound(2), result->data()});
+}
+
+bool KeyAndCounter(RuleCall& call) {
+  const RowReader seeds(call.column(0));
+  std::optional<char*> keys, counters;
+  if (!(keys = call.Allocate(DT_UINT64, TensorShape({1}))) || !(counters = call.Allocate(DT_UINT64, TensorShape({2})))) return false;
+  for (int64_t row = 0; row < call.rows(); ++row) {
+    const random::PhiloxRandom generator = GeneratorOf(seeds.Int(row, 0), seeds.Int(row, 1));
+    const auto join = [](const auto& words, int i) { return words[i] | uint64_t{words[i + 1]} << 32; };
+    reinterpret_cast<uint64_t*>(*keys)[row] = join(generator.key(), 0);
+    for (const int i : {0, 1}) reinterpret_cast<uint64_t*>(*counters)[2 * row + i] = join(generator.counter(), 2 * i);
+  }
+  return true;
+}
+
+bool DrawsOddType(const NodeProperties& node) { return FillerOf(node) == nullptr; }
 
 // One sample of shared classes, which is how `sample_from_datasets` picks.
 bool Multinomial(RuleCall& call) {

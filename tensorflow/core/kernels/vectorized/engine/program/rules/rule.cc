@@ -7,6 +7,7 @@
 #include <cstring>
 #include <optional>
 #include <utility>
+#include <memory>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -14,6 +15,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
+#include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 
 namespace tensorflow {
@@ -49,11 +51,10 @@ bool HasStrings(absl::Span<const Tensor> tensors) {
 const Tensor* RuleCall::Get(int input) {
   Column& column = *inputs_[input];
   if (column.shared()) return &column.values();
-  if (column.dtype() == DT_VARIANT || column.dtype() == DT_RESOURCE ||
-      (column.loose() && !column.WorthStacking())) {
+  if (!HasPlainValues(column.dtype()) || (column.loose() && !column.WorthStacking())) {
     return nullptr;
   }
-  if (column.loose() || column.values().dim_size(0) != rows_ ||
+  if (!column.stacked() || column.values().dim_size(0) != rows_ ||
       !column.values().IsAligned()) {
     // A failure to allocate comes before any row is moved.
     absl::StatusOr<Tensor> stack = std::move(column).Stack();
@@ -69,6 +70,74 @@ bool RuleCall::GetAll(std::vector<Tensor>* tensors) {
     const Tensor* tensor = Get(i);
     if (tensor == nullptr) return false;
     tensors->push_back(*tensor);
+  }
+  return true;
+}
+
+std::optional<Tensor> RuleCall::Flat(int input) {
+  Column& column = *inputs_[input];
+  if (!column.loose()) {
+    if (Tensor flat = column.FlatView(); flat.IsAligned()) return flat;
+  }
+  const RowReader reader(column);
+  if (!reader.ok() || (column.loose() && !Fits(column.Bytes()))) return std::nullopt;
+  std::shared_ptr<const Packing> packing = reader.Shapes();
+  absl::StatusOr<Tensor> flat = AllocateRows(RowAllocator(), column.dtype(), packing->total(), {});
+  if (!flat.ok() || !packing->valid()) return std::nullopt;
+  column.MoveRows(0, rows_, &*flat, 0);
+  column = Column::Packed(*flat, std::move(packing));
+  return *std::move(flat);
+}
+
+bool RuleCall::Owns(int input) const {
+  const Column& rows = column(input);
+  if (!step().inputs[input].last_use || rows.shared()) return false;
+  for (int64_t row = 0; rows.loose() && row < rows_; ++row) {
+    if (!rows.loose_row(row).RefCountIsOne()) return false;
+  }
+  return rows.loose() || rows.values().RefCountIsOne();
+}
+
+std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {
+  const double bytes = count * ScalarWidth(dtype);
+  if (rows_ > 1 && bytes > 0 && !Fits(bytes)) {
+    rows_that_fit_ = std::min<int64_t>(rows_ * (std::max<int64_t>(max_bytes_, 0) / bytes), rows_ - 1);
+    return std::nullopt;
+  }
+  absl::StatusOr<Tensor> flat = AllocateRows(RowAllocator(), dtype, count, {});
+  if (!flat.ok()) return std::nullopt;
+  max_bytes_ -= bytes;
+  return *std::move(flat);
+}
+
+std::optional<char*> RuleCall::Allocate(DataType dtype, const TensorShape& row_shape) {
+  if (row_shape.dims() + 1 >= TensorShape::MaxDimensions()) return std::nullopt;
+  const std::optional<Tensor> flat = AllocateValues(dtype, 1.0 * rows_ * row_shape.num_elements());
+  if (!flat) return std::nullopt;
+  // A kernel may write over a loose row.
+  Return(rows_ == 1 ? Column::Loose({Reshaped(*flat, row_shape)})
+                    : Column::Stacked(Reshaped(*flat, WithRows(rows_, row_shape))));
+  return static_cast<char*>(flat->data());
+}
+
+std::optional<char*> RuleCall::Allocate(DataType dtype, std::shared_ptr<const Packing> packing) {
+  if (!packing->valid() || packing->rank() + 1 >= TensorShape::MaxDimensions()) return std::nullopt;
+  if (packing->uniform()) return Allocate(dtype, TensorShape(packing->dims(0)));
+  const std::optional<Tensor> flat = AllocateValues(dtype, packing->total());
+  if (!flat) return std::nullopt;
+  Return(Column::Packed(*flat, std::move(packing)));
+  return static_cast<char*>(flat->data());
+}
+
+bool RuleCall::Copy(DataType dtype, const char* from, int64_t count, char* to) {
+  if (dtype != DT_STRING) {
+    if (count > 0) std::memcpy(to, from, count * DataTypeSize(dtype));
+    return true;
+  }
+  const auto* strings = reinterpret_cast<const tstring*>(from);
+  for (int64_t i = 0; i < count; ++i) {
+    if ((max_bytes_ -= strings[i].size()) < 0) return false;
+    reinterpret_cast<tstring*>(to)[i] = strings[i];
   }
   return true;
 }
@@ -89,10 +158,10 @@ bool RuleCall::CopiesOfStringsFit() const {
 
 bool RuleCall::Call(absl::Span<Tensor> inputs, std::vector<Tensor>* outputs,
                     bool twin) {
-  outputs->resize(first_.size());
-  OpKernel* kernel = (twin ? step_.twin : step_.kernel).get();
+  outputs->resize(step().num_outputs);
+  OpKernel* kernel = (twin ? step().twin : step().kernel).get();
   return kernel != nullptr &&
-         caller_->Call(kernel, step_.plain, inputs, absl::MakeSpan(*outputs))
+         site_.caller->Call(kernel, step().plain, inputs, absl::MakeSpan(*outputs))
              .ok();
 }
 
@@ -115,11 +184,11 @@ bool RuleCall::ReturnStacked(absl::Span<const Tensor> outputs) {
   return true;
 }
 
-std::optional<std::vector<Column>> RuleCall::Run() && {
+bool RuleCall::Run(Rule rule) {
   for (const Tensor& result : first_) {
-    if (result.dtype() == DT_VARIANT || result.dtype() == DT_RESOURCE ||
+    if (!HasPlainValues(result.dtype()) ||
         result.dims() + 1 >= TensorShape::MaxDimensions()) {
-      return std::nullopt;
+      return false;
     }
   }
   // Any row may get a copy of a shared string, though the first did not.
@@ -129,15 +198,17 @@ std::optional<std::vector<Column>> RuleCall::Run() && {
          !Fits(1.0 * rows_ *
                (column(i).Bytes() -
                 shape(i).num_elements() * sizeof(tstring))))) {
-      return std::nullopt;
+      return false;
     }
   }
-  if (!step_.info->rule(*this)) return std::nullopt;
+  if (!rule(*this)) return false;
   for (size_t i = 0; i < first_.size(); ++i) {
-    if (!StartsWith(results_[i], first_[i])) return std::nullopt;
+    if (!StartsWith(results_[i], first_[i])) return false;
   }
-  return std::move(results_);
+  return true;
 }
+
+Isa RuleIsa() { return GetSettings().ok() ? GetSettings()->isa : Isa::kPortable; }
 
 bool IsOrdinary(const Tensor& tensor) {
   const int64_t count = tensor.NumElements();

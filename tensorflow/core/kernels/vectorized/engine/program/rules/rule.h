@@ -5,40 +5,50 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULE_H_
 
 #include <cstdint>
-#include <optional>
 #include <utility>
+#include <memory>
+#include <string>
+#include <optional>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/column.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
+#include "tensorflow/core/kernels/vectorized/common/isa.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 
 namespace tensorflow {
 namespace vectorized {
 
-// One op on several rows. The rows of each input have one shape, and only the
-// `varying` inputs of the op's table entry are not shared.
+// One op on some rows. `OpInfo` says which rows each kind of rule gets. If all
+// rules decline, the op runs per row, which finds the failing rows.
 //
-// Stock's kernel has already run on the first row. That has checked shapes and
-// attributes, and tells the shapes of the results. Whatever a rule returns for
-// the first row must have the same bits, or the op runs per row after all. So
-// it does if the rule fails for any other reason, which finds the failing rows.
+// Unless the rule is direct, stock's kernel has already run on the first row.
+// That has checked ranks and attributes. Whatever the rule returns for that row
+// must have the same bits.
 class RuleCall {
  public:
-  RuleCall(const Step& step, int64_t rows, absl::Span<Column* const> inputs,
-           absl::Span<const Tensor> first, int64_t max_bytes,
-           const KernelHost& host, KernelCaller* caller)
-      : step_(step),
-        rows_(rows),
-        inputs_(inputs),
-        first_(first),
-        max_bytes_(max_bytes),
-        host_(host),
-        caller_(caller) {}
+  struct Site {
+    const Step* step;
+    const KernelHost* host;
+    KernelCaller* caller;
+    Counter* counter = nullptr;
+    // The shared values of the step's first followers.
+    absl::Span<const Tensor> operands = {};
+  };
 
-  const Step& step() const { return step_; }
-  const KernelHost& host() const { return host_; }
+  RuleCall(const Site& site, int64_t rows, absl::Span<Column* const> inputs,
+           absl::Span<const Tensor> first, int64_t max_bytes)
+      : site_(site), rows_(rows), inputs_(inputs), first_(first),
+        max_bytes_(max_bytes), rows_that_fit_(rows) {}
+
+  const Site& site() const { return site_; }
+  const Step& step() const { return *site_.step; }
+  const std::string& op() const { return step().def().op(); }
+  const AttrValue& attr(const char* name) const { return step().def().attr().at(name); }
+  DataType result_type(int result = 0) const { return step().node->output_types[result]; }
   int64_t rows() const { return rows_; }
 
   int num_inputs() const { return inputs_.size(); }
@@ -56,6 +66,15 @@ class RuleCall {
   // The same for all inputs.
   bool GetAll(std::vector<Tensor>* tensors);
 
+  // An aligned vector of the values of all rows. The input must not be shared,
+  // and its readers are no longer valid.
+  std::optional<Tensor> Flat(int input);
+
+  // Whether a rule may write over the rows of an input.
+  bool Owns(int input) const;
+
+  int64_t max_bytes() const { return max_bytes_; }
+
   // Whether results of this size stay within the block's memory.
   bool Fits(double bytes) const { return bytes <= max_bytes_; }
 
@@ -69,25 +88,54 @@ class RuleCall {
   // Gives the next result.
   void Return(Column column) { results_.push_back(std::move(column)); }
 
+  // Gives the next result, and returns where its values go. If that fails the
+  // rule must decline, and may be called again with fewer rows.
+  std::optional<char*> Allocate(DataType dtype, const TensorShape& row_shape);
+  std::optional<char*> Allocate(DataType dtype, std::shared_ptr<const Packing> packing);
+
+  std::optional<char*> AllocateLike(DataType dtype, const RowReader& rows) {
+    return rows.uniform() ? Allocate(dtype, TensorShape(rows.dims(0))) : Allocate(dtype, rows.Shapes());
+  }
+
+  // Copies values to a result. Returns false if strings outgrow the memory.
+  bool Copy(DataType dtype, const char* from, int64_t count, char* to);
+
+  // Says that the result is that of the step's follower number `count`.
+  void AlsoComputed(int count) { followers_done_ = count; }
+
   // Gives all results, as the values of all rows in any shape.
   bool ReturnFlat(absl::Span<const Tensor> outputs);
 
   // Gives all results, which must have a first dimension of rows.
   bool ReturnStacked(absl::Span<const Tensor> outputs);
 
-  // Runs the rule. Returns its results if they agree with `first()`.
-  std::optional<std::vector<Column>> Run() &&;
+  // Returns whether the rule gave results, and they agree with `first()`.
+  bool Run(Rule rule);
+  std::vector<Column>& results() { return results_; }
+  int followers_done() const { return followers_done_; }
+  int64_t rows_that_fit() const { return rows_that_fit_; }
 
  private:
-  const Step& step_;
+  std::optional<Tensor> AllocateValues(DataType dtype, double count);
+
+  const Site site_;
   const int64_t rows_;
   const absl::Span<Column* const> inputs_;
   const absl::Span<const Tensor> first_;
-  const int64_t max_bytes_;
-  const KernelHost& host_;
-  KernelCaller* const caller_;
+  int64_t max_bytes_;
+  int64_t rows_that_fit_;
+  int followers_done_ = 0;
   std::vector<Column> results_;
 };
+
+// The instruction set that the rules' loops use.
+Isa RuleIsa();
+
+// Calls `use` with a zero of the type, if that is int32 or int64.
+template <typename Use>
+bool WithInteger(DataType dtype, Use use) {
+  return dtype == DT_INT32 ? use(int32_t{}) : dtype == DT_INT64 && use(int64_t{});
+}
 
 // Whether `tensor` has no float that is infinite, NaN, -0 or denormal.
 bool IsOrdinary(const Tensor& tensor);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The column rules, which op_table.cc gives to the ops.
+// The column rules, by the files that define them, which op_table.cc gives to the ops.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
@@ -12,6 +12,7 @@ namespace tensorflow {
 namespace vectorized {
 
 class RuleCall;
+struct Counter;
 struct Step;
 
 namespace rules {
@@ -27,17 +28,52 @@ bool Unbroadcast(RuleCall& call);
 // Vector and scalar code round differently.
 bool InLanes(RuleCall& call);
 bool Cast(RuleCall& call);
-// For one large row, such as an image, and a value for each of its channels.
-bool ArithmeticOnRow(const Step& step, absl::Span<Tensor> inputs,
-                     Tensor* result);
 // Whether it has floats other than float32 and float64, or is quantized.
 bool HasOddType(const NodeProperties& node);
+
+// floats.cc: + - * / and casts of bytes, with the followers of their step.
+
+bool Floats(RuleCall& call);
 
 // movement.cc: the results are values of the inputs, or zeros.
 
 bool Move(RuleCall& call);
-bool Gather(RuleCall& call);
 void OnPositions(NodeDef* node);
+
+// indexing.cc: the same, by indices that differ between rows.
+
+bool StridedSlice(RuleCall& call);
+bool Gather(RuleCall& call);
+
+// lengths.cc: rows of many shapes.
+
+// Applies the op's uniform rule to all values, as if each were a row.
+bool OnValues(RuleCall& call);
+bool Shapes(RuleCall& call);
+bool ReduceWholeRows(RuleCall& call);
+bool Range(RuleCall& call);
+bool Where(RuleCall& call);
+bool Bincount(RuleCall& call);
+
+// composites.cc: ragged and sparse tensors within a row.
+
+bool SparseToDense(RuleCall& call);
+bool RaggedToDense(RuleCall& call);
+bool ToVariant(RuleCall& call);
+bool FromVariant(RuleCall& call);
+
+// text.cc
+
+bool ChangeCase(RuleCall& call);
+bool Replace(RuleCall& call);
+bool SplitStrings(RuleCall& call);
+// The kernel works on strings or on runs of values, each on its own.
+bool OnSegments(RuleCall& call);
+
+// images.cc
+
+bool Resize(RuleCall& call);
+bool AdjustColors(RuleCall& call);
 
 // batched.cc: the kernel can take all rows, or need not see them.
 
@@ -47,8 +83,6 @@ bool OfShape(RuleCall& call);
 bool Assert(RuleCall& call);
 // The results' shapes start with that of the varying input.
 bool AnyRank(RuleCall& call);
-bool Replace(RuleCall& call);
-bool Lookup(RuleCall& call);
 // The first dimension of the input is a batch already.
 bool Batched(RuleCall& call);
 // The second input is the axes, and the order of the values does not matter.
@@ -59,14 +93,23 @@ bool TakesFloats(const NodeProperties& node);
 
 // random.cc
 
+bool Draw(RuleCall& call);
+// Replaces what stock's kernel drew for one row by the numbers of `counter`.
+void DrawAgain(const Step& step, absl::Span<const Tensor> inputs, Counter* counter, Tensor* result);
+bool KeyAndCounter(RuleCall& call);
 bool Multinomial(RuleCall& call);
+bool DrawsOddType(const NodeProperties& node);
 
 // parsing.cc
 
+bool DecodeCsv(RuleCall& call);
+bool DecodeRaw(RuleCall& call);
 bool ParseExample(RuleCall& call);
+bool ParseSequenceExample(RuleCall& call);
 void OnBatchesOfTensors(NodeDef* node);
 void OnUsualExamples(NodeDef* node);
 bool HasDenseSequence(const NodeProperties& node);
+bool HasRaggedFeatures(const NodeProperties& node);
 
 }  // namespace rules
 

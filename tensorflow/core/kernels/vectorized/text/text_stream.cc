@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/text/text_stream.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+void TextStream::Seek(int64_t offset) {
+  status_ = source_->SkipNBytes(offset_ = offset);
+}
+
+void TextStream::Extend() {
+  const size_t kept = buffered().size();
+  std::memmove(buffer_.mdata(), buffer_.data() + next_, kept);
+  next_ = 0;
+  size_t size = kept;
+  while (status_.ok() && size <= 2 * kept) {
+    // After an error, only the position tells how much of the chunk is good.
+    const int64_t start = source_->Tell();
+    status_ = source_->ReadNBytes(chunk_bytes_, &chunk_);
+    const size_t good = std::min<size_t>(source_->Tell() - start, chunk_.size());
+    if (buffer_.size() < size + good) buffer_.resize_uninitialized(std::max(size + good, 2 * size));
+    std::memcpy(buffer_.mdata() + size, chunk_.data(), good);
+    size += good;
+  }
+  buffer_.resize_uninitialized(size);
+}
+
+absl::Status TextStream::ReadLine(StringArena* arena, tstring* line) {
+  size_t end;
+  while ((end = buffered().find('\n')) == absl::string_view::npos && status_.ok()) Extend();
+  const absl::string_view text = buffered().substr(0, end);
+  const size_t returns = text.find('\r') == text.npos ? 0 : std::count(text.begin(), text.end(), '\r');
+  if (end == text.npos && (returns == text.size() || !absl::IsOutOfRange(status_))) return status_;
+  char* const out = arena->Allocate(text.size() - returns, line);
+  returns == 0 ? void(text.copy(out, text.size())) : void(std::remove_copy(text.begin(), text.end(), out, '\r'));
+  Consume(text.size() + (end != text.npos));
+  return absl::OkStatus();
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow
