@@ -45,13 +45,16 @@ FEATURES = (
         rebatch gains batch_mode, padding_values and with_mask, so that every
         batch has one static size and no row is lost. Sizes that crashed or
         hung its kernel are now errors.
+
+        padded_batch takes ragged components, which it refused, and makes them
+        dense.
         """,
         files=(
             f"{_OPS}/row_dataset_ops.cc",
             f"{_KERNELS}/rows/*",
             "python/data/row_ops/*",
         ),
-        patches=("*dataset-filter*", "*rebatch*"),
+        patches=("*dataset-filter*", "*rebatch*", "*padded_batch*"),
     ),
     Feature(
         "fast_reading",
