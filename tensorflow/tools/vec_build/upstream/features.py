@@ -70,6 +70,7 @@ FEATURES = (
             f"{_KERNELS}/example/*",
             f"{_KERNELS}/tfrecord/*",
             "python/data/vectorized_testing/integration/fast_kernels_test.py",
+            "python/data/vectorized_testing/integration/reader_costs_test.py",
         ),
     ),
     Feature(
