@@ -33,7 +33,7 @@ class BoundIterator {
         attributes_(kernel_->num_outputs()), device_(ctx->device()), library_(ctx->function_library()),
         resources_(ctx->resource_manager()), step_id_(ctx->step_id()),
         inline_kernels_(ctx->run_all_kernels_inline()), denormals_(port::GetDenormalState()) {
-    if (ctx->collective_executor() != nullptr) collectives_ = core::GetNewRef(ctx->collective_executor());
+    if (ctx->collective_executor() != nullptr) collectives_ = tsl::core::GetNewRef(ctx->collective_executor());
   }
 
   absl::Status GetNext(TFE_Context* eager, TFE_TensorHandle** components) {

@@ -3,7 +3,7 @@
 
 Each function takes the data directory and returns an iterable of batches, which
 are contiguous NumPy arrays. A library that would start threads is held to one,
-which costs it the least processor time.
+so that it spends no time on sharing out work.
 
 Those environments have no TensorFlow, so this file must not import it.
 """

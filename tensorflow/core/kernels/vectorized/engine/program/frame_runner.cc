@@ -21,7 +21,6 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 #include "tensorflow/core/util/work_sharder.h"
-#include <vecprof.h>  // PROF
 
 namespace tensorflow {
 namespace vectorized {
@@ -104,7 +103,6 @@ class Frame::Runner {
   }
 
   void RunStep(const Step& step) {
-    Prof::S prof(step, frame_.size(), &by_row_);  // PROF
     Rows rows;
     for (const int slot : step.controls) {
       rows = frame_.Intersect(rows, value(slot).rows);
