@@ -472,13 +472,9 @@ class Converter(pfor.PFor):
 
   def _emit_loop(self, stretch: schedule.Stretch) -> None:
     entering = self._entering(stretch)
-    blocks = {t: value.t for t, value in entering.items() if value.is_stacked}
     leaving = self.plan.leaving(stretch)
 
-    def run_row(rows: list[Tensor]) -> tuple[list[Tensor], list[Operation]]:
-      values = entering | {
-          t: pfor.wrap(row, False) for t, row in zip(blocks, rows)
-      }
+    def run_row(row: list[Tensor]) -> tuple[list[Tensor], list[Operation]]:
       one_row = convert(
           dataclasses.replace(
               self.scope,
@@ -488,19 +484,16 @@ class Converter(pfor.PFor):
               enclosing=_too_late,
           ),
           schedule.Schedule(list(stretch), leaving, list(stretch), ()),
-          [(t.deref(), value) for t, value in values.items()],
+          [(t.deref(), pfor.wrap(x, False)) for t, x in zip(entering, row)],
       )
       effects = one_row.completions(op for op in stretch if op._is_stateful)
       return [one_row.value(t).t for t in leaving], effects
 
-    specs = [tensor_lib.TensorSpec(t.shape, t.dtype) for t in leaving]
-    if not all(spec.shape.is_fully_defined() for spec in specs):
+    if not all(t.shape.is_fully_defined() for t in leaving):
       self.scope.require_rows()
     outputs = row_loop.over_rows(
-        run_row, list(blocks.values()), specs, self.scope.length
+        run_row, list(entering.values()), leaving, self.scope.length
     )
-    stacked = {
-        t.ref(): pfor.wrap(output) for t, output in zip(leaving, outputs)
-    }
+    stacked = {t.ref(): output for t, output in zip(leaving, outputs)}
     for op in stretch:
       self._record(op, [stacked.get(t.ref()) for t in op.outputs])

@@ -9,29 +9,31 @@ from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import list_ops
 from tensorflow.python.ops import while_v2
+from tensorflow.python.ops.parallel_for import pfor
 
 Tensor: TypeAlias = tensor_lib.Tensor
-# Takes one row of each block. Returns its results, and ops that must also run.
+# Takes one row of each input. Returns its results, and ops that must also run.
 RowFunction = Callable[[list[Tensor]], tuple[list[Tensor], list[ops.Operation]]]
 
 
 def over_rows(
     function: RowFunction,
-    blocks: Sequence[Tensor],
-    specs: Sequence[tensor_lib.TensorSpec],
+    inputs: Sequence[pfor.WrappedTensor],
+    traced: Sequence[Tensor],
     length: int | Tensor,
-) -> list[Tensor]:
+) -> list[pfor.WrappedTensor]:
   """Returns the results of a `While` over the rows.
 
   Args:
     function: The work for one row.
-    blocks: Tensors with `length` rows.
-    specs: One row's results. They must be fully defined if `length` can be 0.
+    inputs: What it reads, stacked or not.
+    traced: One row's results, whose shapes must be static if `length` can be 0.
     length: The number of rows.
   """
 
   def body(i: Tensor, *lists: Tensor) -> list[Tensor]:
-    results, effects = function([block[i] for block in blocks])
+    row = [x.t[i] if x.is_stacked else x.t for x in inputs]
+    results, effects = function(row)
     with ops.control_dependencies(effects):
       following = i + 1
     return [following] + [
@@ -40,8 +42,7 @@ def over_rows(
     ]
 
   lists = [
-      list_ops.tensor_list_reserve(spec.shape, length, spec.dtype)
-      for spec in specs
+      list_ops.tensor_list_reserve(t.shape, length, t.dtype) for t in traced
   ]
   _, *lists = while_v2.while_loop(
       lambda i, *_: i < length,
@@ -51,6 +52,6 @@ def over_rows(
   )
   count = length if isinstance(length, int) else -1
   return [
-      list_ops.tensor_list_stack(handle, spec.dtype, count, spec.shape)
-      for handle, spec in zip(lists, specs)
+      pfor.wrap(list_ops.tensor_list_stack(handle, t.dtype, count, t.shape))
+      for handle, t in zip(lists, traced)
   ]

@@ -14,7 +14,6 @@ from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import draws
 from tensorflow.python.ops.parallel_for.conversion import scope
-from tensorflow.python.ops.parallel_for.converters import by_row
 from tensorflow.python.ops.parallel_for.converters import philox
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
@@ -31,7 +30,7 @@ registry.register(
     "StatelessRandomGetKeyCounterAlg",
     "StatelessSampleDistortedBoundingBox",
     "StatelessShuffle",
-)(by_row.convert)
+)(rules.by_row)
 
 
 @registry.register(
@@ -49,13 +48,13 @@ registry.register(
 )
 def _draw_shape(pfor_input: rules.Input) -> rules.Outputs:
   pfor_input.unstacked_input(0)  # Declines a shape that differs between rows.
-  return by_row.convert(pfor_input)
+  return rules.by_row(pfor_input)
 
 
 @registry.register("StatelessMultinomial")
 def _multinomial(pfor_input: rules.Input) -> rules.Outputs:
   pfor_input.unstacked_input(1)  # The number of samples.
-  return by_row.convert(pfor_input)
+  return rules.by_row(pfor_input)
 
 
 @registry.register(draws.DRAW)
@@ -94,7 +93,7 @@ def _draw_numbers(pfor_input: rules.Input) -> rules.Outputs:
   """Needs no loop for the common draws of a `tf.random.Generator`."""
   shape = math_ops.cast(pfor_input.unstacked_input(0), dtypes.int64)
   if not _suits_philox(pfor_input):
-    return by_row.convert(pfor_input)
+    return rules.by_row(pfor_input)
   pfor_input.stack_inputs([1, 2, *range(4, pfor_input.num_inputs)])
   keys, counters = map(pfor_input.stacked_input, (1, 2))
   dtype = pfor_input.output(0).dtype

@@ -13,6 +13,7 @@ from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.ops.parallel_for.conversion import row_loop
 from tensorflow.python.ops.parallel_for.converters import rows
 
 # pylint: disable=protected-access
@@ -85,3 +86,15 @@ def along_axes(pfor_input: Input) -> Outputs:
   axes = pfor_input.unstacked_input(1)
   t = pfor_input.stacked_input(0)
   return stacked(emit(pfor_input, [t, rows.shift_axis(axes, t)]))
+
+
+def by_row(pfor_input: Input) -> Outputs:
+  """Loops over a stateless op whose results have one shape in all rows."""
+  if not all(t.shape.is_fully_defined() for t in pfor_input.outputs):
+    require_rows(pfor_input)
+  return row_loop.over_rows(
+      lambda row: (graphs.copy_op(pfor_input.op, row).outputs, []),
+      pfor_input.inputs,
+      pfor_input.outputs,
+      length(pfor_input),
+  )

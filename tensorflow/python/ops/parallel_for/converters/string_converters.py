@@ -4,7 +4,6 @@
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
-from tensorflow.python.ops.parallel_for.converters import by_row
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
 from tensorflow.python.ops.parallel_for.converters import rules
@@ -46,7 +45,7 @@ def _format(pfor_input: rules.Input) -> rules.Outputs:
   if readers == {"PrintV2"}:
     (text,) = rules.emit(pfor_input, [t.t for t in pfor_input.inputs])
     return [pfor.wrap(text, False)]
-  return by_row.convert(pfor_input)
+  return rules.by_row(pfor_input)
 
 
 @registry.register("StringJoin")
