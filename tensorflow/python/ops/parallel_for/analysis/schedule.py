@@ -17,8 +17,8 @@ from tensorflow.python.ops.parallel_for.analysis import side_effects
 # pylint: disable=protected-access
 Operation: TypeAlias = ops.Operation
 Tensor: TypeAlias = tensor_lib.Tensor
-# Ops that run in one loop over the rows, each with the reason why.
-Stretch: TypeAlias = dict[Operation, str]
+# Ops that run in one loop over the rows, as an ordered set.
+Stretch: TypeAlias = dict[Operation, None]
 
 
 class Schedule:
@@ -53,7 +53,7 @@ class Schedule:
     wanted = {*effects, *(t.op for t in results)}
     targets = [op for op in body if op in wanted]
     self.order = graphs.in_dependency_order(targets, self.sources)
-    self.per_row: Stretch = {}
+    self.per_row: dict[Operation, str] = {}
     self.draws: dict[Operation, draws.Place | None] = {}
     self._sharers: dict[Operation, list[Operation]] = {}
     self._order_side_effects(effects)
@@ -147,39 +147,31 @@ class Schedule:
 
   def close(
       self,
-      stretch: Stretch,
+      causes: Collection[Operation],
       waiting: Sequence[Operation],
       varying_of: Callable[[Stretch], list[Tensor]],
   ) -> Stretch:
-    """Returns `stretch` grown until no other op needs a varying output of it.
+    """Returns `causes`, grown until no other op needs a varying output.
 
     Args:
-      stretch: Ops that run per row.
+      causes: Ops that must run per row.
       waiting: All the ops that are not converted yet, in order.
       varying_of: Returns the tensors that leave a stretch, and whose shape may
         differ between rows.
     """
-    unconverted = set(waiting)
+    unconverted, members = set(waiting), set(causes)
     while True:
-      stretch = {op: stretch[op] for op in waiting if op in stretch}
-      drawn_in = {
-          op: f"it reads {t.op.type}'s result, whose shape may differ by row."
-          for t in varying_of(stretch)
-          for op in self.readers(t)
-          if op not in stretch
-      }
-      for op in stretch:
-        for user in self._sharers.get(op, ()):
-          if user not in stretch:
-            drawn_in[user] = self.per_row[user]
-      if not drawn_in:
+      stretch = {op: None for op in waiting if op in members}
+      drawn_in = {op for t in varying_of(stretch) for op in self.readers(t)}
+      drawn_in.update(*(self._sharers.get(op, ()) for op in stretch))
+      if drawn_in <= members:
         return stretch
-      for op in graphs.in_dependency_order(
-          drawn_in,
-          lambda op: [s for s in self.sources(op) if s in unconverted],
-      ):
-        between = "it lies between ops that share a loop."
-        stretch.setdefault(op, drawn_in.get(op, between))
+      members.update(
+          graphs.in_dependency_order(
+              drawn_in - members,
+              lambda op: [s for s in self.sources(op) if s in unconverted],
+          )
+      )
 
   def connected_parts(self, stretch: Stretch) -> list[Stretch]:
     """Splits `stretch` into parts that do not depend on each other."""
@@ -191,8 +183,8 @@ class Schedule:
         part.add(member)
         part_of[member] = part
     split: dict[int, Stretch] = {}
-    for op, reason in stretch.items():
-      split.setdefault(id(part_of[op]), {})[op] = reason
+    for op in stretch:
+      split.setdefault(id(part_of[op]), {})[op] = None
     return list(split.values())
 
   def variant_sources(self, t: Tensor) -> list[Operation]:

@@ -182,7 +182,6 @@ class Converter(pfor.PFor):
     self._graph = ops.get_default_graph()
     # For each op that was replaced, the range of ops emitted in its place.
     self._emitted: dict[Operation, slice] = {}
-    self._causes: set[Operation] = set()
     for t, value in inputs:
       self._conversion_map[t] = value
 
@@ -237,26 +236,27 @@ class Converter(pfor.PFor):
       return
     waiting = self.plan.order
     while waiting:
-      stretch: schedule.Stretch = {}
+      causes: dict[Operation, str] = {}
       blocked: dict[Operation, None] = {}
       for op in waiting:
         needs = [s for s in self.plan.sources(op) if s in blocked]
         if not needs:
           reason = self._try_converting(op)
-        elif all(s in stretch for s in needs) and (
-            op in self.plan.per_row or any(t.op in stretch for t in op.inputs)
+        elif all(s in causes for s in needs) and (
+            op in self.plan.per_row or any(t.op in causes for t in op.inputs)
         ):
           reason = self._known_obstacle(op)
         else:
           reason = None
         if reason:
-          stretch[op] = reason
-          self._causes.add(op)
+          causes[op] = reason
         if needs or reason:
           blocked[op] = None
-      if stretch:
-        stretch = self.plan.close(stretch, list(blocked), self._varying)
-        self._run_per_row(stretch)
+      if not causes:
+        return
+      self.scope.looped.extend(causes.items())
+      stretch = self.plan.close(causes, list(blocked), self._varying)
+      self._run_per_row(stretch)
       waiting = [op for op in blocked if op not in stretch]
 
   def _repeat(self, op: Operation) -> None:
@@ -451,10 +451,6 @@ class Converter(pfor.PFor):
     for reference, value in self._entering(stretch).items():
       if not isinstance(layouts.layout_of(value), layouts.TensorLayout):
         self._redo_per_row(reference.deref())
-    self.scope.looped.extend(
-        scope_lib.Looped(op, reason, op in self._causes)
-        for op, reason in stretch.items()
-    )
     # A While is differentiated as a whole, so that an op with no gradient must
     # not share one with unrelated ops.
     for part in self.plan.connected_parts(stretch):

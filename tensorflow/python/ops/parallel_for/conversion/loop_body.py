@@ -98,8 +98,8 @@ def convert(
       config=pfor_config,
   )
   results = _Body(outputs, body, loop_var).convert(scope)
-  for op, reason, is_cause in dict.fromkeys(scope.looped):
-    log = logging.warning if warn and is_cause else logging.debug
+  log = logging.warning if warn else logging.debug
+  for op, reason in dict.fromkeys(scope.looped):
     log("Using a while_loop for converting %s cause %s", op.type, reason)
   return results
 

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator
 import contextlib
 import dataclasses
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
@@ -27,21 +27,6 @@ class OnlyLoopError(pfor.ConversionNotImplementedError):
   """Declines an op, which then runs per row even with the fallback off."""
 
 
-class Looped(NamedTuple):
-  """An op that runs once for each row.
-
-  Attributes:
-    op: The op, in the graph that was traced for one row.
-    reason: Why.
-    is_cause: Whether the op itself could not be vectorized. Other ops share its
-      loop because they read values whose shape may differ between rows.
-  """
-
-  op: ops.Operation
-  reason: str
-  is_cause: bool
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Scope:
   """The rows that reach a graph: all, or those that take a branch.
@@ -58,7 +43,7 @@ class Scope:
     is_one_row: Whether the graph is in a loop over the rows, where nothing is
       stacked and converting an op is copying it.
     enclosing: Returns these rows of a tensor of an enclosing graph.
-    looped: The ops that run per row so far, at any depth.
+    looped: The ops that have caused a loop, at any depth, and why.
   """
 
   fallback: bool
@@ -70,7 +55,7 @@ class Scope:
   config: pfor.PForConfig | None = None
   is_one_row: bool = False
   enclosing: Callable[[Tensor], layouts.Value] | None = None
-  looped: list[Looped] = dataclasses.field(default_factory=list)
+  looped: list[tuple[ops.Operation, str]] = dataclasses.field(default_factory=list)
 
   def subset(self, positions: Tensor) -> "Scope":
     """Returns the scope of the rows at `positions`, of which there are some."""
