@@ -127,7 +127,7 @@ def _trace(op: Operation) -> Backward:
     for t, gradient in zip(op.inputs, gradients, strict=True):
       is_sparse = isinstance(gradient, indexed_slices.IndexedSlices)
       sparse.append(_local_slices(gradient) if is_sparse else None)
-      dense.append(None if gradient is None else _dense(gradient, t))
+      dense.append(None if gradient is None else densified(gradient, t))
 
   func_graph.func_graph_from_py_func(graph.name, run, [], {}, func_graph=graph)
   graph.inputs = [t for t in upstream if t is not None] + graph.inputs
@@ -165,7 +165,7 @@ def _local_slices(slices: Any) -> Any:
   )
 
 
-def _dense(gradient: Any, t: Tensor) -> Tensor:
+def densified(gradient: Any, t: Tensor) -> Tensor:
   """Returns the gradient for `t` as a tensor of the default graph."""
   if isinstance(gradient, indexed_slices.IndexedSlices):
     return math_ops.unsorted_segment_sum(

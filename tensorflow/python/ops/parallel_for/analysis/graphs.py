@@ -10,6 +10,7 @@ from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
+from tensorflow.python.ops import control_flow_util
 from tensorflow.python.ops import control_flow_util_v2
 from tensorflow.python.ops import handle_data_util
 
@@ -88,6 +89,10 @@ def encloses(outer: ops.Graph, graph: ops.Graph | None) -> bool:
   while graph is not None and graph is not outer:
     graph = getattr(graph, "outer_graph", None)
   return graph is not None
+
+
+def under_xla() -> bool:
+  return control_flow_util.GraphOrParentsInXlaContext(ops.get_default_graph())
 
 
 def through_identities(t: Tensor) -> Tensor:

@@ -7,7 +7,6 @@ from tensorflow.python.framework import auto_control_deps
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
-from tensorflow.python.ops import control_flow_util
 from tensorflow.python.ops import script_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import draws
@@ -48,8 +47,7 @@ def has_effect(op: Operation) -> bool:
   if not (auto_control_deps.op_is_stateful(op) and runs_for_each_row(op)):
     return False
   if op.type == "Assert":  # XLA ignores it.
-    graph = ops.get_default_graph()
-    return not control_flow_util.GraphOrParentsInXlaContext(graph)
+    return not graphs.under_xla()
   functions = graphs.function_graphs(op)
   return not functions or any(
       has_effect(inner) for f in functions for inner in f.control_outputs

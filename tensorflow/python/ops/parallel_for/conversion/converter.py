@@ -73,7 +73,7 @@ def _with_checked_shape(value: Value, shape: layouts.TensorShape) -> Value:
   """
   if not value.is_stacked or value.t.shape[1:].is_subtype_of(shape):
     return value
-  rows = layouts.TensorShape([None]).concatenate(shape)
+  rows = layouts.with_rows(shape)
   return pfor.wrap(gen_array_ops.ensure_shape(value.t, rows))
 
 
@@ -97,13 +97,10 @@ def stacked_tensor(value: Value, length: int | Tensor) -> Tensor:
         [stacked_tensor(component, length) for component in components]
     )
   if isinstance(value, layouts.ListRows):
-    element = layouts.TensorLayout(
-        dtypes.variant, layouts.TensorShape([]), False
-    )
     return row_values.map_list(
         lambda item: pfor.wrap(stacked_tensor(item, length), False),
         [value],
-        element,
+        layouts.SHARED_VARIANT,
         length,
     ).lists[0]
   return value.t
@@ -403,11 +400,7 @@ class Converter(pfor.PFor):
       elif not value.is_stacked:
         value.t.set_shape(t.shape)
       elif not isinstance(layouts.layout_of(value), layouts.DenseListLayout):
-        length = self.scope.length
-        rows = layouts.TensorShape(
-            [length if isinstance(length, int) else None]
-        )
-        value.t.set_shape(rows.concatenate(t.shape))
+        value.t.set_shape(layouts.with_rows(t.shape, self.scope.length))
     for t, value in used:
       self._conversion_map[t] = value
 

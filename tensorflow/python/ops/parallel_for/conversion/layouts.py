@@ -88,6 +88,13 @@ Layout: TypeAlias = TensorLayout | DenseListLayout | OptionalLayout | ListLayout
 
 ABSENT = OptionalRows(None, None)
 MASK = TensorLayout(dtypes.bool, TensorShape([]), True)
+SHARED_VARIANT = TensorLayout(dtypes.variant, TensorShape([]), False)
+
+
+def with_rows(shape: TensorShape, length: Any = None) -> TensorShape:
+  """Adds the axis of rows, whose length is static if it is a Python int."""
+  rows = length if isinstance(length, int) else None
+  return TensorShape([rows]).concatenate(shape)
 
 
 def list_element(handle_data: Any) -> tensor_lib.TensorSpec | None:
@@ -102,7 +109,7 @@ def list_element(handle_data: Any) -> tensor_lib.TensorSpec | None:
 
 def mark_as_list(t: Tensor, layout: DenseListLayout) -> None:
   """Sets the handle data by which converters know a vectorized list."""
-  shape = TensorShape([None]).concatenate(layout.shape)
+  shape = with_rows(layout.shape)
   handle_data = handle_data_util.create_handle_data(shape, layout.dtype)
   handle_data.shape_and_type[0].type.type_id = full_type_pb2.TFT_ARRAY
   handle_data_util.set_handle_data(t, handle_data)
@@ -151,8 +158,7 @@ def tensor_specs(layouts: Iterable[Layout]) -> list[tensor_lib.TensorSpec]:
   specs = []
   for layout in layouts:
     if isinstance(layout, TensorLayout):
-      rows = TensorShape([None] if layout.stacked else [])
-      shape = rows.concatenate(layout.shape)
+      shape = with_rows(layout.shape) if layout.stacked else layout.shape
       specs.append(tensor_lib.TensorSpec(shape, layout.dtype))
     elif isinstance(layout, DenseListLayout):
       specs.append(handle)

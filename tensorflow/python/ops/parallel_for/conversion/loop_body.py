@@ -11,7 +11,6 @@ from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import sparse_tensor
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_util
-from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import control_flow_ops
 from tensorflow.python.ops import gen_sparse_ops
 from tensorflow.python.ops import math_ops
@@ -161,8 +160,7 @@ class _Body:
         t = converter_lib.stacked_tensor(converter.value(y), scope.length)
         has_rows = t.shape.rank != 0
         values.append(pfor.wrap(t, has_rows))
-    with ops.control_dependencies(converter.completions(self._effects)):
-      return [*values, pfor.wrap(array_ops.identity(True), False)]
+    return [*values, row_values.token(converter.completions(self._effects))]
 
   def _convert_ops(self, scope: scope_lib.Scope) -> converter_lib.Converter:
     while True:
@@ -232,6 +230,5 @@ def _rebuild(
     return None
   t = next(tensors)
   if t.shape.rank != 0:
-    rows = layouts.TensorShape([length if isinstance(length, int) else None])
-    t.set_shape(rows.concatenate(y.shape))
+    t.set_shape(layouts.with_rows(y.shape, length))
   return t

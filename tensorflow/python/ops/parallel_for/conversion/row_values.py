@@ -11,6 +11,7 @@ from typing import TypeAlias
 from tensorflow.core.framework import attr_value_pb2
 from tensorflow.python.framework import constant_op
 from tensorflow.python.framework import dtypes
+from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import cond_v2
@@ -33,7 +34,6 @@ Length: TypeAlias = int | Tensor
 
 def no_rows(layout: Layout) -> Value:
   """Returns a value for zero rows. What it has in shared tensors is void."""
-  tensors = []
   if isinstance(layout, layouts.OptionalLayout):
     if layout.components is None:
       return layouts.ABSENT
@@ -57,6 +57,12 @@ def no_rows(layout: Layout) -> Value:
 
 def _tile_variant(t: Tensor, shape: Sequence[Length]) -> Tensor:
   return array_ops.gather(t[None], array_ops.zeros(shape, dtypes.int32))
+
+
+def token(effects: Sequence[ops.Operation]) -> Value:
+  """Returns a value by which a function's results wait for `effects`."""
+  with ops.control_dependencies(effects):
+    return pfor.wrap(array_ops.identity(True), False)
 
 
 def when(condition: Tensor, compute: Callable[[], list[Value]]) -> list[Value]:
@@ -105,9 +111,7 @@ def opened(value: Value, length: Length) -> Value:
   """Takes `value` apart if it is known to be a shared optional."""
   if not layouts.is_shared(value) or value.t.dtype != dtypes.variant:
     return value
-  op = value.t.op
-  while op.type == "Identity":
-    op = op.inputs[0].op
+  op = graphs.through_identities(value.t).op
   if op.type == "OptionalNone":
     return layouts.ABSENT
   if op.type == "OptionalFromValue":
@@ -197,7 +201,7 @@ def _broadcast_list(
     t: Tensor, layout: layouts.DenseListLayout, length: Length
 ) -> Tensor:
   if t.op.type == "EmptyTensorList":
-    shape = layouts.TensorShape([None]).concatenate(layout.shape)
+    shape = layouts.with_rows(layout.shape)
     result = list_ops.empty_tensor_list(shape, layout.dtype, t.op.inputs[1])
   else:
     result = pfor._stack_tensor_list(
@@ -263,19 +267,14 @@ def list_to_tensor(value: Value, length: Length) -> Tensor:
   assert isinstance(layout, layouts.DenseListLayout)
   shape = None
   if layout.shape.is_fully_defined():
-    shape = array_ops.concat([[length], _sizes(layout.shape)], 0)
+    shape = ops.convert_to_tensor([length, *layout.shape.as_list()])
   t = list_ops.tensor_list_stack(value.t, layout.dtype, element_shape=shape)
   return pfor._transpose_first_two_dims(t)
 
 
-def _sizes(shape: layouts.TensorShape) -> Tensor:
-  return constant_op.constant(shape.as_list(), dtypes.int32)
-
-
 def _tensor_to_list(t: Tensor, layout: layouts.DenseListLayout) -> Value:
-  shape = layouts.TensorShape([None]).concatenate(layout.shape)
   handle = list_ops.tensor_list_from_tensor(
-      pfor._transpose_first_two_dims(t), shape
+      pfor._transpose_first_two_dims(t), layouts.with_rows(layout.shape)
   )
   return layouts.unflatten([layout], [handle])[0]
 

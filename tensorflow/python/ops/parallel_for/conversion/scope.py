@@ -10,13 +10,14 @@ from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
-from tensorflow.python.ops import control_flow_util
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.conversion import layouts
 from tensorflow.python.ops.parallel_for.conversion import row_values
 
 Tensor: TypeAlias = tensor_lib.Tensor
+_Cause: TypeAlias = tuple[ops.Operation, str]
 
 
 class _NeedsRowsError(Exception):
@@ -55,7 +56,7 @@ class Scope:
   config: pfor.PForConfig | None = None
   is_one_row: bool = False
   enclosing: Callable[[Tensor], layouts.Value] | None = None
-  looped: list[tuple[ops.Operation, str]] = dataclasses.field(default_factory=list)
+  looped: list[_Cause] = dataclasses.field(default_factory=list)
 
   def subset(self, positions: Tensor) -> "Scope":
     """Returns the scope of the rows at `positions`, of which there are some."""
@@ -90,7 +91,7 @@ class Scope:
     except _NeedsRowsError:
       pass
     with_rows = dataclasses.replace(self, may_be_empty=False)
-    if under_xla() and not isinstance(self.length, int):
+    if graphs.under_xla() and not isinstance(self.length, int):
       return compute(with_rows)  # A branch would make dimensions dynamic.
     return row_values.when(
         math_ops.greater(self.length, 0), lambda: compute(with_rows)
@@ -108,7 +109,3 @@ class Scope:
         retired_ops.retire(graph.get_operations()[first_op:])
       del self.looped[first_looped:]
       raise
-
-
-def under_xla() -> bool:
-  return control_flow_util.GraphOrParentsInXlaContext(ops.get_default_graph())

@@ -13,7 +13,7 @@ from tensorflow.python.ops import gen_random_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import draws
-from tensorflow.python.ops.parallel_for.conversion import scope
+from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.converters import philox
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
@@ -122,7 +122,7 @@ def _suits_philox(pfor_input: rules.Input) -> bool:
       and draws.is_philox(op.inputs[3])
       and (dtype in _FLOATS or dtype.is_integer)
       and (is_small or not pfor_input.pfor.fallback_to_while_loop)
-      and not scope.under_xla()  # It makes other numbers of the same bits.
+      and not graphs.under_xla()  # It makes other numbers of the same bits.
   )
 
 

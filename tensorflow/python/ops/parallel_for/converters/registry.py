@@ -24,12 +24,20 @@ _FAMILIES = (
 )
 
 _converters: dict[str, Converter] = {}
-_extensions: dict[str, Converter] = {}
+_extended: set[str] = set()
 
 
 def register(*op_types: str) -> Callable[[Converter], Converter]:
   """Returns a decorator that makes a function the converter of `op_types`."""
-  return _adding(_converters, op_types)
+
+  def decorator(converter: Converter) -> Converter:
+    for op_type in op_types:
+      if op_type in _converters:
+        raise ValueError(f"{op_type} already has a converter.")
+      _converters[op_type] = converter
+    return converter
+
+  return decorator
 
 
 def extend(*op_types: str) -> Callable[[Converter], Converter]:
@@ -41,20 +49,8 @@ def extend(*op_types: str) -> Callable[[Converter], Converter]:
   Returns:
     A decorator of a function, which returns None to leave an op to that one.
   """
-  return _adding(_extensions, op_types)
-
-
-def _adding(
-    table: dict[str, Converter], op_types: tuple[str, ...]
-) -> Callable[[Converter], Converter]:
-  def decorator(converter: Converter) -> Converter:
-    for op_type in op_types:
-      if op_type in table:
-        raise ValueError(f"{op_type} already has a converter.")
-      table[op_type] = converter
-    return converter
-
-  return decorator
+  _extended.update(op_types)
+  return register(*op_types)
 
 
 @functools.cache
@@ -62,7 +58,7 @@ def converters() -> dict[str, Converter]:
   """Returns this package's converters by op type, importing them once."""
   for family in _FAMILIES:
     importlib.import_module(f"{__package__}.{family}")
-  return _converters | _extensions
+  return _converters
 
 
 class Registry(dict[str, Converter]):
@@ -75,7 +71,7 @@ class Registry(dict[str, Converter]):
   def get(self, op_type: str, default: Any = None) -> Any:
     ours, theirs = converters().get(op_type), super().get(op_type)
     converter = theirs or ours
-    if ours and theirs and op_type in _extensions:
+    if ours and theirs and op_type in _extended:
       converter = functools.partial(_first_of, ours, theirs)
     return ranks.guarded(op_type, converter) if converter else default
 

@@ -27,15 +27,8 @@ registry.register(
     "UnicodeScript",
     "UnicodeTranscode",
 )(rules.leading_axes)
+registry.register("Fingerprint")(rules.batch_axis)
 registry.register("ReduceJoin")(rules.along_axes)
-
-
-@registry.register("Fingerprint")
-def _fingerprint(pfor_input: rules.Input) -> rules.Outputs:
-  method = pfor_input.unstacked_input(1)
-  data = pfor_input.stacked_input(0)
-  (output,) = rules.emit(pfor_input, [rows.merge(data), method])
-  return rules.stacked([rows.split(output, data)])
 
 
 @registry.register("StringFormat")

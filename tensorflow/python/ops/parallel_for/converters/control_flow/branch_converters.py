@@ -14,7 +14,6 @@ from tensorflow.python.ops import cond_v2
 from tensorflow.python.ops import control_flow_util_v2
 from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import math_ops
-from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.conversion import layouts
 from tensorflow.python.ops.parallel_for.conversion import row_values
@@ -47,17 +46,18 @@ def convert(
     converter: Converter, op: Operation, inputs: list[Value]
 ) -> list[Value | None]:
   """Returns a value for each output of `op` that is used, else None."""
-  used = [i for i, t in enumerate(op.outputs) if converter.is_used(t)]
+  used = _used(converter, op)
   if op.type == "Assert":
     values = _assert(converter.scope, op, inputs)
   elif op.type in graphs.CALLS:
-    values = _call(converter, op, inputs, used)
+    (graph,) = graphs.function_graphs(op)
+    values, _ = _inline(converter, converter.scope, op, graph, inputs)
   elif op.type in graphs.WHILES:
     values = while_converter.convert(converter, op, inputs, used)
   elif inputs[0].is_stacked:
     values = _branch_by_row(converter, op, inputs, used)
   else:
-    values = _branch_together(converter, op, inputs, used)
+    values = _branch_together(converter, op, inputs)
   by_index = dict(zip(used, values))
   return [by_index.get(i) for i in range(len(op.outputs))]
 
@@ -76,7 +76,7 @@ def _assert(
     if scope.may_be_empty:
       holds = math_ops.logical_or(holds, math_ops.equal(scope.length, 0))
   # A slice is valid even if no row fails. XLA needs its bounds to be constant.
-  rows = slice(None) if scope_lib.under_xla() else slice(row, row + 1)
+  rows = slice(None) if graphs.under_xla() else slice(row, row + 1)
   gen_logging_ops._assert(
       holds,
       [value.t[rows] if value.is_stacked else value.t for value in data],
@@ -85,44 +85,27 @@ def _assert(
   return []
 
 
-def _call(
-    converter: Converter, op: Operation, inputs: list[Value], used: list[int]
-) -> list[Value]:
-  """Inlines the function."""
-  (graph,) = graphs.function_graphs(op)
-  results = [graph.outputs[i] for i in used]
-  pinned = _pinned(converter, op, graph, used)
-  return converter.call(converter.scope, graph, inputs, results, pinned)[0]
+def _used(converter: Converter, op: Operation) -> list[int]:
+  return [i for i, t in enumerate(op.outputs) if converter.is_used(t)]
 
 
-def _pinned(
-    converter: Converter,
-    op: Operation,
-    graph: func_graph.FuncGraph,
-    used: list[int],
-) -> list[Tensor]:
-  is_pinned = converter.plan.is_pinned
-  return [graph.outputs[i] for i in used if is_pinned(op.outputs[i])]
-
-
-def _convert_branch(
+def _inline(
     converter: Converter,
     scope: scope_lib.Scope,
     op: Operation,
     graph: func_graph.FuncGraph,
     arguments: Sequence[Value | None],
-    used: list[int],
-) -> list[Value]:
-  """Returns the used outputs, and a token that waits for the side effects."""
+) -> tuple[list[Value], list[Operation]]:
+  """Converts a function of `op`. Returns the used outputs and side effects."""
+  used = _used(converter, op)
   results = [graph.outputs[i] for i in used]
-  pinned = _pinned(converter, op, graph, used)
-  values, effects = converter.call(scope, graph, arguments, results, pinned)
-  with ops.control_dependencies(effects):
-    return [*values, pfor.wrap(array_ops.identity(True), False)]
+  is_pinned = converter.plan.is_pinned
+  pinned = [graph.outputs[i] for i in used if is_pinned(op.outputs[i])]
+  return converter.call(scope, graph, arguments, results, pinned)
 
 
 def _branch_together(
-    converter: Converter, op: Operation, inputs: list[Value], used: list[int]
+    converter: Converter, op: Operation, inputs: list[Value]
 ) -> list[Value]:
   """Converts a conditional in which all rows take the same branch."""
   scope = converter.scope
@@ -135,9 +118,9 @@ def _branch_together(
     )
 
     def trace(source: func_graph.FuncGraph = source) -> Tensor:
-      values = _convert_branch(converter, scope, op, source, arguments, used)
-      results.append(values[:-1])
-      return values[-1].t
+      values, effects = _inline(converter, scope, op, source, arguments)
+      results.append(values)
+      return row_values.token(effects).t
 
     functions.append(
         func_graph.func_graph_from_py_func(
@@ -191,10 +174,11 @@ def _branch_by_row(
 
     def run() -> list[Value]:
       subset = scope.subset(rows)
-      values = _convert_branch(converter, subset, op, graph, taken, used)
-      return [row_values.opened(value, subset.length) for value in values]
+      values, effects = _inline(converter, subset, op, graph, taken)
+      values = [row_values.opened(value, subset.length) for value in values]
+      return [*values, row_values.token(effects)]
 
-    if scope_lib.under_xla():  # It needs both sides to have the same shapes.
+    if graphs.under_xla():  # It needs both sides to have the same shapes.
       return run()
     return row_values.when(array_ops.size(rows) > 0, run)
 

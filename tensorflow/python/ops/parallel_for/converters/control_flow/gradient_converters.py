@@ -66,17 +66,16 @@ def convert(
   fixed = {
       i: _captured(value) for i, value in enumerate(read) if _is_resource(value)
   }
-  passed = inputs + [value for i, value in enumerate(read) if i not in fixed]
+  extra = [value for i, value in enumerate(read) if i not in fixed]
   gradient = _ConvertedGradient(
       converter.call,
       dataclasses.replace(scope, is_one_row=not by_row, enclosing=None),
       traced,
-      list(map(layouts.layout_of, passed)),
+      list(map(layouts.layout_of, inputs + extra)),
       fixed,
       used,
   )
-  outputs = _with_gradient(layouts.flatten(passed), gradient)
-  return [value._replace(t=t) for value, t in zip(inputs, outputs)]
+  return _with_gradient(inputs, gradient, extra)
 
 
 def _is_resource(value: Value) -> bool:
@@ -97,15 +96,16 @@ def _failing(inputs: list[Value], error: Exception) -> list[Value]:
   def gradient(*_: Any) -> list[Any]:
     raise error
 
-  outputs = _with_gradient(layouts.flatten(inputs), gradient)
-  return [value._replace(t=t) for value, t in zip(inputs, outputs)]
+  return _with_gradient(inputs, gradient)
 
 
-def _with_gradient(tensors: list[Tensor], gradient: Gradient) -> list[Tensor]:
-  """Returns `tensors`, with `gradient` under both tapes and `tf.gradients`."""
+def _with_gradient(
+    values: list[Value], gradient: Gradient, extra: Sequence[Value] = ()
+) -> list[Value]:
+  """Gives `values` a `gradient`, which may read `extra`, also under tapes."""
   name = f"CustomGradient-{ops.uid()}"
   with ops.get_default_graph().gradient_override_map({"IdentityN": name}):
-    outputs = array_ops.identity_n(tensors)
+    outputs = array_ops.identity_n(layouts.flatten([*values, *extra]))
   inputs = list(outputs[0].op.inputs)
   for source, t in zip(inputs, outputs):
     handle_data_util.copy_handle_data(source, t)
@@ -116,7 +116,7 @@ def _with_gradient(tensors: list[Tensor], gradient: Gradient) -> list[Tensor]:
     return found + [None] * (len(inputs) - len(found))
 
   record.record_operation(name, outputs, inputs, functools.partial(of_op, None))
-  return outputs
+  return [value._replace(t=t) for value, t in zip(values, outputs)]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -228,9 +228,7 @@ def _upstream_value(gradient: Any, x: Value) -> Value:
   if gradient is None:
     return x._replace(t=array_ops.zeros_like(x.t))
   if isinstance(gradient, indexed_slices.IndexedSlices):
-    gradient = math_ops.unsorted_segment_sum(
-        gradient.values, gradient.indices, array_ops.shape(x.t)[0]
-    )
+    gradient = backward.densified(gradient, x.t)
   if not gradient.shape.is_subtype_of(x.t.shape):
     gradient = array_ops.reshape(gradient, array_ops.shape(x.t))
     gradient.set_shape(x.t.shape)

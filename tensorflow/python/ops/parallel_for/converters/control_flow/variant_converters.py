@@ -206,10 +206,7 @@ def _push_back(op: Operation, inputs: list[Value], length: Length) -> Outputs:
   if isinstance(handle, layouts.ListRows):
     element = layouts.join(handle.element, element)
   elif handle.t.op.type != "EmptyTensorList":
-    shared = layouts.TensorLayout(
-        dtypes.variant, layouts.TensorShape([]), False
-    )
-    element = layouts.join(shared, element)
+    element = layouts.join(layouts.SHARED_VARIANT, element)
   handle = row_values.conform(handle, layouts.ListLayout(element), length)
   return [row_values.push(handle, item, length)]
 

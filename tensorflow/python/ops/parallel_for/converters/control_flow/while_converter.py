@@ -199,7 +199,7 @@ class _Loop:
     still in it, and the positions and outputs of those that have left.
     """
     scope = self._scope
-    if scope_lib.under_xla():
+    if graphs.under_xla():
       raise scope_lib.OnlyLoopError("XLA cannot drop rows from a loop.")
     scope.require_rows()
     is_gradient = isinstance(self._body, while_v2._WhileBodyGradFuncGraph)
