@@ -10,6 +10,7 @@ import zlib
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.framework import test_util
 from tensorflow.python.ops.parallel_for.converters.testing import oracle
 
 Case = oracle.Case
@@ -126,6 +127,8 @@ def _filter_gradient(shape: Any, **options: Any) -> Callable[..., Any]:
 
 RECORDS = [_example(v=[1, 2, 3], w=[7]), _example(v=[4]), _example(v=[5, 6])]
 _PAIRS = [_example(v=[1, 2]), _example(), _example(v=[5, 6])]
+# On the CPU, only oneDNN has the gradient of a dilated convolution.
+_DILATION = 2 if test_util.IsMklEnabled() else 1
 _SEEDS = ints(2, high=1000)
 _IMAGES = floats(2, 4, 6, 3, low=0, high=1)
 _STATIC_TABLE = tf.lookup.StaticHashTable(
@@ -468,7 +471,8 @@ CASES = [
     *[Case("Conv2DBackpropFilter", _filter_gradient(shape, **options), _IMAGES)
       for shape, options in [
           ((3, 2, 3, 7), {"strides": 2, "padding": "SAME"}),
-          ((2, 2, 3, 1), {"strides": 1, "padding": "VALID", "dilations": 2}),
+          ((2, 2, 3, 1), {"strides": 1, "padding": "VALID",
+                          "dilations": _DILATION}),
           ((1, 3, 3, 2), {"strides": [1, 2],
                           "padding": [[0, 0], [1, 2], [0, 1], [0, 0]]})]],
 
