@@ -28,6 +28,15 @@ def _in_loop(f, x):
   )[1]
 
 
+def _picked(x, is_last):
+  index = tf.cast([is_last], tf.int32)
+  return _custom(
+      lambda x: tf.gather(x, index),
+      lambda dy, x: tf.IndexedSlices(2 * dy, index, tf.shape(x)),
+  )(x)
+
+
+_tripled = _custom(tf.sin, lambda dy, _: 3 * tf.convert_to_tensor(dy))
 _scaled = _custom(tf.sin, lambda dy, x: dy * x)
 _clipped = _custom(tf.identity, lambda dy, _: tf.clip_by_value(dy, -1, 1))
 _squared = _custom(
@@ -49,6 +58,12 @@ _FUNCTIONS = {
     ),
     "py_function": lambda x, w: tf.py_function(tf.multiply, [x, w], tf.float32),
     "recomputed": lambda x, w: tf.recompute_grad(tf.multiply)(x, w),
+    "sparse_for_row": lambda x, w: _picked(x * w, x[0] > 0),
+    "sparse_for_shared": lambda x, w: _picked(w, x[0] > 0) * x,
+    "sparse_upstream": lambda x, w: x * tf.gather(_tripled(w), [1, 1]),
+    "shared_matrix": lambda x, w: tf.recompute_grad(tf.matmul)(
+        x[None], w[:, None]
+    ),
 }
 
 
@@ -56,7 +71,8 @@ def _gradients(mapped, fn, x, w):
   with tf.GradientTape() as tape:
     tape.watch([x, w])
     loss = tf.reduce_sum(mapped(lambda row: fn(row, w), x) ** 2)
-  return tape.gradient(loss, [x, w], unconnected_gradients="zero")
+  found = tape.gradient(loss, [x, w], unconnected_gradients="zero")
+  return list(map(tf.convert_to_tensor, found))
 
 
 def _vectorized(fn, x):
