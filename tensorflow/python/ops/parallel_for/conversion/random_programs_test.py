@@ -3,6 +3,7 @@
 
 import tensorflow as tf
 
+from tensorflow.python.ops.parallel_for.testing import modes
 from tensorflow.python.ops.parallel_for.testing import sweep
 
 _PROGRAMS = 200
@@ -11,13 +12,13 @@ _PROGRAMS = 200
 class RandomProgramsTest(tf.test.TestCase):
 
   def testEqualLoopOrFailOnStockToo(self):
-    others = [
-        found
-        for found in sweep.verdicts(range(_PROGRAMS))
-        if found[2] != sweep.EQUAL
-    ]
+    verdicts = list(sweep.verdicts(range(_PROGRAMS)))
+    others = [found for found in verdicts if found[2] != sweep.EQUAL]
     self.assertEmpty([x for x in others if x[2] != sweep.UNSUPPORTED])
     self.assertLess(len(others), _PROGRAMS // 20, others)
+    # A mode that cannot run at all fails on stock too.
+    working = {mode for _, mode, verdict in verdicts if verdict == sweep.EQUAL}
+    self.assertEqual(working, set(modes.MODES))
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ _PROGRAMS_PER_PROCESS = 400
 def _worker(environment: dict[str, str]) -> Iterator[processes.Process]:
   """Starts a process that can run the functions of `modes`."""
   package = str(pathlib.Path(__file__).parents[1])
+  # Without oneDNN, the default allocator keeps no count of its memory.
+  environment = {**environment, "TF_CPU_ALLOCATOR_USE_BFC": "true"}
   with processes.start(environment) as process:
     # Stock TensorFlow lacks this directory.
     process.call(
