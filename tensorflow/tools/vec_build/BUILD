@@ -11,7 +11,12 @@ compiled_units(
         "program": ["/engine/program/"],
         "operators": ["/engine/operators/"],
         "engine": ["/engine/"],
-        "datasets": ["/rows/", "/map_rows/", "/tfrecord/", "/eager_next/"],
+        "datasets": [
+            "/rows/",
+            "/map_rows/",
+            "/tfrecord/",
+            "/eager_next/",
+        ],
     },
     visibility = ["//visibility:public"],
     deps = ["//tensorflow/core/kernels/vectorized:kernels"],

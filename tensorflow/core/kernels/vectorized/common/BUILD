@@ -52,7 +52,10 @@ vec_kernel_library(
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/types:span",
     ],
-    deps = [":packing", ":tensor_rows"],
+    deps = [
+        ":packing",
+        ":tensor_rows",
+    ],
 )
 
 vec_cc_test(
@@ -152,5 +155,8 @@ vec_kernel_library(
 vec_kernel_library(
     name = "string_arena",
     hdrs = ["string_arena.h"],
-    tf_deps = ["//tensorflow/core:lib", "@com_google_absl//absl/strings"],
+    tf_deps = [
+        "//tensorflow/core:lib",
+        "@com_google_absl//absl/strings",
+    ],
 )

@@ -3,8 +3,8 @@
 #include "tensorflow/core/kernels/vectorized/common/column.h"
 
 #include <cstdint>
-#include <utility>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -34,12 +34,16 @@ bool StackTogether(const std::vector<Column>& parts) {
 bool PackTogether(const std::vector<Column>& parts) {
   const int rank = parts[0].RowShape(0).dims();
   return HasPlainValues(parts[0].dtype()) &&
-         absl::c_all_of(parts, [&](const Column& part) {
-           return (!part.loose() || part.rows() == 1) &&
-                  part.RowShape(0).dims() == rank &&
-                  part.Bytes() <= (part.shared() ? 1 : part.rows()) * kMaxBytesToStack;
-         }) &&
-         !absl::c_all_of(parts, [](const Column& part) { return part.loose(); });
+         absl::c_all_of(parts,
+                        [&](const Column& part) {
+                          return (!part.loose() || part.rows() == 1) &&
+                                 part.RowShape(0).dims() == rank &&
+                                 part.Bytes() <=
+                                     (part.shared() ? 1 : part.rows()) *
+                                         kMaxBytesToStack;
+                        }) &&
+         !absl::c_all_of(parts,
+                         [](const Column& part) { return part.loose(); });
 }
 
 bool ShareOneValue(const std::vector<Column>& parts) {
@@ -74,11 +78,14 @@ absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
     visit([&](int index, int64_t count) {
       const Column& part = parts[index];
       for (int64_t& row = next[index]; count-- > 0; ++row) {
-        part.packed() ? packing->Add(part.packing().dims(part.first_row() + row))
-                      : packing->Add(part.RowShape(0).dim_sizes());
+        part.packed()
+            ? packing->Add(part.packing().dims(part.first_row() + row))
+            : packing->Add(part.RowShape(0).dim_sizes());
       }
     });
-    ABSL_ASSIGN_OR_RETURN(Tensor flat, AllocateRows(RowAllocator(), parts[0].dtype(), packing->total(), {}));
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor flat,
+        AllocateRows(RowAllocator(), parts[0].dtype(), packing->total(), {}));
     absl::c_fill(next, 0);
     int64_t at = 0;
     visit([&](int part, int64_t count) {
@@ -103,11 +110,14 @@ absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
 
 }  // namespace
 
-Column Column::Packed(const Tensor& flat, std::shared_ptr<const Packing> packing) {
+Column Column::Packed(const Tensor& flat,
+                      std::shared_ptr<const Packing> packing) {
   if (packing->uniform()) {
-    return Stacked(Reshaped(flat, WithRows(packing->rows(), TensorShape(packing->dims(0)))));
+    return Stacked(Reshaped(
+        flat, WithRows(packing->rows(), TensorShape(packing->dims(0)))));
   }
-  Column column(Encoding::kPacked, packing->rows(), Reshaped(flat, {packing->total()}), {});
+  Column column(Encoding::kPacked, packing->rows(),
+                Reshaped(flat, {packing->total()}), {});
   column.packing_ = std::move(packing);
   return column;
 }
@@ -132,7 +142,8 @@ absl::StatusOr<Column> Column::Merge(std::vector<Column> parts,
 }
 
 int64_t Column::Start(int64_t row) const {
-  return packed() ? packing_->start(begin_ + row) : (begin_ + row) * RowScalars(values_);
+  return packed() ? packing_->start(begin_ + row)
+                  : (begin_ + row) * RowScalars(values_);
 }
 
 TensorShape Column::RowShape(int64_t row) const {
@@ -170,28 +181,33 @@ int64_t Column::Bytes() const {
 
 int64_t Column::RowBytes(int64_t row) const {
   if (stacked()) return HeldBytesOfRows(values_, begin_ + row, 1);
-  if (packed()) return HeldBytesOfRows(values_, Start(row), packing_->size(begin_ + row));
+  if (packed())
+    return HeldBytesOfRows(values_, Start(row), packing_->size(begin_ + row));
   return HeldBytes(shared() ? values_ : loose_row(row));
 }
 
 const void* Column::RowData(int64_t row) const {
   if (shared() || loose()) return (shared() ? values_ : loose_row(row)).data();
-  return static_cast<const char*>(values_.data()) + Start(row) * ScalarWidth(dtype());
+  return static_cast<const char*>(values_.data()) +
+         Start(row) * ScalarWidth(dtype());
 }
 
 Tensor Column::RowView(int64_t row) const {
-  if (packed()) return Reshaped(values_.Slice(Start(row), Start(row + 1)), RowShape(row));
+  if (packed())
+    return Reshaped(values_.Slice(Start(row), Start(row + 1)), RowShape(row));
   if (stacked()) return values_.SubSlice(begin_ + row);
   return shared() ? values_ : loose_row(row);
 }
 
 Tensor Column::FlatView() const {
-  return Reshaped(values_, {values_.NumElements()}).Slice(Start(0), Start(rows_));
+  return Reshaped(values_, {values_.NumElements()})
+      .Slice(Start(0), Start(rows_));
 }
 
 absl::StatusOr<Tensor> Column::Row(int64_t row) const {
   if (packed()) {
-    ABSL_ASSIGN_OR_RETURN(Tensor copy, AllocateTensor(RowAllocator(), dtype(), RowShape(row)));
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor copy, AllocateTensor(RowAllocator(), dtype(), RowShape(row)));
     CopyScalars(values_, Start(row), copy.NumElements(), &copy, 0);
     return copy;
   }
@@ -253,9 +269,11 @@ absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
   if (packed()) {
     auto packing = std::make_shared<Packing>(packing_->rank(), rows.size());
     for (const int64_t row : rows) packing->Add(packing_->dims(begin_ + row));
-    ABSL_ASSIGN_OR_RETURN(Tensor flat, AllocateRows(RowAllocator(), dtype(), packing->total(), {}));
+    ABSL_ASSIGN_OR_RETURN(Tensor flat, AllocateRows(RowAllocator(), dtype(),
+                                                    packing->total(), {}));
     for (size_t i = 0; i < rows.size(); ++i) {
-      CopyScalars(values_, Start(rows[i]), packing->size(i), &flat, packing->start(i));
+      CopyScalars(values_, Start(rows[i]), packing->size(i), &flat,
+                  packing->start(i));
     }
     ABSL_ASSIGN_OR_RETURN(flat, Detached(std::move(flat)));
     return Packed(flat, std::move(packing));
@@ -263,7 +281,9 @@ absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
   std::vector<Tensor> loose;
   loose.reserve(rows.size());
   for (const int64_t row : rows) {
-    ABSL_ASSIGN_OR_RETURN(loose.emplace_back(), dtype() == DT_STRING ? Detached(loose_row(row)) : loose_row(row));
+    ABSL_ASSIGN_OR_RETURN(loose.emplace_back(), dtype() == DT_STRING
+                                                    ? Detached(loose_row(row))
+                                                    : loose_row(row));
   }
   return Loose(std::move(loose));
 }

@@ -5,15 +5,15 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_COLUMN_H_
 
 #include <cstdint>
-#include <utility>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/allocator.h"
-#include "tensorflow/core/kernels/vectorized/common/packing.h"
 #include "tensorflow/core/framework/tensor.h"
+#include "tensorflow/core/kernels/vectorized/common/packing.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -47,7 +47,8 @@ class Column {
     return Column(Encoding::kLoose, size, Tensor(), std::move(rows));
   }
   // `flat` has all values of `packing`. Rows of one shape are stacked.
-  static Column Packed(const Tensor& flat, std::shared_ptr<const Packing> packing);
+  static Column Packed(const Tensor& flat,
+                       std::shared_ptr<const Packing> packing);
   static Column Indexed(Encoding encoding, int64_t rows, Tensor values,
                         std::vector<Tensor> index) {
     return Column(encoding, rows, std::move(values), std::move(index));
@@ -69,7 +70,8 @@ class Column {
   int64_t rows() const { return rows_; }
   DataType dtype() const { return (loose() ? loose_row(0) : values_).dtype(); }
 
-  // If stacked or packed, this may have other rows too: ours start at `first_row()`.
+  // If stacked or packed, this may have other rows too: ours start at
+  // `first_row()`.
   const Tensor& values() const { return values_; }
   int64_t first_row() const { return begin_; }
   const Packing& packing() const { return *packing_; }

@@ -28,9 +28,10 @@ class Packing {
     int64_t size = 1, bound = 1;
     for (const Dims part : {outer, inner}) {
       for (const int64_t dim : part) {
-        valid_ &= dim >= 0 &&
-                  !__builtin_mul_overflow(bound, std::max<int64_t>(dim, 1), &bound) &&
-                  bound <= kMaxValues;
+        valid_ &=
+            dim >= 0 &&
+            !__builtin_mul_overflow(bound, std::max<int64_t>(dim, 1), &bound) &&
+            bound <= kMaxValues;
         size = valid_ ? size * dim : 0;
         uniform_ &= rows() == 0 || dim == dims_[dims_.size() - rank_];
         dims_.push_back(dim);
@@ -47,7 +48,9 @@ class Packing {
   int64_t rows() const { return starts_.size() - 1; }
   int64_t total() const { return starts_.back(); }
 
-  Dims dims(int64_t row) const { return Dims(dims_.data() + row * rank_, rank_); }
+  Dims dims(int64_t row) const {
+    return Dims(dims_.data() + row * rank_, rank_);
+  }
   int64_t start(int64_t row) const { return starts_[row]; }
   int64_t size(int64_t row) const { return starts_[row + 1] - starts_[row]; }
 

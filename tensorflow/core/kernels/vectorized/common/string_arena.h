@@ -50,7 +50,8 @@ class StringArena {
     if (size >= room_) {
       // One string alone needs no more.
       room_ = buffer_ == nullptr ? size + 1 : kMaxBufferBytes;
-      buffer_.reset(new Buffer(std::unique_ptr<char[]>(next_ = new char[room_])));
+      buffer_.reset(
+          new Buffer(std::unique_ptr<char[]>(next_ = new char[room_])));
     }
     char* const bytes = next_;
     bytes[size] = '\0';

@@ -19,8 +19,8 @@
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/kernels/data/optional_ops_util.h"
 #include "tensorflow/core/kernels/ragged_tensor_variant.h"
-#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/tensor_list.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -135,16 +135,19 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
   if (buffer == nullptr) return tensor;
   // A few strings may be all that keeps many large ones alive.
   const size_t slack = DataTypeCanUseMemcpy(tensor.dtype()) ? 2 : 1;
-  const bool scattered = tensor.dtype() == DT_STRING &&
+  const bool scattered =
+      tensor.dtype() == DT_STRING &&
       StringArena::AreScattered(Data<tstring>(tensor), tensor.NumElements());
-  if (!scattered && buffer->root_buffer()->size() <= slack * buffer->size()) return tensor;
+  if (!scattered && buffer->root_buffer()->size() <= slack * buffer->size())
+    return tensor;
   ABSL_ASSIGN_OR_RETURN(
       Tensor copy,
       AllocateTensor(RowAllocator(), tensor.dtype(), tensor.shape()));
   CopyScalars(tensor, 0, tensor.NumElements(), &copy, 0);
   for (int64_t i = 0; scattered && i < copy.NumElements(); ++i) {
     // To be written, a view gets bytes of its own.
-    if (tstring& string = Data<tstring>(copy)[i]; StringArena::Holds(string)) string.mdata();
+    if (tstring& string = Data<tstring>(copy)[i]; StringArena::Holds(string))
+      string.mdata();
   }
   return copy;
 }
@@ -280,7 +283,8 @@ absl::StatusOr<Tensor> GatherRows(Allocator* allocator, const Tensor& batch,
     if constexpr (std::is_same_v<T, tstring>) {
       StringArena arena;
       for (const int64_t row : rows) {
-        for (int64_t i = 0; i < size; ++i) arena.Assign(from[row * size + i], to++);
+        for (int64_t i = 0; i < size; ++i)
+          arena.Assign(from[row * size + i], to++);
       }
     } else if (size == 1) {
       for (const int64_t row : rows) *to++ = from[row];

@@ -28,7 +28,8 @@ inline int64_t ScalarWidth(DataType dtype) {
 }
 
 inline absl::Span<const tstring> StringsOf(const Tensor& tensor) {
-  return {static_cast<const tstring*>(tensor.data()), static_cast<size_t>(tensor.NumElements())};
+  return {static_cast<const tstring*>(tensor.data()),
+          static_cast<size_t>(tensor.NumElements())};
 }
 
 // The shape of one row of `batch`, which has at least one dimension.
@@ -77,7 +78,8 @@ void CopyScalars(const Tensor& from, int64_t from_index, int64_t count,
 void CopyRows(const Tensor& from, int64_t from_row, int64_t count, Tensor* to,
               int64_t to_row);
 
-// Like CopyScalars, but takes the strings or variants of `from` if no one else has them.
+// Like CopyScalars, but takes the strings or variants of `from` if no one else
+// has them.
 void MoveScalars(Tensor* from, int64_t from_index, int64_t count, Tensor* to,
                  int64_t to_index);
 

@@ -29,11 +29,18 @@ namespace {
 class BoundIterator {
  public:
   BoundIterator(OpKernelContext* ctx, std::shared_ptr<OpKernel> kernel)
-      : kernel_(std::move(kernel)), resource_(ctx->input(0)), runner_(*ctx->runner()),
-        attributes_(kernel_->num_outputs()), device_(ctx->device()), library_(ctx->function_library()),
-        resources_(ctx->resource_manager()), step_id_(ctx->step_id()),
-        inline_kernels_(ctx->run_all_kernels_inline()), denormals_(port::GetDenormalState()) {
-    if (ctx->collective_executor() != nullptr) collectives_ = tsl::core::GetNewRef(ctx->collective_executor());
+      : kernel_(std::move(kernel)),
+        resource_(ctx->input(0)),
+        runner_(*ctx->runner()),
+        attributes_(kernel_->num_outputs()),
+        device_(ctx->device()),
+        library_(ctx->function_library()),
+        resources_(ctx->resource_manager()),
+        step_id_(ctx->step_id()),
+        inline_kernels_(ctx->run_all_kernels_inline()),
+        denormals_(port::GetDenormalState()) {
+    if (ctx->collective_executor() != nullptr)
+      collectives_ = tsl::core::GetNewRef(ctx->collective_executor());
   }
 
   absl::Status GetNext(TFE_Context* eager, TFE_TensorHandle** components) {
@@ -56,11 +63,13 @@ class BoundIterator {
     OpKernelContext ctx(&params, attributes_.size());
     kernel_->Compute(&ctx);
     if (!ctx.status().ok()) return ctx.status();
-    const std::unique_ptr<TF_Status, void (*)(TF_Status*)> unused(TF_NewStatus(), TF_DeleteStatus);
+    const std::unique_ptr<TF_Status, void (*)(TF_Status*)> unused(
+        TF_NewStatus(), TF_DeleteStatus);
     for (size_t i = 0; i < attributes_.size(); ++i) {
       TensorInterface tensor(std::move(*ctx.mutable_output(i)));
       TF_Tensor wrapper{&tensor};
-      components[i] = TFE_NewTensorHandleFromTensor(eager, &wrapper, unused.get());
+      components[i] =
+          TFE_NewTensorHandleFromTensor(eager, &wrapper, unused.get());
     }
     return absl::OkStatus();
   }
@@ -89,10 +98,11 @@ struct IteratorOwner {
 };
 
 // Returns a status code. The caller owns the handles in `results`. After an
-// error, the first two results are where its message begins and ends, until this
-// thread calls again.
+// error, the first two results are where its message begins and ends, until
+// this thread calls again.
 int GetNextOf(BoundIterator* iterator, TFE_Context* eager, void** results) {
-  const absl::Status status = iterator->GetNext(eager, reinterpret_cast<TFE_TensorHandle**>(results));
+  const absl::Status status =
+      iterator->GetNext(eager, reinterpret_cast<TFE_TensorHandle**>(results));
   if (status.ok()) return 0;
   thread_local std::string message;
   message = status.message();
@@ -108,7 +118,8 @@ class BindIteratorOp : public OpKernel {
     node.set_name("IteratorGetNext");
     node.set_op("IteratorGetNext");
     absl::Status status;
-    kernel_ = CreateOpKernel(ctx->device_type(), ctx->device(), cpu_allocator(), node, ctx->graph_def_version(), &status);
+    kernel_ = CreateOpKernel(ctx->device_type(), ctx->device(), cpu_allocator(),
+                             node, ctx->graph_def_version(), &status);
     OP_REQUIRES_OK(ctx, status);
   }
 
@@ -125,7 +136,8 @@ class BindIteratorOp : public OpKernel {
   std::shared_ptr<OpKernel> kernel_;
 };
 
-REGISTER_KERNEL_BUILDER(Name("BindIteratorV1000").Device(DEVICE_CPU), BindIteratorOp);
+REGISTER_KERNEL_BUILDER(Name("BindIteratorV1000").Device(DEVICE_CPU),
+                        BindIteratorOp);
 
 }  // namespace
 

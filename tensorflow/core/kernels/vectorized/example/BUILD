@@ -74,6 +74,14 @@ vec_kernel_library(
     name = "sequence_decoder",
     srcs = ["sequence_decoder.cc"],
     hdrs = ["sequence_decoder.h"],
-    tf_deps = ["@com_google_absl//absl/container:flat_hash_map", "@com_google_absl//absl/types:span"],
-    deps = [":example_wire", "//tensorflow/core/kernels/vectorized/common:column", "//tensorflow/core/kernels/vectorized/common:isa", "//tensorflow/core/kernels/vectorized/common:tensor_rows"],
+    tf_deps = [
+        "@com_google_absl//absl/container:flat_hash_map",
+        "@com_google_absl//absl/types:span",
+    ],
+    deps = [
+        ":example_wire",
+        "//tensorflow/core/kernels/vectorized/common:column",
+        "//tensorflow/core/kernels/vectorized/common:isa",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+    ],
 )

@@ -116,15 +116,16 @@ class Decoder {
     for (const Config::Dense& dense : config.dense) {
       usual &= dense.elements_per_stride > 0 &&
                Add(dense.feature_name,
-                   {dense.variable_length ? FeatureColumn::kPadded : FeatureColumn::kFixed,
+                   {dense.variable_length ? FeatureColumn::kPadded
+                                          : FeatureColumn::kFixed,
                     dense.dtype, &dense});
     }
     for (const Config::Sparse& sparse : config.sparse) {
       usual &= Add(sparse.feature_name, {FeatureColumn::kSparse, sparse.dtype});
     }
     for (const Config::Ragged& ragged : config.ragged) {
-      usual &= Add(ragged.feature_name, {FeatureColumn::kRagged, ragged.dtype, nullptr,
-                                         ragged.splits_dtype});
+      usual &= Add(ragged.feature_name, {FeatureColumn::kRagged, ragged.dtype,
+                                         nullptr, ragged.splits_dtype});
     }
     return usual;
   }
@@ -202,8 +203,9 @@ class Decoder {
       return false;
     }
     column.data = column.values.data();
-    return column.layout == FeatureColumn::kSparse ? AllocateSparse(&column, result)
-                                            : AllocateRagged(column, result);
+    return column.layout == FeatureColumn::kSparse
+               ? AllocateSparse(&column, result)
+               : AllocateRagged(column, result);
   }
 
   bool AllocateDense(absl::Span<const ValueList> lists, FeatureColumn* column,
@@ -295,7 +297,8 @@ class Decoder {
         ok &=
             DecodeValues(isa, *list, list->count, values + column.starts[row]);
       }
-      if (column.layout == FeatureColumn::kSparse) FillIndices(column, begin, end);
+      if (column.layout == FeatureColumn::kSparse)
+        FillIndices(column, begin, end);
       return ok;
     }
     const Tensor& defaults = column.dense->default_value;
@@ -321,7 +324,8 @@ class Decoder {
     return ok;
   }
 
-  void FillIndices(const FeatureColumn& column, int64_t begin, int64_t end) const {
+  void FillIndices(const FeatureColumn& column, int64_t begin,
+                   int64_t end) const {
     const bool single = options_.single;
     int64_t* out = static_cast<int64_t*>(column.indices.data()) +
                    column.starts[begin] * (single ? 1 : 2);

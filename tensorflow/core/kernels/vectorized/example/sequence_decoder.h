@@ -29,7 +29,8 @@ struct SequenceFeature {
 // indices, values and shape if it is sparse, or else the values and the number
 // of any steps. Returns false on any error and on any unusual record.
 bool DecodeSequenceExamples(Isa isa, absl::Span<const SequenceFeature> features,
-                            absl::Span<const tstring> records, std::vector<std::vector<Column>>* columns);
+                            absl::Span<const tstring> records,
+                            std::vector<std::vector<Column>>* columns);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -108,7 +108,8 @@ bool Check(std::string_view input) {
     const bool skip = header.skips >> i % 8 & 1;
     tstring got, expected;
     int skipped;
-    const absl::Status status = skip ? ours.Skip() : ours.Read(&got, i % 2 ? &arena : nullptr);
+    const absl::Status status =
+        skip ? ours.Skip() : ours.Read(&got, i % 2 ? &arena : nullptr);
     const absl::Status expected_status =
         !zlib && HasFalseLength(bytes, offset) ? absl::DataLossError("")
         : skip ? stock.SkipRecords(&offset, 1, &skipped)

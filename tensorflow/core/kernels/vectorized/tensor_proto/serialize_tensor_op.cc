@@ -109,15 +109,15 @@ class SerializeSlicesOp : public OpKernel {
     tstring* out = result.flat<tstring>().data();
     OP_REQUIRES_OK(
         ctx,
-        ForRowRanges(
-            ctx->device()->tensorflow_cpu_worker_threads(), rows,
-            rows * kNanosecondsToWriteRow + HeldBytes(tensor) / kBytesWrittenPerNanosecond,
-            [&](int64_t begin, int64_t end) -> absl::Status {
-              for (int64_t row = begin; row < end; ++row) {
-                ABSL_RETURN_IF_ERROR(writer.Write(row, out + row));
-              }
-              return absl::OkStatus();
-            }));
+        ForRowRanges(ctx->device()->tensorflow_cpu_worker_threads(), rows,
+                     rows * kNanosecondsToWriteRow +
+                         HeldBytes(tensor) / kBytesWrittenPerNanosecond,
+                     [&](int64_t begin, int64_t end) -> absl::Status {
+                       for (int64_t row = begin; row < end; ++row) {
+                         ABSL_RETURN_IF_ERROR(writer.Write(row, out + row));
+                       }
+                       return absl::OkStatus();
+                     }));
     ctx->set_output(0, result);
   }
 

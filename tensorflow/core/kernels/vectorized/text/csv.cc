@@ -18,15 +18,20 @@ namespace tensorflow {
 namespace vectorized {
 
 CsvParser::CsvParser(const CsvFormat& format) : format_(format) {
-  for (const char c : {format.delimiter, '\n', '\r'}) special_[static_cast<uint8_t>(c)] = true;
+  for (const char c : {format.delimiter, '\n', '\r'})
+    special_[static_cast<uint8_t>(c)] = true;
   special_['"'] |= format.has_quotes;
 }
 
 absl::Status CsvParser::Allocate(int64_t rows, std::vector<Tensor>* columns) {
   outputs_.clear();
   for (const Tensor& fallback : format_.defaults) {
-    ABSL_ASSIGN_OR_RETURN(columns->emplace_back(), AllocateRows(RowAllocator(), fallback.dtype(), rows, {}));
-    outputs_.push_back({fallback.dtype(), columns->back().data(), fallback.NumElements() == 1 ? fallback.data() : nullptr});
+    ABSL_ASSIGN_OR_RETURN(
+        columns->emplace_back(),
+        AllocateRows(RowAllocator(), fallback.dtype(), rows, {}));
+    outputs_.push_back(
+        {fallback.dtype(), columns->back().data(),
+         fallback.NumElements() == 1 ? fallback.data() : nullptr});
   }
   return absl::OkStatus();
 }
@@ -38,19 +43,26 @@ CsvParser::Field CsvParser::NextQuotedField(absl::string_view* text) {
   for (size_t at = 1;; at += 2) {
     if ((at = text->find('"', at)) == text->npos) {
       text->remove_prefix(text->size());
-      return {{}, Field::End::kText, "Reached end of file without closing quoted field in record"};
+      return {{},
+              Field::End::kText,
+              "Reached end of file without closing quoted field in record"};
     }
     const bool last = at + 1 == text->size();
     const char next = last ? 0 : (*text)[at + 1];
     if (last || next == format_.delimiter || next == '\n' || next == '\r') {
       field.text = text->substr(1, at - 1);
-      if (escapes) field.text = unescaped_ = absl::StrReplaceAll(field.text, {{"\"\"", "\""}});
-      if (!last) field.end = next == format_.delimiter ? Field::End::kDelimiter : Field::End::kLineBreak;
+      if (escapes)
+        field.text = unescaped_ =
+            absl::StrReplaceAll(field.text, {{"\"\"", "\""}});
+      if (!last)
+        field.end = next == format_.delimiter ? Field::End::kDelimiter
+                                              : Field::End::kLineBreak;
       text->remove_prefix(at + 1);
       return field;
     }
     escapes = true;
-    if (next != '"') field.error = "Quote inside a string has to be escaped by another quote";
+    if (next != '"')
+      field.error = "Quote inside a string has to be escaped by another quote";
   }
 }
 
@@ -58,13 +70,15 @@ CsvParser::Field CsvParser::NextQuotedField(absl::string_view* text) {
 inline CsvParser::Field CsvParser::NextField(absl::string_view* text) {
   const char* const begin = text->data();
   const char* const end = begin + text->size();
-  if (begin < end && *begin == '"' && format_.has_quotes) return NextQuotedField(text);
+  if (begin < end && *begin == '"' && format_.has_quotes)
+    return NextQuotedField(text);
   Field field{{}, Field::End::kText, nullptr};
   const char* next = begin;
   for (; next < end; ++next) {
     if (!special_[static_cast<uint8_t>(*next)]) continue;
     if (*next == format_.delimiter || *next != '"') {
-      field.end = *next == format_.delimiter ? Field::End::kDelimiter : Field::End::kLineBreak;
+      field.end = *next == format_.delimiter ? Field::End::kDelimiter
+                                             : Field::End::kLineBreak;
       break;
     }
     field.error = "Unquoted fields cannot have quotes inside";
@@ -75,14 +89,20 @@ inline CsvParser::Field CsvParser::NextField(absl::string_view* text) {
 }
 
 // `column` columns are filled, and `*excluded` fields were passed over.
-inline bool CsvParser::Wants(int64_t field, size_t column, size_t* excluded) const {
-  if (!format_.selected.empty()) return column < format_.selected.size() && format_.selected[column] == field;
-  if (*excluded == format_.excluded.size() || format_.excluded[*excluded] != field) return true;
+inline bool CsvParser::Wants(int64_t field, size_t column,
+                             size_t* excluded) const {
+  if (!format_.selected.empty())
+    return column < format_.selected.size() &&
+           format_.selected[column] == field;
+  if (*excluded == format_.excluded.size() ||
+      format_.excluded[*excluded] != field)
+    return true;
   ++*excluded;
   return false;
 }
 
-inline bool CsvParser::Store(absl::string_view field, size_t column, int64_t row) {
+inline bool CsvParser::Store(absl::string_view field, size_t column,
+                             int64_t row) {
   if (column >= outputs_.size()) return false;
   const Output& output = outputs_[column];
   const bool missing = field.empty() || field == format_.missing;
@@ -103,30 +123,39 @@ inline bool CsvParser::Store(absl::string_view field, size_t column, int64_t row
     case DT_DOUBLE:
       return store(double{});
     default:
-      arena_.Assign(missing ? absl::string_view(*static_cast<const tstring*>(output.fallback)) : field,
+      arena_.Assign(missing ? absl::string_view(
+                                  *static_cast<const tstring*>(output.fallback))
+                            : field,
                     static_cast<tstring*>(output.values) + row);
       return true;
   }
 }
 
-absl::Status CsvParser::ErrorOfStore(absl::string_view field, size_t column) const {
+absl::Status CsvParser::ErrorOfStore(absl::string_view field,
+                                     size_t column) const {
   if (column >= outputs_.size()) {
-    return absl::InvalidArgumentError(absl::StrCat("Expect ", outputs_.size(), " fields but have more in record"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "Expect ", outputs_.size(), " fields but have more in record"));
   }
   if (field.empty() || field == format_.missing) {
-    return absl::InvalidArgumentError(absl::StrCat("Field ", column, " is required but missing in record!"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("Field ", column, " is required but missing in record!"));
   }
-  return absl::InvalidArgumentError(absl::StrCat("Field ", column, " in record is not a valid ",
-                                                 DataTypeString(outputs_[column].dtype), ": ", field));
+  return absl::InvalidArgumentError(
+      absl::StrCat("Field ", column, " in record is not a valid ",
+                   DataTypeString(outputs_[column].dtype), ": ", field));
 }
 
 bool CsvParser::Decode(absl::string_view record, int64_t row) {
   const char delimiter = format_.delimiter;
-  if (record.empty() || delimiter == '"' || delimiter == '\n' || delimiter == '\r') return false;
+  if (record.empty() || delimiter == '"' || delimiter == '\n' ||
+      delimiter == '\r')
+    return false;
   size_t column = 0, excluded = 0;
   for (int64_t index = 0;; ++index) {
     const Field field = NextField(&record);
-    if (field.error != nullptr || field.end == Field::End::kLineBreak) return false;
+    if (field.error != nullptr || field.end == Field::End::kLineBreak)
+      return false;
     if (Wants(index, column, &excluded)) {
       if (!Store(field.text, column, row)) return false;
       if (++column == format_.selected.size()) return true;
@@ -136,25 +165,31 @@ bool CsvParser::Decode(absl::string_view record, int64_t row) {
   }
 }
 
-bool CsvParser::ReadFrom(absl::string_view* text, bool is_all, int64_t row, absl::Status* status) {
+bool CsvParser::ReadFrom(absl::string_view* text, bool is_all, int64_t row,
+                         absl::Status* status) {
   size_t column = 0, excluded = 0;
   Field field;
   int64_t index = 0;
   do {
     if (index > 0) text->remove_prefix(1);
     field = NextField(text);
-    if (field.error != nullptr) status->Update(absl::InvalidArgumentError(field.error));
+    if (field.error != nullptr)
+      status->Update(absl::InvalidArgumentError(field.error));
     if (Wants(index++, column, &excluded) && row >= 0) {
-      if (!Store(field.text, column, row) && status->ok()) *status = ErrorOfStore(field.text, column);
+      if (!Store(field.text, column, row) && status->ok())
+        *status = ErrorOfStore(field.text, column);
       ++column;
     }
   } while (field.end == Field::End::kDelimiter);
   // A line feed may follow a carriage return.
-  if (!is_all && (field.end == Field::End::kText || *text == "\r")) return false;
-  if (!absl::ConsumePrefix(text, "\r\n") && !text->empty()) text->remove_prefix(1);
+  if (!is_all && (field.end == Field::End::kText || *text == "\r"))
+    return false;
+  if (!absl::ConsumePrefix(text, "\r\n") && !text->empty())
+    text->remove_prefix(1);
   if (row >= 0 && column != outputs_.size()) {
     status->Update(absl::InvalidArgumentError(
-        absl::StrCat("Expect ", outputs_.size(), " fields but have ", column, " in record")));
+        absl::StrCat("Expect ", outputs_.size(), " fields but have ", column,
+                     " in record")));
   }
   return true;
 }
@@ -163,7 +198,8 @@ absl::Status CsvParser::Read(TextStream* stream, int64_t row) {
   for (;; stream->Extend()) {
     absl::string_view text = stream->buffered();
     absl::Status status;
-    if (!text.empty() && ReadFrom(&text, absl::IsOutOfRange(stream->status()), row, &status)) {
+    if (!text.empty() &&
+        ReadFrom(&text, absl::IsOutOfRange(stream->status()), row, &status)) {
       stream->Consume(stream->buffered().size() - text.size());
       return status;
     }

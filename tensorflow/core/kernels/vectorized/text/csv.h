@@ -67,7 +67,8 @@ class CsvParser {
   bool Store(absl::string_view field, size_t column, int64_t row);
   absl::Status ErrorOfStore(absl::string_view field, size_t column) const;
   // Returns false if `text` ends too early to tell.
-  bool ReadFrom(absl::string_view* text, bool is_all, int64_t row, absl::Status* status);
+  bool ReadFrom(absl::string_view* text, bool is_all, int64_t row,
+                absl::Status* status);
 
   const CsvFormat& format_;
   // The characters at which an unquoted field may end.

@@ -41,7 +41,8 @@ bool ParseNumber(absl::string_view text, T* value) {
       if constexpr (sizeof(T) == 4) return absl::SimpleAtof(text, value);
       if constexpr (sizeof(T) == 8) return absl::SimpleAtod(text, value);
     }
-    const T size = scale > 1 ? static_cast<T>(whole) / static_cast<T>(scale) : whole;
+    const T size =
+        scale > 1 ? static_cast<T>(whole) / static_cast<T>(scale) : whole;
     *value = negative ? -size : size;
   } else {
     if (!plain) return absl::SimpleAtoi(text, value);

@@ -25,8 +25,10 @@ void TextStream::Extend() {
     // After an error, only the position tells how much of the chunk is good.
     const int64_t start = source_->Tell();
     status_ = source_->ReadNBytes(chunk_bytes_, &chunk_);
-    const size_t good = std::min<size_t>(source_->Tell() - start, chunk_.size());
-    if (buffer_.size() < size + good) buffer_.resize_uninitialized(std::max(size + good, 2 * size));
+    const size_t good =
+        std::min<size_t>(source_->Tell() - start, chunk_.size());
+    if (buffer_.size() < size + good)
+      buffer_.resize_uninitialized(std::max(size + good, 2 * size));
     std::memcpy(buffer_.mdata() + size, chunk_.data(), good);
     size += good;
   }
@@ -35,12 +37,19 @@ void TextStream::Extend() {
 
 absl::Status TextStream::ReadLine(StringArena* arena, tstring* line) {
   size_t end;
-  while ((end = buffered().find('\n')) == absl::string_view::npos && status_.ok()) Extend();
+  while ((end = buffered().find('\n')) == absl::string_view::npos &&
+         status_.ok())
+    Extend();
   const absl::string_view text = buffered().substr(0, end);
-  const size_t returns = text.find('\r') == text.npos ? 0 : std::count(text.begin(), text.end(), '\r');
-  if (end == text.npos && (returns == text.size() || !absl::IsOutOfRange(status_))) return status_;
+  const size_t returns = text.find('\r') == text.npos
+                             ? 0
+                             : std::count(text.begin(), text.end(), '\r');
+  if (end == text.npos &&
+      (returns == text.size() || !absl::IsOutOfRange(status_)))
+    return status_;
   char* const out = arena->Allocate(text.size() - returns, line);
-  returns == 0 ? void(text.copy(out, text.size())) : void(std::remove_copy(text.begin(), text.end(), out, '\r'));
+  returns == 0 ? void(text.copy(out, text.size()))
+               : void(std::remove_copy(text.begin(), text.end(), out, '\r'));
   Consume(text.size() + (end != text.npos));
   return absl::OkStatus();
 }

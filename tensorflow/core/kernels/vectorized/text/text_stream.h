@@ -20,7 +20,8 @@ class TextStream {
  public:
   // It reads `chunk_bytes` at a time, as stock does. That decides how much of a
   // damaged stream comes before its error.
-  TextStream(std::unique_ptr<io::InputStreamInterface> source, int64_t chunk_bytes)
+  TextStream(std::unique_ptr<io::InputStreamInterface> source,
+             int64_t chunk_bytes)
       : source_(std::move(source)), chunk_bytes_(chunk_bytes) {}
 
   // How many bytes have been consumed.
@@ -29,13 +30,16 @@ class TextStream {
   // Passes over the start of a stream that has not been read.
   void Seek(int64_t offset);
 
-  absl::string_view buffered() const { return absl::string_view(buffer_).substr(next_); }
+  absl::string_view buffered() const {
+    return absl::string_view(buffer_).substr(next_);
+  }
   void Consume(size_t bytes) {
     next_ += bytes;
     offset_ += bytes;
   }
 
-  // Why nothing follows `buffered()`, which is OutOfRange at the end, or else OK.
+  // Why nothing follows `buffered()`, which is OutOfRange at the end, or else
+  // OK.
   const absl::Status& status() const { return status_; }
 
   // Reads at least as much again as is buffered, if there is that much.

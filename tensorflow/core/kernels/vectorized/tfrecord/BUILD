@@ -35,8 +35,8 @@ vec_kernel_library(
     deps = [
         ":byte_source",
         ":hardware_crc32c",
-        "//tensorflow/core/kernels/vectorized/common:string_arena",
         "//tensorflow/core/kernels/vectorized/common:isa",
+        "//tensorflow/core/kernels/vectorized/common:string_arena",
     ],
 )
 

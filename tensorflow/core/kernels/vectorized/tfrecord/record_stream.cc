@@ -52,7 +52,8 @@ bool RecordStream::Fill(size_t size) {
     end_ = buffer_.get() + buffered();
     next_ = buffer_.get();
     size_t count;
-    source_status_ = source_->Read(end_, (reads_ahead_ ? capacity_ : size) - buffered(), &count);
+    source_status_ = source_->Read(
+        end_, (reads_ahead_ ? capacity_ : size) - buffered(), &count);
     end_ += count;
   }
   return buffered() >= size;
@@ -116,8 +117,10 @@ bool RecordStream::ReadDirectly(uint64_t size, tstring* record) {
     if (!source_status_.ok()) return false;
     // Only a length field says that the bytes exist, so the room for them grows
     // as they come.
-    const uint64_t part = std::min(size - done, std::max(kTrustedBytes, offset_ + done));
-    const uint64_t extra = reads_ahead_ && done + part == size ? kHeaderBytes : 0;
+    const uint64_t part =
+        std::min(size - done, std::max(kTrustedBytes, offset_ + done));
+    const uint64_t extra =
+        reads_ahead_ && done + part == size ? kHeaderBytes : 0;
     record->resize_uninitialized(done + part + extra);
     if (first) std::memcpy(record->mdata(), buffered_bytes, done);
     size_t count;
@@ -145,7 +148,8 @@ absl::Status RecordStream::Read(tstring* record, StringArena* arena) {
     if (!Matches(next_, length, next_ + length)) {
       return Corrupted(offset_ + kHeaderBytes);
     }
-    arena ? arena->Assign({next_, length}, record) : void(record->assign(next_, length));
+    arena ? arena->Assign({next_, length}, record)
+          : void(record->assign(next_, length));
     next_ += size;
   }
   offset_ += kHeaderBytes + size;

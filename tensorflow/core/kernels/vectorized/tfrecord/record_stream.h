@@ -10,9 +10,9 @@
 
 #include "absl/status/status.h"
 #include "tensorflow/core/kernels/vectorized/common/isa.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/byte_source.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/hardware_crc32c.h"
-#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/platform/tstring.h"
 
 namespace tensorflow {

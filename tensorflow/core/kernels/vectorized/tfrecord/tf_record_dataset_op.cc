@@ -214,7 +214,8 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   // Skips the record if `record` is null. Returns OutOfRange after the last
   // file. An error in a file ends that file, but one that cannot be opened is
   // tried again.
-  absl::Status ReadRecord(IteratorContext* ctx, tstring* record, StringArena* arena = nullptr)
+  absl::Status ReadRecord(IteratorContext* ctx, tstring* record,
+                          StringArena* arena = nullptr)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
     while (file_index_ < num_files()) {
       if (!stream_) {
@@ -244,12 +245,13 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     ABSL_RETURN_IF_ERROR(ctx->env()->NewRandomAccessFile(filename, &file));
     // A compressed source does the buffering that was asked for itself.
     const size_t buffer_bytes =
-        args_.options.compression_type == io::RecordReaderOptions::NONE || args_.options.buffer_size == 0
+        args_.options.compression_type == io::RecordReaderOptions::NONE ||
+                args_.options.buffer_size == 0
             ? args_.options.buffer_size
             : kDefaultBufferBytes;
-    stream_.emplace(ByteSource::Create(std::move(file), args_.options),
-                    RecordStream::Options{
-                        GetSettings()->isa, buffer_bytes, offset});
+    stream_.emplace(
+        ByteSource::Create(std::move(file), args_.options),
+        RecordStream::Options{GetSettings()->isa, buffer_bytes, offset});
     return absl::OkStatus();
   }
 

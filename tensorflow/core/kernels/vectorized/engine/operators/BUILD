@@ -43,11 +43,11 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
-        "//tensorflow/core/kernels/vectorized/text:csv",
-        "//tensorflow/core/kernels/vectorized/text:text_stream",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+        "//tensorflow/core/kernels/vectorized/text:csv",
+        "//tensorflow/core/kernels/vectorized/text:text_stream",
     ],
 )
 

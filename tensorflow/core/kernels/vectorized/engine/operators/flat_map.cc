@@ -56,7 +56,9 @@ class FlatMap final : public NestingOperator {
   }
 
  private:
-  bool IsSlowToOpen() const { return node().inner->root->is_stock() || !node().reader.empty(); }
+  bool IsSlowToOpen() const {
+    return node().inner->root->is_stock() || !node().reader.empty();
+  }
 
   InnerDataset inner_;
 };

@@ -172,7 +172,8 @@ class PaddedBatch final : public Batch {
         for (int64_t row = 0; row < column.rows();
              ++row, at += shape.num_elements()) {
           // Only the first dimension is padded.
-          if (column.packed() && column.packing().dims(column.first_row() + row).subspan(1) ==
+          if (column.packed() &&
+              column.packing().dims(column.first_row() + row).subspan(1) ==
                   absl::MakeSpan(dims).subspan(1)) {
             column.MoveRows(row, 1, &padded, at);
             continue;
@@ -226,7 +227,8 @@ class SparseBatch final : public Batch {
  private:
   absl::Status Admit(const Block& block, int64_t* rows) const override {
     const Column& column = block.columns()[0];
-    for (int64_t row = 0; row < std::min(column.RowsWithOwnShape(), *rows); ++row) {
+    for (int64_t row = 0; row < std::min(column.RowsWithOwnShape(), *rows);
+         ++row) {
       if (absl::Status status = Check(column.RowShape(row)); !status.ok()) {
         *rows = row + 1;
         return status;

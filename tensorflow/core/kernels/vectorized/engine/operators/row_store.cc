@@ -32,10 +32,12 @@ char* RowStore::Component::At(int64_t place) const {
 }
 
 // A place keeps the room of its short strings for the next row.
-void RowStore::Component::Copy(char* from, char* to, bool keep, StringArena* arena) const {
+void RowStore::Component::Copy(char* from, char* to, bool keep,
+                               StringArena* arena) const {
   if (dtype_ != DT_STRING) return void(std::memcpy(to, from, bytes_));
   auto* out = reinterpret_cast<tstring*>(to);
-  for (tstring& string : absl::MakeSpan(reinterpret_cast<tstring*>(from), bytes_ / sizeof(tstring))) {
+  for (tstring& string : absl::MakeSpan(reinterpret_cast<tstring*>(from),
+                                        bytes_ / sizeof(tstring))) {
     if (!keep && string.size() > StringArena::kMaxStringBytes) {
       *out++ = std::move(string);
     } else if (arena != nullptr) {

@@ -12,8 +12,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -46,7 +46,8 @@ class RowStore {
 
    private:
     char* At(int64_t place) const;
-    void Copy(char* from, char* to, bool keep, StringArena* arena = nullptr) const;
+    void Copy(char* from, char* to, bool keep,
+              StringArena* arena = nullptr) const;
 
     // The rows that are copied.
     DataType dtype_ = DT_INVALID;

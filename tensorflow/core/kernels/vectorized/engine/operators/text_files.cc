@@ -26,31 +26,36 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// The first arguments of both ops are the files, the compression and the size of
-// the buffer.
+// The first arguments of both ops are the files, the compression and the size
+// of the buffer.
 class TextFiles : public Operator {
  public:
-  explicit TextFiles(const Scope& scope) : Operator(scope), files_(StringsOf(scope.argument(0))) {}
+  explicit TextFiles(const Scope& scope)
+      : Operator(scope), files_(StringsOf(scope.argument(0))) {}
 
   absl::Status Open() override { return absl::OkStatus(); }
 
   // A file that cannot be opened or read gives its error again and again.
   void Read(const Demand& demand, Blocks* out) override {
-    if (index_ == static_cast<int64_t>(files_.size())) return out->push_back(Block::End());
+    if (index_ == static_cast<int64_t>(files_.size()))
+      return out->push_back(Block::End());
     absl::Status status;
     if (!stream_ && (status = OpenFile()).ok()) status = StartFile();
-    const int64_t rows = std::min({demand.rows, BlockSizer::kMaxRows,
-                                   1 + demand.bytes / row_bytes_});
+    const int64_t rows = std::min(
+        {demand.rows, BlockSizer::kMaxRows, 1 + demand.bytes / row_bytes_});
     std::vector<Tensor> columns;
     if (status.ok()) status = Allocate(rows, &columns);
     int64_t row = 0;
     const int64_t start = stream_ ? stream_->offset() : 0;
-    while (status.ok() && row < rows && (row == 0 || stream_->offset() - start < demand.bytes)) {
+    while (status.ok() && row < rows &&
+           (row == 0 || stream_->offset() - start < demand.bytes)) {
       row += (status = ReadRow(row)).ok();
     }
     if (row > 0) {
       Block& block = out->emplace_back(std::vector<Column>());
-      for (Tensor& column : columns) block.columns().push_back(Column::Stacked(std::move(column)).Slice(0, row));
+      for (Tensor& column : columns)
+        block.columns().push_back(
+            Column::Stacked(std::move(column)).Slice(0, row));
       const int64_t bytes = stream_->offset() - start;
       row_bytes_ = bytes / row + columns.size() * sizeof(tstring);
       metrics::GetTFDataBytesReadCounter(node().def.op())->IncrementBy(bytes);
@@ -71,7 +76,9 @@ class TextFiles : public Operator {
 
   absl::Status Restore(const Saved& saved) override {
     const bool open = saved.Has("offset");
-    ABSL_ASSIGN_OR_RETURN(index_, saved.GetCount("file_index", static_cast<int64_t>(files_.size()) - open));
+    ABSL_ASSIGN_OR_RETURN(
+        index_, saved.GetCount("file_index",
+                               static_cast<int64_t>(files_.size()) - open));
     if (!open) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const int64_t offset, saved.GetCount("offset"));
     ABSL_RETURN_IF_ERROR(OpenFile());
@@ -89,15 +96,20 @@ class TextFiles : public Operator {
  private:
   absl::Status OpenFile() {
     std::unique_ptr<RandomAccessFile> file;
-    ABSL_RETURN_IF_ERROR(Env::Default()->NewRandomAccessFile(data::TranslateFileName(files_[index_]), &file));
+    ABSL_RETURN_IF_ERROR(Env::Default()->NewRandomAccessFile(
+        data::TranslateFileName(files_[index_]), &file));
     std::unique_ptr<io::InputStreamInterface> source =
-        std::make_unique<io::RandomAccessInputStream>(file.release(), /*owns_file=*/true);
+        std::make_unique<io::RandomAccessInputStream>(file.release(),
+                                                      /*owns_file=*/true);
     const absl::string_view compression = StringsOf(scope().argument(1))[0];
-    auto options = compression == "GZIP" ? io::ZlibCompressionOptions::GZIP() : io::ZlibCompressionOptions::DEFAULT();
+    auto options = compression == "GZIP"
+                       ? io::ZlibCompressionOptions::GZIP()
+                       : io::ZlibCompressionOptions::DEFAULT();
     if (scope().Int(2) > 0) options.input_buffer_size = scope().Int(2);
     const int64_t bytes = options.input_buffer_size;
     if (!compression.empty()) {
-      source = std::make_unique<io::ZlibInputStream>(source.release(), bytes, bytes, options, /*owns_input_stream=*/true);
+      source = std::make_unique<io::ZlibInputStream>(
+          source.release(), bytes, bytes, options, /*owns_input_stream=*/true);
     }
     stream_.emplace(std::move(source), bytes);
     return absl::OkStatus();
@@ -114,12 +126,15 @@ class TextLines final : public TextFiles {
 
  private:
   absl::Status Allocate(int64_t rows, std::vector<Tensor>* columns) override {
-    ABSL_ASSIGN_OR_RETURN(columns->emplace_back(), AllocateRows(RowAllocator(), DT_STRING, rows, {}));
+    ABSL_ASSIGN_OR_RETURN(columns->emplace_back(),
+                          AllocateRows(RowAllocator(), DT_STRING, rows, {}));
     lines_ = static_cast<tstring*>(columns->back().data());
     return absl::OkStatus();
   }
 
-  absl::Status ReadRow(int64_t row) override { return stream_->ReadLine(&arena_, lines_ + row); }
+  absl::Status ReadRow(int64_t row) override {
+    return stream_->ReadLine(&arena_, lines_ + row);
+  }
 
   StringArena arena_;
   tstring* lines_ = nullptr;
@@ -127,18 +142,29 @@ class TextLines final : public TextFiles {
 
 class CsvRecords final : public TextFiles {
  public:
-  explicit CsvRecords(const Scope& scope) : TextFiles(scope), format_(FormatOf(scope)), parser_(format_) {}
+  explicit CsvRecords(const Scope& scope)
+      : TextFiles(scope), format_(FormatOf(scope)), parser_(format_) {}
 
  private:
-  enum Argument { kHeader = 3, kDelimiter, kHasQuotes, kMissing, kSelected, kDefaults };
+  enum Argument {
+    kHeader = 3,
+    kDelimiter,
+    kHasQuotes,
+    kMissing,
+    kSelected,
+    kDefaults
+  };
 
   static CsvFormat FormatOf(const Scope& scope) {
     const auto indices = [&](int argument) {
-      const auto* first = static_cast<const int64_t*>(scope.argument(argument).data());
-      return std::vector<int64_t>(first, first + scope.argument(argument).NumElements());
+      const auto* first =
+          static_cast<const int64_t*>(scope.argument(argument).data());
+      return std::vector<int64_t>(
+          first, first + scope.argument(argument).NumElements());
     };
     const size_t columns = scope.node->types.size();
-    const absl::Span<const int> rest = absl::MakeSpan(scope.node->arguments).subspan(kDefaults);
+    const absl::Span<const int> rest =
+        absl::MakeSpan(scope.node->arguments).subspan(kDefaults);
     return {StringsOf(scope.argument(kDelimiter))[0][0],
             scope.Int(kHasQuotes) != 0,
             StringsOf(scope.argument(kMissing))[0],
@@ -148,13 +174,18 @@ class CsvRecords final : public TextFiles {
   }
 
   absl::Status StartFile() override {
-    if (scope().Int(kHeader) == 0 || parser_.Read(&*stream_, -1).ok()) return absl::OkStatus();
+    if (scope().Int(kHeader) == 0 || parser_.Read(&*stream_, -1).ok())
+      return absl::OkStatus();
     return absl::InvalidArgumentError("Can't read header of file");
   }
 
-  absl::Status Allocate(int64_t rows, std::vector<Tensor>* columns) override { return parser_.Allocate(rows, columns); }
+  absl::Status Allocate(int64_t rows, std::vector<Tensor>* columns) override {
+    return parser_.Allocate(rows, columns);
+  }
 
-  absl::Status ReadRow(int64_t row) override { return parser_.Read(&*stream_, row); }
+  absl::Status ReadRow(int64_t row) override {
+    return parser_.Read(&*stream_, row);
+  }
 
   const CsvFormat format_;
   CsvParser parser_;

@@ -53,10 +53,14 @@ class Windows final : public UnaryOperator {
       return out->push_back(input_.held().back().Slice(0, 1));
     }
     if (size_ >= node().min_rows) {
-      const int64_t window_bytes = CappedProduct(1 + input_.held().front().Slice(0, 1).Bytes(), size_);
-      const int64_t wanted = inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
-      input_.Reach(wanted, /*stop_at_error=*/true, {0, wanted, demand.bytes, /*wait=*/false});
-      if (const Block first = FirstRows(wanted); first.ok() && IsStacked(first) && first.rows() >= span_) {
+      const int64_t window_bytes =
+          CappedProduct(1 + input_.held().front().Slice(0, 1).Bytes(), size_);
+      const int64_t wanted =
+          inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
+      input_.Reach(wanted, /*stop_at_error=*/true,
+                   {0, wanted, demand.bytes, /*wait=*/false});
+      if (const Block first = FirstRows(wanted);
+          first.ok() && IsStacked(first) && first.rows() >= span_) {
         return out->push_back(Many(first));
       }
     }
@@ -100,16 +104,21 @@ class Windows final : public UnaryOperator {
 
   // All whole windows of stacked rows.
   Block Many(const Block& rows) {
-    const int64_t count = 1 + (rows.rows() - span_) / shift_, run = stride_ == 1 ? size_ : 1;
+    const int64_t count = 1 + (rows.rows() - span_) / shift_,
+                  run = stride_ == 1 ? size_ : 1;
     std::vector<Column> windows;
     for (const Column& column : rows.columns()) {
-      absl::StatusOr<Tensor> stack = AllocateRows(RowAllocator(), column.dtype(), count, WithRows(size_, column.RowShape(0)));
+      absl::StatusOr<Tensor> stack =
+          AllocateRows(RowAllocator(), column.dtype(), count,
+                       WithRows(size_, column.RowShape(0)));
       if (!stack.ok()) return Block::Error(stack.status());
       const int64_t size = RowScalars(column.values());
       for (int64_t window = 0; window < count; ++window) {
         for (int64_t i = 0; i < size_; i += run) {
-          CopyScalars(column.values(), (column.first_row() + window * shift_ + i * stride_) * size, run * size,
-                      &*stack, (window * size_ + i) * size);
+          CopyScalars(
+              column.values(),
+              (column.first_row() + window * shift_ + i * stride_) * size,
+              run * size, &*stack, (window * size_ + i) * size);
         }
       }
       windows.push_back(Column::Stacked(*std::move(stack)));

@@ -29,8 +29,8 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
-        "//tensorflow/core/kernels/vectorized/common:settings",
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
+        "//tensorflow/core/kernels/vectorized/common:settings",
         "//tensorflow/core/kernels/vectorized/engine/operators:headers",
     ],
 )

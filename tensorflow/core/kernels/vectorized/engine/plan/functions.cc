@@ -15,8 +15,8 @@
 #include "tensorflow/core/framework/device.h"
 #include "tensorflow/core/framework/lookup_interface.h"
 #include "tensorflow/core/framework/node_def_util.h"
-#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -27,7 +27,8 @@ absl::StatusOr<std::vector<PlanGraph::Operand>> FunctionPlanner::Captured(
   ABSL_RETURN_IF_ERROR(graph_.library().LookUpOpDef(node.op(), &op));
   NameRangeMap inputs;
   ABSL_RETURN_IF_ERROR(NameRangesForNode(node, *op, &inputs, nullptr));
-  const std::string list = node.op() == kParseExampleDataset ? "dense_defaults" : inputs.count("other_arguments") > 0
+  const std::string list = node.op() == kParseExampleDataset ? "dense_defaults"
+                           : inputs.count("other_arguments") > 0
                                ? "other_arguments"
                                : absl::StrCat(name, "_other_arguments");
   DataTypeVector types;
@@ -126,7 +127,10 @@ absl::StatusOr<FunctionPlanner::Planned> FunctionPlanner::Plan(
     ABSL_RETURN_IF_ERROR(own.AddFunctionDef(parse));
     function.set_name(parse.signature().name());
   }
-  ABSL_ASSIGN_OR_RETURN(Planned planned, Make(node, name, own.num_functions() > 0 ? own : graph_.library(), function));
+  ABSL_ASSIGN_OR_RETURN(
+      Planned planned,
+      Make(node, name, own.num_functions() > 0 ? own : graph_.library(),
+           function));
   return planned_[{&node, name}] = std::move(planned);
 }
 

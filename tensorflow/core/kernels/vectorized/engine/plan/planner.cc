@@ -18,12 +18,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/dataset_metadata.pb.h"
+#include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/functions.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/level1.h"
-#include "tensorflow/core/kernels/vectorized/common/settings.h"
-#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/windows.h"
 
 namespace tensorflow {

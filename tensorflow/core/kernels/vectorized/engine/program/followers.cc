@@ -19,7 +19,8 @@ void FindFollowers(Program* program) {
   std::vector<bool> fixed(slots);
   std::fill_n(fixed.begin(), program->num_arguments, true);
   for (const Step& step : program->steps) {
-    bool is_fixed = step.controls.empty() && (step.kind == Step::Kind::kConstant || step.invariant);
+    bool is_fixed = step.controls.empty() &&
+                    (step.kind == Step::Kind::kConstant || step.invariant);
     for (const Step::Operand& input : step.inputs) {
       ++reads[input.slot];
       readers[input.slot] = &step;
@@ -31,13 +32,17 @@ void FindFollowers(Program* program) {
   for (const int slot : program->results) ++reads[slot];
 
   const auto may_join = [](const Step* step) {
-    return step != nullptr && step->info != nullptr && step->info->direct == rules::Floats &&
+    return step != nullptr && step->info != nullptr &&
+           step->info->direct == rules::Floats &&
            step->node->output_types[0] == DT_FLOAT;
   };
   for (Step& head : program->steps) {
-    for (const Step* last = &head; may_join(last) && !last->used[1] && reads[last->output] == 1;) {
+    for (const Step* last = &head;
+         may_join(last) && !last->used[1] && reads[last->output] == 1;) {
       const Step* next = readers[last->output];
-      if (!may_join(next) || next->inputs.size() != 2 || !next->controls.empty() || next->used[1]) break;
+      if (!may_join(next) || next->inputs.size() != 2 ||
+          !next->controls.empty() || next->used[1])
+        break;
       const int other = next->inputs[0].slot == last->output;
       const int slot = next->inputs[other].slot;
       if (!fixed[slot]) break;

@@ -244,7 +244,8 @@ class Frame::Runner {
                                                : column.Row(place));
     }
     ABSL_RETURN_IF_ERROR(CallStep(instance_, frame_.position_, caller_,
-                    absl::MakeSpan(arguments_), absl::MakeSpan(results_)));
+                                  absl::MakeSpan(arguments_),
+                                  absl::MakeSpan(results_)));
     if (Counter* counter = instance_.counter(frame_.position_)) {
       rules::DrawAgain(step, arguments_, counter, &results_[0]);
     }
@@ -277,7 +278,8 @@ class Frame::Runner {
     if (step.info != nullptr && frame_.bytes_ < limits_.total_bytes)
       one_thread.emplace(1);
     const OpInfo* const info = alike ? nullptr : step.info;
-    if (info != nullptr && info->direct != nullptr && ApplyRule(step, info->direct, rows, {})) {
+    if (info != nullptr && info->direct != nullptr &&
+        ApplyRule(step, info->direct, rows, {})) {
       return absl::OkStatus();
     }
     const bool by_rule = info != nullptr && count >= kMinRowsForRule &&
@@ -309,11 +311,13 @@ class Frame::Runner {
       }
     }
     return (uniform && ApplyRule(step, step.info->uniform, rows, results_)) ||
-           (step.info->ragged != nullptr && ApplyRule(step, step.info->ragged, rows, results_));
+           (step.info->ragged != nullptr &&
+            ApplyRule(step, step.info->ragged, rows, results_));
   }
 
   bool CutAndTryAgain(const Rows& rows, int64_t fit) {
-    rest_ = frame_.CutAt(RowAt(rows, std::max<int64_t>(fit, 1)), frame_.position_);
+    rest_ =
+        frame_.CutAt(RowAt(rows, std::max<int64_t>(fit, 1)), frame_.position_);
     return try_again_ = true;
   }
 
@@ -336,17 +340,21 @@ class Frame::Runner {
     return operands;
   }
 
-  bool ApplyRule(const Step& step, Rule rule, const Rows& rows, absl::Span<const Tensor> first) {
+  bool ApplyRule(const Step& step, Rule rule, const Rows& rows,
+                 absl::Span<const Tensor> first) {
     const int64_t count = frame_.Count(rows);
     const std::vector<Tensor> operands = OperandsOfFollowers(step);
-    RuleCall call({&step, program_.host.get(), caller_, instance_.counter(frame_.position_), operands},
+    RuleCall call({&step, program_.host.get(), caller_,
+                   instance_.counter(frame_.position_), operands},
                   count, inputs_, first, Allowance());
     if (!call.Run(rule)) {
-      return call.rows_that_fit() < count && CutAndTryAgain(rows, call.rows_that_fit());
+      return call.rows_that_fit() < count &&
+             CutAndTryAgain(rows, call.rows_that_fit());
     }
     // The steps up to the last that was computed then find their inputs dead.
     const int followers = call.followers_done();
-    const Step& last = followers == 0 ? step : *step.followers[followers - 1].step;
+    const Step& last =
+        followers == 0 ? step : *step.followers[followers - 1].step;
     for (int i = 0; i < step.num_outputs; ++i) {
       Give(last, i, rows, std::move(call.results()[i]));
     }

@@ -2,10 +2,10 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
-#include <cstdint>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -19,8 +19,8 @@
 #include "tensorflow/core/framework/function.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/framework/resource_mgr.h"
-#include "tensorflow/core/platform/random.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/platform/random.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -116,7 +116,8 @@ absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
     ABSL_ASSIGN_OR_RETURN(instance->own_[i],
                           program->host->MakeKernel(step.node));
     if (step.info == nullptr) continue;
-    uint64_t seed = step.def().attr().at("seed").i(), seed2 = step.def().attr().at("seed2").i();
+    uint64_t seed = step.def().attr().at("seed").i(),
+             seed2 = step.def().attr().at("seed2").i();
     if (seed == 0 && seed2 == 0) {
       seed = random::New64();
       seed2 = random::New64();

@@ -32,18 +32,21 @@ constexpr OpInfo Ragged(Rule rule) { return OpInfo().Ragged(rule); }
 constexpr OpInfo Moving(Inputs data, Rule rule = rules::Move) {
   return Direct(rule).Varying(data).Twin(rules::OnPositions);
 }
-constexpr OpInfo kReducing = OpInfo(rules::Reduce).Ragged(rules::ReduceWholeRows);
+constexpr OpInfo kReducing =
+    OpInfo(rules::Reduce).Ragged(rules::ReduceWholeRows);
 
 constexpr Family kFamilies[] = {
     {"EnsureShape ExpandDims PreventGradient Reshape Snapshot Squeeze "
      "StopGradient",
      OpInfo(rules::View).Direct(rules::Move)},
     {"Bitcast", OpInfo(rules::View)},
-    {"Rank Shape ShapeN Size", OpInfo(rules::OfShape, kAll).Ragged(rules::Shapes)},
+    {"Rank Shape ShapeN Size",
+     OpInfo(rules::OfShape, kAll).Ragged(rules::Shapes)},
     {"OnesLike ZerosLike", OnEachValue(rules::OfShape)},
     {"Assert", OpInfo(rules::Assert, kAll)},
 
-    {"Add AddV2 Div Mul RealDiv Sub", Elementwise(rules::Arithmetic).Direct(rules::Floats)},
+    {"Add AddV2 Div Mul RealDiv Sub",
+     Elementwise(rules::Arithmetic).Direct(rules::Floats)},
     {"Abs BitwiseAnd BitwiseOr BitwiseXor Ceil Equal Floor Greater "
      "GreaterEqual Invert IsFinite IsInf IsNan LeftShift Less LessEqual "
      "LogicalAnd LogicalNot LogicalOr Neg NotEqual PopulationCount RightShift "
@@ -88,16 +91,20 @@ constexpr Family kFamilies[] = {
     {"StringLower StringUpper", OnEachValue(rules::ChangeCase)},
     {"RegexReplace StaticRegexReplace", OnEachValue(rules::Replace)},
     {"StringSplit StringSplitV2", Ragged(rules::SplitStrings)},
-    {"StringNGrams UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode", Ragged(rules::OnSegments)},
+    {"StringNGrams UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode",
+     Ragged(rules::OnSegments)},
     {"OneHot", OnEachValue(rules::AnyRank).Unless(rules::HasInnerAxis)},
-    {"LookupTableFindV2", OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},
+    {"LookupTableFindV2",
+     OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},
     {"Fingerprint", OpInfo(rules::Batched)},
     {"All Any Prod Sum", kReducing.Unless(rules::TakesFloats)},
     {"Max Min", kReducing.Unless(rules::HasOddType)},
     {"Cumprod Cumsum Mean", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},
 
-    {"ResizeBilinear ResizeNearestNeighbor", OpInfo(rules::Batched).Direct(rules::Resize)},
-    {"AdjustContrastv2 AdjustHue AdjustSaturation", Direct(rules::AdjustColors)},
+    {"ResizeBilinear ResizeNearestNeighbor",
+     OpInfo(rules::Batched).Direct(rules::Resize)},
+    {"AdjustContrastv2 AdjustHue AdjustSaturation",
+     Direct(rules::AdjustColors)},
 
     {"RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal "
      "StatelessRandomNormalV2 StatelessRandomUniformFullIntV2 "
@@ -107,10 +114,13 @@ constexpr Family kFamilies[] = {
     {"StatelessRandomGetKeyCounter", OpInfo(rules::KeyAndCounter)},
     {"StatelessMultinomial", OpInfo(rules::Multinomial, Inputs::At(2))},
 
-    {"ParseTensor ParseTensorV1000", OpInfo(rules::AnyRank).Twin(rules::OnBatchesOfTensors)},
-    {"ParseExampleV2",
-     OpInfo(rules::ParseExample).Twin(rules::OnUsualExamples).Unless(rules::HasDenseSequence)},
-    {"ParseSequenceExampleV2", OpInfo(rules::ParseSequenceExample).Unless(rules::HasRaggedFeatures)},
+    {"ParseTensor ParseTensorV1000",
+     OpInfo(rules::AnyRank).Twin(rules::OnBatchesOfTensors)},
+    {"ParseExampleV2", OpInfo(rules::ParseExample)
+                           .Twin(rules::OnUsualExamples)
+                           .Unless(rules::HasDenseSequence)},
+    {"ParseSequenceExampleV2",
+     OpInfo(rules::ParseSequenceExample).Unless(rules::HasRaggedFeatures)},
 };
 
 // They are marked stateful so that they are never pruned, or because what they

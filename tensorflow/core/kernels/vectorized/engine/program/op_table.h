@@ -44,10 +44,18 @@ struct OpInfo {
   explicit constexpr OpInfo(Rule rule, Inputs varying = Inputs::At(0))
       : uniform(rule), varying(varying) {}
 
-  constexpr OpInfo Direct(Rule rule) const { return With(&OpInfo::direct, rule); }
-  constexpr OpInfo Ragged(Rule rule) const { return With(&OpInfo::ragged, rule); }
-  constexpr OpInfo Varying(Inputs inputs) const { return With(&OpInfo::varying, inputs); }
-  constexpr OpInfo Twin(void (*change)(NodeDef*)) const { return With(&OpInfo::twin, change); }
+  constexpr OpInfo Direct(Rule rule) const {
+    return With(&OpInfo::direct, rule);
+  }
+  constexpr OpInfo Ragged(Rule rule) const {
+    return With(&OpInfo::ragged, rule);
+  }
+  constexpr OpInfo Varying(Inputs inputs) const {
+    return With(&OpInfo::varying, inputs);
+  }
+  constexpr OpInfo Twin(void (*change)(NodeDef*)) const {
+    return With(&OpInfo::twin, change);
+  }
   constexpr OpInfo Unless(bool (*test)(const NodeProperties&)) const {
     return With(&OpInfo::unfit, test);
   }
@@ -66,7 +74,7 @@ struct OpInfo {
 
  private:
   template <typename T>
-  constexpr OpInfo With(T OpInfo::*field, T value) const {
+  constexpr OpInfo With(T OpInfo::* field, T value) const {
     OpInfo info = *this;
     info.*field = value;
     return info;

@@ -5,10 +5,10 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_PROGRAM_H_
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
-#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -66,7 +66,8 @@ struct Step {
   };
 
   // A later step that combines this one's result, or that of the follower
-  // before it, with a value that all rows share. Nothing else reads that result.
+  // before it, with a value that all rows share. Nothing else reads that
+  // result.
   struct Follower {
     const Step* step;
     int shared_input;

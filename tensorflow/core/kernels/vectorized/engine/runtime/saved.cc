@@ -32,8 +32,7 @@ Saved SaveColumn(const Column& column) {
                                     column.first_row() + column.rows()));
   } else {
     for (int64_t row = 0; row < column.rows(); ++row) {
-      saved.Put(absl::StrCat("row_", row),
-                column.RowView(row));
+      saved.Put(absl::StrCat("row_", row), column.RowView(row));
     }
   }
   return saved;

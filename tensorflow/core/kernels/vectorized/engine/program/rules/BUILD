@@ -7,16 +7,27 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "rules",
     srcs = [
-        "batched.cc", "composites.cc", "floats.cc", "images.cc", "indexing.cc", "lengths.cc", "route_cache.cc", "row_reader.cc", "text.cc",
+        "batched.cc",
+        "composites.cc",
         "elementwise.cc",
+        "floats.cc",
+        "images.cc",
+        "indexing.cc",
+        "lengths.cc",
         "movement.cc",
         "parsing.cc",
         "random.cc",
+        "route_cache.cc",
+        "row_reader.cc",
         "rule.cc",
+        "text.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
-        "//tensorflow/core:lib", "//tensorflow/core/kernels:ragged_tensor_variant", "@com_google_absl//absl/strings", "@com_google_absl//absl/synchronization",
+        "//tensorflow/core:lib",
+        "//tensorflow/core/kernels:ragged_tensor_variant",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/container:flat_hash_map",
         "@com_google_absl//absl/status:statusor",
@@ -24,27 +35,46 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
-        ":loops", "//tensorflow/core/kernels/vectorized/common:string_arena", "//tensorflow/core/kernels/vectorized/example:sequence_decoder", "//tensorflow/core/kernels/vectorized/text:csv",
+        ":loops",
         "//tensorflow/core/kernels/vectorized/common:settings",
+        "//tensorflow/core/kernels/vectorized/common:string_arena",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
+        "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
+        "//tensorflow/core/kernels/vectorized/text:csv",
     ],
 )
 
 vec_cc_library(
     name = "loops",
-    srcs = ["image_loops.cc", "loops.cc", "philox.cc", "routes.cc"],
-    hdrs = ["image_loops.h", "loops.h", "philox.h", "routes.h"],
+    srcs = [
+        "image_loops.cc",
+        "loops.cc",
+        "philox.cc",
+        "routes.cc",
+    ],
+    hdrs = [
+        "image_loops.h",
+        "loops.h",
+        "philox.h",
+        "routes.h",
+    ],
     # Neither flag changes a result: one keeps products and sums apart, and the
     # other lets a vector compute both sides of a choice.
-    copts = ["-O3", "-ffp-contract=off", "-fno-trapping-math"],
+    copts = [
+        "-O3",
+        "-ffp-contract=off",
+        "-fno-trapping-math",
+    ],
     deps = ["//tensorflow/core/kernels/vectorized/common:isa"],
 )
 
 vec_kernel_library(
     name = "headers",
     hdrs = [
-        "route_cache.h", "row_reader.h", "rule.h",
+        "route_cache.h",
+        "row_reader.h",
+        "rule.h",
         "rules.h",
     ],
     tf_deps = [
@@ -53,7 +83,11 @@ vec_kernel_library(
         "@com_google_absl//absl/types:span",
     ],
     deps = [
-        ":loops", "//tensorflow/core/kernels/vectorized/common:isa", "//tensorflow/core/kernels/vectorized/common:packing", "//tensorflow/core/kernels/vectorized/common:tensor_rows", "//tensorflow/core/kernels/vectorized/common:column",
+        ":loops",
+        "//tensorflow/core/kernels/vectorized/common:column",
+        "//tensorflow/core/kernels/vectorized/common:isa",
+        "//tensorflow/core/kernels/vectorized/common:packing",
+        "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
     ],
 )

@@ -49,11 +49,11 @@ bool Assert(RuleCall& call) {
 
 bool AnyRank(RuleCall& call) {
   // Other arguments would be broadcast against the rows.
-  if (call.op() == "Substr" && call.shape(1).dims() > 0)
-    return false;
+  if (call.op() == "Substr" && call.shape(1).dims() > 0) return false;
   std::vector<Tensor> inputs, outputs;
   return call.GetAll(&inputs) &&
-         call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/call.step().twin != nullptr) &&
+         call.Call(absl::MakeSpan(inputs), &outputs,
+                   /*twin=*/call.step().twin != nullptr) &&
          call.ReturnStacked(outputs);
 }
 

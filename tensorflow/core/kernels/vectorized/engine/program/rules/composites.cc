@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/framework/variant_encode_decode.h"
 #include "tensorflow/core/kernels/ragged_tensor_variant.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
-#include "absl/algorithm/container.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
 namespace tensorflow {
@@ -21,33 +21,42 @@ namespace rules {
 namespace {
 
 // Gives a result whose values are all the shared scalar of an input.
-std::optional<char*> AllocateFilled(RuleCall& call, const std::shared_ptr<const Packing>& packing, int input) {
+std::optional<char*> AllocateFilled(
+    RuleCall& call, const std::shared_ptr<const Packing>& packing, int input) {
   const Column& fill = call.column(input);
   if (!fill.shared() || fill.values().dims() > 0 || !packing->valid() ||
-      (fill.dtype() == DT_STRING && !call.Fits(1.0 * fill.Bytes() * packing->total()))) {
+      (fill.dtype() == DT_STRING &&
+       !call.Fits(1.0 * fill.Bytes() * packing->total()))) {
     return std::nullopt;
   }
   const std::optional<char*> out = call.Allocate(fill.dtype(), packing);
   if (out) {
     const Column& result = call.results().back();
-    Tensor all = result.loose() ? Reshaped(result.loose_row(0), {packing->total()}) : result.FlatView();
+    Tensor all = result.loose()
+                     ? Reshaped(result.loose_row(0), {packing->total()})
+                     : result.FlatView();
     FillRows(&fill.values(), &all, 0);
   }
   return out;
 }
 
 // Where each run of a row's values starts, and where the last ends.
-bool ReadSplits(const RowReader& partition, const RowReader* count, int64_t row, int64_t values, std::vector<int64_t>* splits) {
+bool ReadSplits(const RowReader& partition, const RowReader* count, int64_t row,
+                int64_t values, std::vector<int64_t>* splits) {
   splits->clear();
   if (count == nullptr) {
-    for (int64_t i = 0; i < partition.size(row); ++i) splits->push_back(partition.Int(row, i));
-    return !splits->empty() && splits->front() == 0 && splits->back() == values && absl::c_is_sorted(*splits);
+    for (int64_t i = 0; i < partition.size(row); ++i)
+      splits->push_back(partition.Int(row, i));
+    return !splits->empty() && splits->front() == 0 &&
+           splits->back() == values && absl::c_is_sorted(*splits);
   }
   const int64_t runs = count->Int(row);
-  if (partition.size(row) != values || runs < 0 || runs > values + (1 << 16)) return false;
+  if (partition.size(row) != values || runs < 0 || runs > values + (1 << 16))
+    return false;
   for (int64_t i = 0; i < values; ++i) {
     const int64_t id = partition.Int(row, i);
-    if (id < 0 || id >= runs || id + 1 < static_cast<int64_t>(splits->size())) return false;
+    if (id < 0 || id >= runs || id + 1 < static_cast<int64_t>(splits->size()))
+      return false;
     splits->resize(id + 1, i);
   }
   splits->resize(runs + 1, values);
@@ -63,13 +72,17 @@ bool InputsFit(const RuleCall& call) {
 }  // namespace
 
 bool SparseToDense(RuleCall& call) {
-  const RowReader indices(call.column(0)), shape(call.column(1)), values(call.column(2));
-  if (!indices.HasIntegers(2) || !shape.HasIntegers(1) || !shape.uniform() || !values.ok() || values.rank() != 1) return false;
+  const RowReader indices(call.column(0)), shape(call.column(1)),
+      values(call.column(2));
+  if (!indices.HasIntegers(2) || !shape.HasIntegers(1) || !shape.uniform() ||
+      !values.ok() || values.rank() != 1)
+    return false;
   const int rank = shape.size(0);
   auto packing = std::make_shared<Packing>(rank, call.rows());
   std::vector<int64_t> dims(rank);
   for (int64_t row = 0; row < call.rows(); ++row) {
-    if (indices.dims(row) != RowReader::Dims({values.size(row), rank})) return false;
+    if (indices.dims(row) != RowReader::Dims({values.size(row), rank}))
+      return false;
     for (int d = 0; d < rank; ++d) dims[d] = shape.Int(row, d);
     packing->Add(dims);
   }
@@ -79,12 +92,14 @@ bool SparseToDense(RuleCall& call) {
     for (int64_t i = 0, last = -1; i < values.size(row); ++i) {
       int64_t place = 0;
       for (int d = 0; d < rank; ++d) {
-        const int64_t index = indices.Int(row, i * rank + d), dim = packing->dims(row)[d];
+        const int64_t index = indices.Int(row, i * rank + d),
+                      dim = packing->dims(row)[d];
         if (index < 0 || index >= dim) return false;
         place = place * dim + index;
       }
       if (place <= std::exchange(last, place) ||
-          !call.Copy(values.dtype(), values.data(row) + i * values.width(), 1, to + place * values.width())) {
+          !call.Copy(values.dtype(), values.data(row) + i * values.width(), 1,
+                     to + place * values.width())) {
         return false;
       }
     }
@@ -94,31 +109,42 @@ bool SparseToDense(RuleCall& call) {
 
 bool RaggedToDense(RuleCall& call) {
   const auto& kinds = call.attr("row_partition_types").list().s();
-  const bool by_ids = kinds.size() == 2 && kinds[0] == "FIRST_DIM_SIZE" && kinds[1] == "VALUE_ROWIDS";
-  if ((!by_ids && (kinds.size() != 1 || kinds[0] != "ROW_SPLITS")) || !call.shared(0)) return false;
-  const RowReader values(call.column(1)), count(call.column(3)), partition(call.column(3 + by_ids));
-  if (!values.ok() || values.rank() != 1 || !partition.HasIntegers(1) || (by_ids && !count.HasIntegers(0))) return false;
+  const bool by_ids = kinds.size() == 2 && kinds[0] == "FIRST_DIM_SIZE" &&
+                      kinds[1] == "VALUE_ROWIDS";
+  if ((!by_ids && (kinds.size() != 1 || kinds[0] != "ROW_SPLITS")) ||
+      !call.shared(0))
+    return false;
+  const RowReader values(call.column(1)), count(call.column(3)),
+      partition(call.column(3 + by_ids));
+  if (!values.ok() || values.rank() != 1 || !partition.HasIntegers(1) ||
+      (by_ids && !count.HasIntegers(0)))
+    return false;
   std::vector<int64_t> wanted = Integers(call.column(0).values()), splits;
   if (wanted.size() != 2) wanted = {-1, -1};
   const auto read = [&](int64_t row) {
-    return ReadSplits(partition, by_ids ? &count : nullptr, row, values.size(row), &splits);
+    return ReadSplits(partition, by_ids ? &count : nullptr, row,
+                      values.size(row), &splits);
   };
   auto packing = std::make_shared<Packing>(2, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
     if (!read(row)) return false;
     int64_t longest = 0;
-    for (size_t i = 1; i < splits.size(); ++i) longest = std::max(longest, splits[i] - splits[i - 1]);
-    packing->Add({wanted[0] < 0 ? static_cast<int64_t>(splits.size()) - 1 : wanted[0],
-                  wanted[1] < 0 ? longest : wanted[1]});
+    for (size_t i = 1; i < splits.size(); ++i)
+      longest = std::max(longest, splits[i] - splits[i - 1]);
+    packing->Add(
+        {wanted[0] < 0 ? static_cast<int64_t>(splits.size()) - 1 : wanted[0],
+         wanted[1] < 0 ? longest : wanted[1]});
   }
   const std::optional<char*> out = AllocateFilled(call, packing, 2);
   for (int64_t row = 0; out && row < call.rows(); ++row) {
     read(row);
     const int64_t length = packing->dims(row)[1];
-    for (int64_t i = 0; i < std::min<int64_t>(packing->dims(row)[0], splits.size() - 1); ++i) {
-      if (!call.Copy(values.dtype(), values.data(row) + splits[i] * values.width(),
-                     std::min(length, splits[i + 1] - splits[i]),
-                     *out + (packing->start(row) + i * length) * values.width())) {
+    for (int64_t i = 0;
+         i < std::min<int64_t>(packing->dims(row)[0], splits.size() - 1); ++i) {
+      if (!call.Copy(
+              values.dtype(), values.data(row) + splits[i] * values.width(),
+              std::min(length, splits[i + 1] - splits[i]),
+              *out + (packing->start(row) + i * length) * values.width())) {
         return false;
       }
     }
@@ -129,12 +155,15 @@ bool RaggedToDense(RuleCall& call) {
 bool ToVariant(RuleCall& call) {
   const bool sparse = call.op() == "SerializeSparse";
   if (call.result_type() != DT_VARIANT || !InputsFit(call)) return false;
-  if (!sparse && (call.num_inputs() > 1 || call.attr("batched_input").b())) return false;
+  if (!sparse && (call.num_inputs() > 1 || call.attr("batched_input").b()))
+    return false;
   for (int i = 0; sparse && i < call.num_inputs(); ++i) {
     const RowReader rows(call.column(i));
     if (!rows.ok() || rows.rank() != (i == 0 ? 2 : 1)) return false;
   }
-  absl::StatusOr<Tensor> stack = AllocateRows(RowAllocator(), DT_VARIANT, call.rows(), sparse ? TensorShape({3}) : TensorShape());
+  absl::StatusOr<Tensor> stack =
+      AllocateRows(RowAllocator(), DT_VARIANT, call.rows(),
+                   sparse ? TensorShape({3}) : TensorShape());
   if (!stack.ok()) return false;
   auto* next = static_cast<Variant*>(stack->data());
   for (int64_t row = 0; row < call.rows(); ++row) {
@@ -146,7 +175,8 @@ bool ToVariant(RuleCall& call) {
       if (sparse) {
         *next++ = *std::move(part);
       } else {
-        *(next++)->emplace<RaggedTensorVariant>().mutable_values() = *std::move(part);
+        *(next++)->emplace<RaggedTensorVariant>().mutable_values() =
+            *std::move(part);
       }
     }
   }
@@ -155,13 +185,19 @@ bool ToVariant(RuleCall& call) {
 }
 
 bool FromVariant(RuleCall& call) {
-  if (call.step().num_outputs != 1 || call.attr("input_ragged_rank").i() > 0) return false;
+  if (call.step().num_outputs != 1 || call.attr("input_ragged_rank").i() > 0)
+    return false;
   std::vector<Tensor> rows;
   rows.reserve(call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
     const Tensor encoded = call.column(0).RowView(row);
-    const auto* ragged = encoded.dims() == 0 ? static_cast<const Variant*>(encoded.data())->get<RaggedTensorVariant>() : nullptr;
-    if (ragged == nullptr || ragged->ragged_rank() > 0 || ragged->values().dtype() != call.result_type()) return false;
+    const auto* ragged = encoded.dims() == 0
+                             ? static_cast<const Variant*>(encoded.data())
+                                   ->get<RaggedTensorVariant>()
+                             : nullptr;
+    if (ragged == nullptr || ragged->ragged_rank() > 0 ||
+        ragged->values().dtype() != call.result_type())
+      return false;
     rows.push_back(ragged->values());
   }
   call.Return(Column::Loose(std::move(rows)));

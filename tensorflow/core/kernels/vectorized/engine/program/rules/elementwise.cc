@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
-#include <limits>
-#include <memory>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -135,9 +135,10 @@ int ProbeLanes(const KernelHost& host) {
   return 0;
 }
 
-// Calls the kernel on `total` values of each input that is no scalar, `chunk` at
-// a time.
-std::optional<Tensor> CallInChunks(RuleCall& call, std::vector<Tensor> parts, int64_t total, int64_t chunk) {
+// Calls the kernel on `total` values of each input that is no scalar, `chunk`
+// at a time.
+std::optional<Tensor> CallInChunks(RuleCall& call, std::vector<Tensor> parts,
+                                   int64_t total, int64_t chunk) {
   std::vector<Tensor> outputs;
   if (chunk >= total) {
     if (!call.Call(absl::MakeSpan(parts), &outputs)) return std::nullopt;
@@ -169,7 +170,8 @@ struct Stretch {
 
 // Computes some stretches of `result`, with `chunk` values in each call.
 bool CallOnStretches(RuleCall& call, absl::Span<const Tensor> inputs,
-                     absl::Span<const Stretch> stretches, int64_t chunk, char* result) {
+                     absl::Span<const Stretch> stretches, int64_t chunk,
+                     char* result) {
   int64_t total = 0;
   for (const Stretch& each : stretches) total += each.count * each.rows;
   if (total == 0) return true;
@@ -177,8 +179,10 @@ bool CallOnStretches(RuleCall& call, absl::Span<const Tensor> inputs,
   const auto copy = [&](char* all, char* picked, bool back) {
     for (const auto& [begin, count, rows, size] : stretches) {
       char* first = all + begin * width;
-      back ? CopyStrided(picked, count * width, count * width, rows, first, size * width)
-           : CopyStrided(first, size * width, count * width, rows, picked, count * width);
+      back ? CopyStrided(picked, count * width, count * width, rows, first,
+                         size * width)
+           : CopyStrided(first, size * width, count * width, rows, picked,
+                         count * width);
       picked += count * rows * width;
     }
   };
@@ -187,10 +191,12 @@ bool CallOnStretches(RuleCall& call, absl::Span<const Tensor> inputs,
     if (part.dims() == 0) continue;
     Tensor values(RowAllocator(), part.dtype(), {total});
     if (!values.IsInitialized()) return false;
-    copy(static_cast<char*>(part.data()), static_cast<char*>(values.data()), /*back=*/false);
+    copy(static_cast<char*>(part.data()), static_cast<char*>(values.data()),
+         /*back=*/false);
     part = std::move(values);
   }
-  const std::optional<Tensor> done = CallInChunks(call, std::move(parts), total, chunk);
+  const std::optional<Tensor> done =
+      CallInChunks(call, std::move(parts), total, chunk);
   // Which NaN comes out depends on how the compiler unrolled the kernel's loop.
   if (!done || HoldsNan(*done)) return false;
   copy(result, static_cast<char*>(done->data()), /*back=*/true);
@@ -276,7 +282,8 @@ bool InLanes(RuleCall& call) {
     if (!IsConstant(call, i)) leader = i;
   }
   bool uniform = true;
-  for (int i = 0; i < call.num_inputs(); ++i) uniform &= call.column(i).Uniform();
+  for (int i = 0; i < call.num_inputs(); ++i)
+    uniform &= call.column(i).Uniform();
   if (!IsFloat(dtype)) return uniform ? Arithmetic(call) : OnValues(call);
   static const int float_lanes = ProbeLanes(*call.site().host);
   const int lanes = float_lanes * sizeof(float) / DataTypeSize(dtype);
@@ -290,26 +297,33 @@ bool InLanes(RuleCall& call) {
   std::optional<char*> result;
   if (uniform) {
     const int64_t size = ResultSize(call);
-    if (size == 0 || !call.GetAll(&inputs) || !Flatten(call, absl::MakeSpan(inputs))) return false;
+    if (size == 0 || !call.GetAll(&inputs) ||
+        !Flatten(call, absl::MakeSpan(inputs)))
+      return false;
     if (std::vector<Tensor> outputs; size % lanes == 0) {
-      return call.Call(absl::MakeSpan(inputs), &outputs) && !HoldsNan(outputs[0]) &&
-             call.ReturnFlat(outputs);
+      return call.Call(absl::MakeSpan(inputs), &outputs) &&
+             !HoldsNan(outputs[0]) && call.ReturnFlat(outputs);
     }
     divide(0, call.rows(), size);
     result = call.Allocate(dtype, call.first()[0].shape());
   } else {
     for (int i = 0; i < call.num_inputs(); ++i) {
-      if (i != leader && (!call.shared(i) || call.shape(i).dims() > 0)) return false;
-      const std::optional<Tensor> values = i == leader ? call.Flat(i) : call.column(i).values();
+      if (i != leader && (!call.shared(i) || call.shape(i).dims() > 0))
+        return false;
+      const std::optional<Tensor> values =
+          i == leader ? call.Flat(i) : call.column(i).values();
       if (!values) return false;
       inputs.push_back(*values);
     }
     const RowReader rows(call.column(leader));
     const std::shared_ptr<const Packing> packing = rows.Shapes();
-    for (int64_t row = 0; row < call.rows(); ++row) divide(packing->start(row), 1, packing->size(row));
+    for (int64_t row = 0; row < call.rows(); ++row)
+      divide(packing->start(row), 1, packing->size(row));
     result = call.Allocate(dtype, packing);
   }
-  return result && CallOnStretches(call, inputs, groups, std::numeric_limits<int64_t>::max(), *result) &&
+  return result &&
+         CallOnStretches(call, inputs, groups,
+                         std::numeric_limits<int64_t>::max(), *result) &&
          CallOnStretches(call, inputs, rests, lanes - 1, *result);
 }
 

@@ -25,7 +25,11 @@ constexpr int64_t kMaxChannels = 128;
 // Zero for a cast.
 char OperatorOf(const Step& step) {
   const std::string& name = step.def().op();
-  return name == "Cast" ? 0 : name == "Sub" ? '-' : name == "Mul" ? '*' : name[0] == 'A' ? '+' : '/';
+  return name == "Cast"   ? 0
+         : name == "Sub"  ? '-'
+         : name == "Mul"  ? '*'
+         : name[0] == 'A' ? '+'
+                          : '/';
 }
 
 // Whether a result has the shape of `rows`, and to broadcast `dims` to it is to
@@ -33,7 +37,8 @@ char OperatorOf(const Step& step) {
 bool Repeats(RowReader::Dims dims, const RowReader& rows, int64_t count) {
   if (static_cast<int>(dims.size()) > rows.rank()) return false;
   while (!dims.empty() && dims[0] == 1) dims.remove_prefix(1);
-  for (int64_t row = 0; !dims.empty() && row < (rows.uniform() ? 1 : count); ++row) {
+  for (int64_t row = 0; !dims.empty() && row < (rows.uniform() ? 1 : count);
+       ++row) {
     if (rows.dims(row).last(dims.size()) != dims) return false;
   }
   return true;
@@ -42,11 +47,14 @@ bool Repeats(RowReader::Dims dims, const RowReader& rows, int64_t count) {
 // Operations with a scalar, or with one value for each channel.
 class Chain {
  public:
-  bool Add(const Step& step, int shared_input, const Tensor& operand, const RowReader& rows, int64_t count) {
+  bool Add(const Step& step, int shared_input, const Tensor& operand,
+           const RowReader& rows, int64_t count) {
     const int64_t size = operand.NumElements();
     const auto* values = static_cast<const float*>(operand.data());
-    if (size == 0 || size > kMaxChannels || (size > 1 && period_ > 1 && size != period_) ||
-        !Repeats(operand.shape().dim_sizes(), rows, count) || HasNan(values, size)) {
+    if (size == 0 || size > kMaxChannels ||
+        (size > 1 && period_ > 1 && size != period_) ||
+        !Repeats(operand.shape().dim_sizes(), rows, count) ||
+        HasNan(values, size)) {
       return false;
     }
     period_ = std::max(period_, size);
@@ -59,7 +67,8 @@ class Chain {
     const int64_t tile = kTileValues / (8 * period_) * 8 * period_;
     const Isa isa = RuleIsa();
     for (Link& link : links_) {
-      while (link.values.size() > 1 && static_cast<int64_t>(link.values.size()) < std::min(tile, count)) {
+      while (link.values.size() > 1 &&
+             static_cast<int64_t>(link.values.size()) < std::min(tile, count)) {
         const size_t size = link.values.size();
         link.values.resize(2 * size);
         std::copy_n(link.values.begin(), size, link.values.begin() + size);
@@ -67,12 +76,17 @@ class Chain {
     }
     for (int64_t at = 0; at < count; at += tile) {
       const int64_t size = std::min(tile, count - at);
-      if (bytes) BytesToFloats(isa, reinterpret_cast<const uint8_t*>(from) + at, size, to + at);
-      const float* values = bytes ? to + at : reinterpret_cast<const float*>(from) + at;
+      if (bytes)
+        BytesToFloats(isa, reinterpret_cast<const uint8_t*>(from) + at, size,
+                      to + at);
+      const float* values =
+          bytes ? to + at : reinterpret_cast<const float*>(from) + at;
       for (const Link& link : links_) {
         FloatRows operands[2];
-        operands[link.shared_input] = {link.values.data(), 0, link.values.size() == 1};
-        operands[1 - link.shared_input] = {std::exchange(values, to + at), 0, false};
+        operands[link.shared_input] = {link.values.data(), 0,
+                                       link.values.size() == 1};
+        operands[1 - link.shared_input] = {std::exchange(values, to + at), 0,
+                                           false};
         CombineRows(isa, link.op, operands[0], operands[1], 1, size, to + at);
       }
     }
@@ -92,10 +106,12 @@ class Chain {
 // Gives a result with the shapes of an input, over that input if it may. Calls
 // `fill(row, rows, out)` for runs of rows whose values are consecutive.
 template <typename Fill>
-bool FillLike(RuleCall& call, int input, const RowReader& rows, bool at_once, Fill fill) {
+bool FillLike(RuleCall& call, int input, const RowReader& rows, bool at_once,
+              Fill fill) {
   const bool in_place = rows.dtype() == DT_FLOAT && call.Owns(input);
   std::optional<char*> result = nullptr;
-  in_place ? call.Return(call.column(input)) : void(result = call.AllocateLike(DT_FLOAT, rows));
+  in_place ? call.Return(call.column(input))
+           : void(result = call.AllocateLike(DT_FLOAT, rows));
   if (!result) return false;
   auto* out = reinterpret_cast<float*>(*result);
   const int64_t step = at_once ? call.rows() : 1;
@@ -110,19 +126,26 @@ bool RunChain(RuleCall& call, int input, const RowReader& rows, Chain chain) {
   int done = 0;
   for (const Tensor& operand : call.site().operands) {
     const Step::Follower& follower = call.step().followers[done];
-    if (!chain.Add(*follower.step, follower.shared_input, operand, rows, call.rows())) break;
+    if (!chain.Add(*follower.step, follower.shared_input, operand, rows,
+                   call.rows()))
+      break;
     ++done;
   }
   call.AlsoComputed(done);
-  return FillLike(call, input, rows, !call.column(input).loose(), [&](int64_t row, int64_t count, float* out) {
-    const int64_t last = row + count - 1;
-    chain.Run(rows.data(row), rows.dtype() == DT_UINT8,
-              (rows.data(last) - rows.data(row)) / rows.width() + rows.size(last), out);
-  });
+  return FillLike(
+      call, input, rows, !call.column(input).loose(),
+      [&](int64_t row, int64_t count, float* out) {
+        const int64_t last = row + count - 1;
+        chain.Run(
+            rows.data(row), rows.dtype() == DT_UINT8,
+            (rows.data(last) - rows.data(row)) / rows.width() + rows.size(last),
+            out);
+      });
 }
 
 // `other` has the shapes of `rows`, or one value for each row.
-bool RunPair(RuleCall& call, int input, const RowReader& rows, const RowReader& other) {
+bool RunPair(RuleCall& call, int input, const RowReader& rows,
+             const RowReader& other) {
   const bool regular = rows.regular() && other.regular();
   const bool scalar = other.uniform() && other.size(0) == 1;
   if (call.shared(input) || other.rank() > rows.rank()) return false;
@@ -131,17 +154,22 @@ bool RunPair(RuleCall& call, int input, const RowReader& rows, const RowReader& 
   }
   const bool dense = other.regular() && other.stride() > 0;
   for (int64_t row = 0; row < (other.regular() ? 1 : call.rows()); ++row) {
-    if (HasNan(other.data<float>(row), other.size(row) * (dense ? call.rows() : 1))) return false;
+    if (HasNan(other.data<float>(row),
+               other.size(row) * (dense ? call.rows() : 1)))
+      return false;
   }
-  return FillLike(call, input, rows, regular, [&](int64_t row, int64_t count, float* out) {
-    int64_t size = rows.size(row);
-    const bool flat = regular && other.stride() == rows.stride();
-    FloatRows operands[2];
-    operands[input] = {rows.data<float>(row), size, false};
-    operands[1 - input] = {other.data<float>(row), dense ? other.size(0) : 0, scalar && !flat};
-    if (flat) size *= std::exchange(count, 1);
-    CombineRows(RuleIsa(), OperatorOf(call.step()), operands[0], operands[1], count, size, out);
-  });
+  return FillLike(
+      call, input, rows, regular, [&](int64_t row, int64_t count, float* out) {
+        int64_t size = rows.size(row);
+        const bool flat = regular && other.stride() == rows.stride();
+        FloatRows operands[2];
+        operands[input] = {rows.data<float>(row), size, false};
+        operands[1 - input] = {other.data<float>(row),
+                               dense ? other.size(0) : 0, scalar && !flat};
+        if (flat) size *= std::exchange(count, 1);
+        CombineRows(RuleIsa(), OperatorOf(call.step()), operands[0],
+                    operands[1], count, size, out);
+      });
 }
 
 }  // namespace
@@ -153,12 +181,14 @@ bool Floats(RuleCall& call) {
     const RowReader bytes(call.column(0));
     return bytes.ok() && RunChain(call, 0, bytes, Chain());
   }
-  const RowReader inputs[] = {RowReader(call.column(0)), RowReader(call.column(1))};
+  const RowReader inputs[] = {RowReader(call.column(0)),
+                              RowReader(call.column(1))};
   if (!inputs[0].ok() || !inputs[1].ok()) return false;
   for (const int input : {0, 1}) {
     const int other = 1 - input;
     if (Chain chain; call.shared(other) &&
-        chain.Add(call.step(), other, call.column(other).values(), inputs[input], call.rows())) {
+                     chain.Add(call.step(), other, call.column(other).values(),
+                               inputs[input], call.rows())) {
       return RunChain(call, input, inputs[input], std::move(chain));
     }
   }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// The loops of the rules for images, over plain buffers. Each does stock's float
-// operations in stock's order.
+// The loops of the rules for images, over plain buffers. Each does stock's
+// float operations in stock's order.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_IMAGE_LOOPS_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_IMAGE_LOOPS_H_
@@ -19,18 +19,24 @@ struct Resizing {
   bool half_pixel_centers;
 };
 
-void ResizeBilinear(Isa isa, const Resizing& how, const uint8_t* image, float* out);
-void ResizeBilinear(Isa isa, const Resizing& how, const float* image, float* out);
+void ResizeBilinear(Isa isa, const Resizing& how, const uint8_t* image,
+                    float* out);
+void ResizeBilinear(Isa isa, const Resizing& how, const float* image,
+                    float* out);
 
 // `value_bytes` is the size of one channel.
-void ResizeNearest(const Resizing& how, int64_t value_bytes, const char* image, char* out);
+void ResizeNearest(const Resizing& how, int64_t value_bytes, const char* image,
+                   char* out);
 
-void AdjustContrast(Isa isa, const float* image, int64_t pixels, int64_t channels, float factor, float* out);
+void AdjustContrast(Isa isa, const float* image, int64_t pixels,
+                    int64_t channels, float factor, float* out);
 
-// For RGB pixels whose values are ordinary, and far from overflow. The hue turns
-// once at most.
-void AdjustSaturation(Isa isa, const float* image, int64_t pixels, float factor, float* out);
-void AdjustHue(Isa isa, const float* image, int64_t pixels, float turn, float* out);
+// For RGB pixels whose values are ordinary, and far from overflow. The hue
+// turns once at most.
+void AdjustSaturation(Isa isa, const float* image, int64_t pixels, float factor,
+                      float* out);
+void AdjustHue(Isa isa, const float* image, int64_t pixels, float turn,
+               float* out);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -26,8 +26,10 @@ constexpr float kMaxColor = 1e15;
 bool Resize(RuleCall& call) {
   const bool bilinear = call.op() == "ResizeBilinear";
   const RowReader images(call.column(0)), sizes(call.column(1));
-  const bool corners = call.attr("align_corners").b(), centers = call.attr("half_pixel_centers").b();
-  if (!images.ok() || images.rank() != 4 || !sizes.HasIntegers(1) || (corners && centers) ||
+  const bool corners = call.attr("align_corners").b(),
+             centers = call.attr("half_pixel_centers").b();
+  if (!images.ok() || images.rank() != 4 || !sizes.HasIntegers(1) ||
+      (corners && centers) ||
       (bilinear && images.dtype() != DT_UINT8 && images.dtype() != DT_FLOAT)) {
     return false;
   }
@@ -41,7 +43,8 @@ bool Resize(RuleCall& call) {
     }
     // Stock only casts an image that has its size already.
     if (bilinear && images.dtype() == DT_FLOAT &&
-        ((height == dims[1] && width == dims[2]) || HasNan(images.data<float>(row), images.size(row)))) {
+        ((height == dims[1] && width == dims[2]) ||
+         HasNan(images.data<float>(row), images.size(row)))) {
       return false;
     }
     packing->Add({dims[0], height, width, dims[3]});
@@ -49,16 +52,22 @@ bool Resize(RuleCall& call) {
   const std::optional<char*> out = call.Allocate(call.result_type(), packing);
   for (int64_t row = 0; out && row < call.rows(); ++row) {
     const RowReader::Dims dims = images.dims(row), sides = packing->dims(row);
-    const Resizing how{dims[1], dims[2], dims[3], sides[1], sides[2], corners, centers};
+    const Resizing how{dims[1],  dims[2], dims[3], sides[1],
+                       sides[2], corners, centers};
     for (int64_t i = 0; i < dims[0]; ++i) {
       const int64_t from = i * (images.size(row) / dims[0]);
-      const int64_t to = packing->start(row) + i * (packing->size(row) / dims[0]);
+      const int64_t to =
+          packing->start(row) + i * (packing->size(row) / dims[0]);
       if (!bilinear) {
-        ResizeNearest(how, images.width(), images.data(row) + from * images.width(), *out + to * images.width());
+        ResizeNearest(how, images.width(),
+                      images.data(row) + from * images.width(),
+                      *out + to * images.width());
       } else if (images.dtype() == DT_UINT8) {
-        ResizeBilinear(RuleIsa(), how, images.data<uint8_t>(row) + from, reinterpret_cast<float*>(*out) + to);
+        ResizeBilinear(RuleIsa(), how, images.data<uint8_t>(row) + from,
+                       reinterpret_cast<float*>(*out) + to);
       } else {
-        ResizeBilinear(RuleIsa(), how, images.data<float>(row) + from, reinterpret_cast<float*>(*out) + to);
+        ResizeBilinear(RuleIsa(), how, images.data<float>(row) + from,
+                       reinterpret_cast<float*>(*out) + to);
       }
     }
   }
@@ -66,15 +75,21 @@ bool Resize(RuleCall& call) {
 }
 
 bool AdjustColors(RuleCall& call) {
-  const bool contrast = call.op() == "AdjustContrastv2", hue = call.op() == "AdjustHue";
+  const bool contrast = call.op() == "AdjustContrastv2",
+             hue = call.op() == "AdjustHue";
   const RowReader images(call.column(0)), factors(call.column(1));
-  if (!images.ok() || images.dtype() != DT_FLOAT || images.rank() < 3 || !factors.ok() || factors.rank() != 0) return false;
+  if (!images.ok() || images.dtype() != DT_FLOAT || images.rank() < 3 ||
+      !factors.ok() || factors.rank() != 0)
+    return false;
   for (int64_t row = 0; row < call.rows(); ++row) {
     const float* values = images.data<float>(row);
     const int64_t size = images.size(row);
-    const bool usual = std::abs(*factors.data<float>(row)) <= (hue ? 1 : kMaxColor) && size > 0 &&
+    const bool usual =
+        std::abs(*factors.data<float>(row)) <= (hue ? 1 : kMaxColor) &&
+        size > 0 &&
         (contrast ? !HasNan(values, size)
-                  : images.dims(row).back() == 3 && AreOrdinary(values, size, kMaxColor));
+                  : images.dims(row).back() == 3 &&
+                        AreOrdinary(values, size, kMaxColor));
     if (!usual) return false;
   }
   const std::optional<char*> result = call.AllocateLike(DT_FLOAT, images);
@@ -84,12 +99,15 @@ bool AdjustColors(RuleCall& call) {
     const float* values = images.data<float>(row);
     const float factor = *factors.data<float>(row);
     if (!contrast) {
-      (hue ? AdjustHue : AdjustSaturation)(RuleIsa(), values, images.size(row) / 3, factor, out);
+      (hue ? AdjustHue : AdjustSaturation)(RuleIsa(), values,
+                                           images.size(row) / 3, factor, out);
       continue;
     }
     const RowReader::Dims dims = images.dims(row).last(3);
-    for (int64_t at = 0; at < images.size(row); at += dims[0] * dims[1] * dims[2]) {
-      AdjustContrast(RuleIsa(), values + at, dims[0] * dims[1], dims[2], factor, out + at);
+    for (int64_t at = 0; at < images.size(row);
+         at += dims[0] * dims[1] * dims[2]) {
+      AdjustContrast(RuleIsa(), values + at, dims[0] * dims[1], dims[2], factor,
+                     out + at);
     }
   }
   return true;

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <memory>
 #include <optional>
-#include <limits>
 #include <vector>
 
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
@@ -31,48 +31,57 @@ int64_t InnerSize(const RowReader& rows, int64_t row) {
 }
 
 // Whether it is `x[i]` or `x[i:j]`.
-bool SlicesFirstDimension(const RuleCall& call, const RowReader& rows, const RowReader& begin, const RowReader& end) {
+bool SlicesFirstDimension(const RuleCall& call, const RowReader& rows,
+                          const RowReader& begin, const RowReader& end) {
   const RowReader stride(call.column(3));
   const int64_t masks = call.attr("begin_mask").i() | call.attr("end_mask").i();
   const int64_t shrink = call.attr("shrink_axis_mask").i();
   const auto is_one = [](const RowReader& each) {
     return each.HasIntegers(1) && each.uniform() && each.size(0) == 1;
   };
-  return rows.ok() && rows.width() > 0 && rows.rank() > 0 && is_one(begin) && is_one(end) &&
-         is_one(stride) && call.shared(3) && stride.Int(0) == 1 &&
-         call.attr("ellipsis_mask").i() == 0 && call.attr("new_axis_mask").i() == 0 &&
-         masks >= 0 && shrink >= 0 && masks + shrink <= 1;
+  return rows.ok() && rows.width() > 0 && rows.rank() > 0 && is_one(begin) &&
+         is_one(end) && is_one(stride) && call.shared(3) &&
+         stride.Int(0) == 1 && call.attr("ellipsis_mask").i() == 0 &&
+         call.attr("new_axis_mask").i() == 0 && masks >= 0 && shrink >= 0 &&
+         masks + shrink <= 1;
 }
 
 template <typename T>
 void Pick(const char* from, const RowReader& indices, int64_t row, char* to) {
   for (int64_t i = 0, count = indices.size(row); i < count; ++i) {
-    std::memcpy(to + i * sizeof(T), from + indices.Int(row, i) * sizeof(T), sizeof(T));
+    std::memcpy(to + i * sizeof(T), from + indices.Int(row, i) * sizeof(T),
+                sizeof(T));
   }
 }
 
 }  // namespace
 
 bool StridedSlice(RuleCall& call) {
-  const RowReader rows(call.column(0)), begins(call.column(1)), ends(call.column(2));
-  if ((rows.ok() && rows.uniform() && AllShared(call, 1)) || !SlicesFirstDimension(call, rows, begins, ends)) {
+  const RowReader rows(call.column(0)), begins(call.column(1)),
+      ends(call.column(2));
+  if ((rows.ok() && rows.uniform() && AllShared(call, 1)) ||
+      !SlicesFirstDimension(call, rows, begins, ends)) {
     return Move(call);
   }
   const bool shrink = call.attr("shrink_axis_mask").i();
-  const bool from_start = call.attr("begin_mask").i(), to_end = call.attr("end_mask").i();
+  const bool from_start = call.attr("begin_mask").i(),
+             to_end = call.attr("end_mask").i();
   auto packing = std::make_shared<Packing>(rows.rank() - shrink, call.rows());
   std::vector<int64_t> starts(call.rows());
   bool whole = !shrink;
   for (int64_t row = 0; row < call.rows(); ++row) {
     const int64_t length = rows.dims(row)[0];
-    const auto place = [&](int64_t index) { return index < 0 ? index + length : index; };
+    const auto place = [&](int64_t index) {
+      return index < 0 ? index + length : index;
+    };
     int64_t begin = from_start ? 0 : place(begins.Int(row));
     if (shrink) {
       if (begin < 0 || begin >= length) return false;
       packing->Add(rows.dims(row).subspan(1));
     } else {
       begin = std::clamp<int64_t>(begin, 0, length);
-      const int64_t end = to_end ? length : std::clamp(place(ends.Int(row)), begin, length);
+      const int64_t end =
+          to_end ? length : std::clamp(place(ends.Int(row)), begin, length);
       packing->Add({end - begin}, rows.dims(row).subspan(1));
       whole &= end - begin == length;
     }
@@ -84,7 +93,8 @@ bool StridedSlice(RuleCall& call) {
   }
   const std::optional<char*> out = call.Allocate(rows.dtype(), packing);
   for (int64_t row = 0; out && row < call.rows(); ++row) {
-    if (!call.Copy(rows.dtype(), rows.data(row) + starts[row], packing->size(row),
+    if (!call.Copy(rows.dtype(), rows.data(row) + starts[row],
+                   packing->size(row),
                    *out + packing->start(row) * rows.width())) {
       return false;
     }
@@ -93,12 +103,15 @@ bool StridedSlice(RuleCall& call) {
 }
 
 bool Gather(RuleCall& call) {
-  const RowReader rows(call.column(0)), indices(call.column(1)), axis(call.column(2));
-  if (!rows.ok() || rows.width() == 0 || rows.rank() == 0 || !indices.ok() || !indices.HasIntegers(indices.rank()) ||
-      !axis.HasIntegers(0) || !call.shared(2) || axis.Int(0) != 0 || call.attr("batch_dims").i() != 0) {
+  const RowReader rows(call.column(0)), indices(call.column(1)),
+      axis(call.column(2));
+  if (!rows.ok() || rows.width() == 0 || rows.rank() == 0 || !indices.ok() ||
+      !indices.HasIntegers(indices.rank()) || !axis.HasIntegers(0) ||
+      !call.shared(2) || axis.Int(0) != 0 || call.attr("batch_dims").i() != 0) {
     return AllShared(call, 1) && Move(call);
   }
-  auto packing = std::make_shared<Packing>(indices.rank() + rows.rank() - 1, call.rows());
+  auto packing =
+      std::make_shared<Packing>(indices.rank() + rows.rank() - 1, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
     const uint64_t length = rows.dims(row)[0];
     if (length > std::numeric_limits<int32_t>::max()) return false;
@@ -112,11 +125,14 @@ bool Gather(RuleCall& call) {
     char* to = *out + packing->start(row) * rows.width();
     const int64_t inner = InnerSize(rows, row), bytes = inner * rows.width();
     if (bytes == 4 || bytes == 8) {
-      (bytes == 4 ? Pick<int32_t> : Pick<int64_t>)(rows.data(row), indices, row, to);
+      (bytes == 4 ? Pick<int32_t> : Pick<int64_t>)(rows.data(row), indices, row,
+                                                   to);
       continue;
     }
     for (int64_t i = 0; i < indices.size(row); ++i) {
-      if (!call.Copy(rows.dtype(), rows.data(row) + indices.Int(row, i) * bytes, inner, to + i * bytes)) return false;
+      if (!call.Copy(rows.dtype(), rows.data(row) + indices.Int(row, i) * bytes,
+                     inner, to + i * bytes))
+        return false;
     }
   }
   return out.has_value();

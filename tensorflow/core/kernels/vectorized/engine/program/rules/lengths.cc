@@ -7,10 +7,10 @@
 #include <functional>
 #include <limits>
 #include <memory>
-#include <optional>
-#include <utility>
 #include <numeric>
+#include <optional>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
@@ -23,12 +23,14 @@ namespace rules {
 namespace {
 
 // All values of an input as rows. It has the shapes of `packing`, or is scalar.
-std::optional<Column> ValuesAsRows(RuleCall& call, int input, const Packing& packing) {
+std::optional<Column> ValuesAsRows(RuleCall& call, int input,
+                                   const Packing& packing) {
   if (call.shared(input)) {
     if (call.shape(input).dims() > 0) return std::nullopt;
     return Column::Shared(call.column(input).values(), packing.total());
   }
-  if (!call.step().info->varying.Has(input, call.num_inputs())) return std::nullopt;
+  if (!call.step().info->varying.Has(input, call.num_inputs()))
+    return std::nullopt;
   const std::optional<Tensor> flat = call.Flat(input);
   if (!flat) return std::nullopt;
   const RowReader rows(call.column(input));
@@ -38,21 +40,26 @@ std::optional<Column> ValuesAsRows(RuleCall& call, int input, const Packing& pac
     }
     return Column::Stacked(*flat);
   }
-  absl::StatusOr<Tensor> spread = AllocateRows(RowAllocator(), rows.dtype(), packing.total(), {});
+  absl::StatusOr<Tensor> spread =
+      AllocateRows(RowAllocator(), rows.dtype(), packing.total(), {});
   if (!spread.ok() || rows.dtype() == DT_STRING) return std::nullopt;
   for (int64_t row = 0; row < call.rows(); ++row) {
-    CopyStrided(rows.data(row), 0, rows.width(), packing.size(row),
-                static_cast<char*>(spread->data()) + packing.start(row) * rows.width(), rows.width());
+    CopyStrided(
+        rows.data(row), 0, rows.width(), packing.size(row),
+        static_cast<char*>(spread->data()) + packing.start(row) * rows.width(),
+        rows.width());
   }
   return Column::Stacked(*std::move(spread));
 }
 
 template <typename T, typename Combine>
 bool Fold(RuleCall& call, const RowReader& rows, T start, Combine combine) {
-  const std::optional<char*> out = call.Allocate(rows.dtype(), call.first()[0].shape());
+  const std::optional<char*> out =
+      call.Allocate(rows.dtype(), call.first()[0].shape());
   for (int64_t row = 0; out && row < call.rows(); ++row) {
     const T* values = rows.data<T>(row);
-    reinterpret_cast<T*>(*out)[row] = std::accumulate(values, values + rows.size(row), start, combine);
+    reinterpret_cast<T*>(*out)[row] =
+        std::accumulate(values, values + rows.size(row), start, combine);
   }
   return out.has_value();
 }
@@ -61,17 +68,23 @@ template <typename T>
 bool FoldExtremes(RuleCall& call, const RowReader& rows) {
   using Limits = std::numeric_limits<T>;
   const T most = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (call.op() == "Min") return Fold<T>(call, rows, most, [](T a, T b) { return std::min(a, b); });
-  return Fold<T>(call, rows, Limits::has_infinity ? -most : Limits::lowest(), [](T a, T b) { return std::max(a, b); });
+  if (call.op() == "Min")
+    return Fold<T>(call, rows, most, [](T a, T b) { return std::min(a, b); });
+  return Fold<T>(call, rows, Limits::has_infinity ? -most : Limits::lowest(),
+                 [](T a, T b) { return std::max(a, b); });
 }
 
 }  // namespace
 
 bool OnValues(RuleCall& call) {
   int leader = 0;
-  while (leader < call.num_inputs() && (call.shared(leader) || call.column(leader).Uniform())) ++leader;
-  if (leader == call.num_inputs() || !RowReader(call.column(leader)).ok()) return false;
-  const std::shared_ptr<const Packing> packing = RowReader(call.column(leader)).Shapes();
+  while (leader < call.num_inputs() &&
+         (call.shared(leader) || call.column(leader).Uniform()))
+    ++leader;
+  if (leader == call.num_inputs() || !RowReader(call.column(leader)).ok())
+    return false;
+  const std::shared_ptr<const Packing> packing =
+      RowReader(call.column(leader)).Shapes();
   if (packing->total() == 0) return false;
   std::vector<Column> columns;
   std::vector<Tensor> value, first;
@@ -84,15 +97,20 @@ bool OnValues(RuleCall& call) {
     columns.push_back(*std::move(column));
   }
   const std::vector<Tensor> held = value;
-  if (!call.Call(absl::MakeSpan(value), &first) || !call.Fits(1.0 * HeldBytes(first) * packing->total())) return false;
+  if (!call.Call(absl::MakeSpan(value), &first) ||
+      !call.Fits(1.0 * HeldBytes(first) * packing->total()))
+    return false;
   std::vector<Column*> inputs;
   for (Column& column : columns) inputs.push_back(&column);
-  RuleCall on_values(call.site(), packing->total(), inputs, first, call.max_bytes());
+  RuleCall on_values(call.site(), packing->total(), inputs, first,
+                     call.max_bytes());
   if (!on_values.Run(call.step().info->uniform)) return false;
   const absl::StatusOr<Tensor> flat = std::move(on_values.results()[0]).Stack();
   if (!flat.ok()) return false;
-  call.Return(Column::Packed(*flat, first[0].dims() == 0 ? packing
-      : RowReader(call.column(leader)).Shapes(first[0].shape().dim_sizes())));
+  call.Return(Column::Packed(
+      *flat, first[0].dims() == 0 ? packing
+                                  : RowReader(call.column(leader))
+                                        .Shapes(first[0].shape().dim_sizes())));
   return true;
 }
 
@@ -104,12 +122,14 @@ bool Shapes(RuleCall& call) {
     const bool size = call.op() == "Size";
     const bool done = WithInteger(call.result_type(i), [&](auto zero) {
       using T = decltype(zero);
-      const std::optional<char*> out = call.Allocate(call.result_type(i), call.first()[i].shape());
+      const std::optional<char*> out =
+          call.Allocate(call.result_type(i), call.first()[i].shape());
       if (!out) return false;
       T* next = reinterpret_cast<T*>(*out);
       for (int64_t row = 0; row < call.rows(); ++row) {
         const int64_t count = rows.size(row);
-        for (const int64_t value : size ? RowReader::Dims(&count, 1) : rows.dims(row)) {
+        for (const int64_t value :
+             size ? RowReader::Dims(&count, 1) : rows.dims(row)) {
           if ((*next++ = value) != value) return false;
         }
       }
@@ -122,7 +142,9 @@ bool Shapes(RuleCall& call) {
 
 bool ReduceWholeRows(RuleCall& call) {
   const RowReader rows(call.column(0));
-  if (!rows.ok() || !call.shared(1) || call.shape(1).num_elements() != rows.rank()) return false;
+  if (!rows.ok() || !call.shared(1) ||
+      call.shape(1).num_elements() != rows.rank())
+    return false;
   if (rows.dtype() == DT_BOOL) {
     return call.op() == "All" ? Fold(call, rows, true, std::logical_and<>())
                               : Fold(call, rows, false, std::logical_or<>());
@@ -137,14 +159,17 @@ bool ReduceWholeRows(RuleCall& call) {
     // These wrap around.
     using Bits = std::make_unsigned_t<decltype(zero)>;
     if (call.op() == "Sum") return Fold(call, rows, Bits{0}, std::plus<>());
-    if (call.op() == "Prod") return Fold(call, rows, Bits{1}, std::multiplies<>());
+    if (call.op() == "Prod")
+      return Fold(call, rows, Bits{1}, std::multiplies<>());
     return FoldExtremes<decltype(zero)>(call, rows);
   });
 }
 
 bool Range(RuleCall& call) {
-  const RowReader start(call.column(0)), limit(call.column(1)), delta(call.column(2));
-  if (!start.HasIntegers(0) || !limit.HasIntegers(0) || !delta.HasIntegers(0)) return false;
+  const RowReader start(call.column(0)), limit(call.column(1)),
+      delta(call.column(2));
+  if (!start.HasIntegers(0) || !limit.HasIntegers(0) || !delta.HasIntegers(0))
+    return false;
   // Within this, no difference overflows.
   const int64_t bound = int64_t{1} << (8 * start.width() - 3);
   auto packing = std::make_shared<Packing>(1, call.rows());
@@ -158,13 +183,14 @@ bool Range(RuleCall& call) {
   }
   const std::optional<char*> out = call.Allocate(start.dtype(), packing);
   return out && WithInteger(start.dtype(), [&](auto zero) {
-    auto* next = reinterpret_cast<decltype(zero)*>(*out);
-    for (int64_t row = 0; row < call.rows(); ++row) {
-      const int64_t first = start.Int(row), step = delta.Int(row);
-      for (int64_t i = 0, count = packing->size(row); i < count; ++i) *next++ = first + i * step;
-    }
-    return true;
-  });
+           auto* next = reinterpret_cast<decltype(zero)*>(*out);
+           for (int64_t row = 0; row < call.rows(); ++row) {
+             const int64_t first = start.Int(row), step = delta.Int(row);
+             for (int64_t i = 0, count = packing->size(row); i < count; ++i)
+               *next++ = first + i * step;
+           }
+           return true;
+         });
 }
 
 bool Where(RuleCall& call) {
@@ -196,8 +222,11 @@ bool Where(RuleCall& call) {
 
 bool Bincount(RuleCall& call) {
   const RowReader ids(call.column(0)), bins(call.column(1));
-  if (!ids.HasIntegers(1) || !bins.HasIntegers(0) || !call.shared(2) || call.shape(2).num_elements() > 0) return false;
-  const bool binary = call.op() == "DenseBincount" && call.attr("binary_output").b();
+  if (!ids.HasIntegers(1) || !bins.HasIntegers(0) || !call.shared(2) ||
+      call.shape(2).num_elements() > 0)
+    return false;
+  const bool binary =
+      call.op() == "DenseBincount" && call.attr("binary_output").b();
   auto packing = std::make_shared<Packing>(1, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) packing->Add({bins.Int(row)});
   const auto count = [&](auto zero) {
@@ -217,7 +246,9 @@ bool Bincount(RuleCall& call) {
     }
     return true;
   };
-  return call.result_type() == DT_FLOAT ? count(0.0f) : WithInteger(call.result_type(), count);
+  return call.result_type() == DT_FLOAT
+             ? count(0.0f)
+             : WithInteger(call.result_type(), count);
 }
 
 }  // namespace rules

@@ -2,11 +2,11 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <limits>
-#include <algorithm>
 #include <type_traits>
 
 namespace tensorflow {
@@ -78,7 +78,8 @@ bool HasNan(const double* values, int64_t count) {
   return AnyNan(values, count);
 }
 
-void CombineRows(Isa isa, char op, FloatRows left, FloatRows right, int64_t rows, int64_t size, float* out) {
+void CombineRows(Isa isa, char op, FloatRows left, FloatRows right,
+                 int64_t rows, int64_t size, float* out) {
   RunWith(isa, [=] {
     switch (op) {
       case '+':

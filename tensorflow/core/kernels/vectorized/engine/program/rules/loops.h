@@ -14,7 +14,8 @@ namespace vectorized {
 
 // Whether all `count` values are finite and within `most`, and none is -0 or
 // denormal.
-bool AreOrdinary(const float* values, int64_t count, float most = std::numeric_limits<float>::max());
+bool AreOrdinary(const float* values, int64_t count,
+                 float most = std::numeric_limits<float>::max());
 bool AreOrdinary(const double* values, int64_t count);
 
 bool HasNan(const float* values, int64_t count);
@@ -38,7 +39,8 @@ struct FloatRows {
 };
 
 // `op` is one of + - * /. Not both operands are scalar. `out` may be either.
-void CombineRows(Isa isa, char op, FloatRows left, FloatRows right, int64_t rows, int64_t size, float* out);
+void CombineRows(Isa isa, char op, FloatRows left, FloatRows right,
+                 int64_t rows, int64_t size, float* out);
 
 void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out);
 

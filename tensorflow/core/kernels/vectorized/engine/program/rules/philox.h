@@ -15,7 +15,8 @@ inline constexpr int kPhiloxLanes = 8;
 
 // Writes the 4 words of each of `kPhiloxLanes` consecutive counters. Returns
 // false if `isa` has no such loop, or the first word of the counter overflows.
-bool PhiloxLanes(Isa isa, const uint32_t* key, const uint32_t* counter, uint32_t* out);
+bool PhiloxLanes(Isa isa, const uint32_t* key, const uint32_t* counter,
+                 uint32_t* out);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -5,20 +5,20 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <utility>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/philox.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 #include "tensorflow/core/lib/random/philox_random.h"
-#include "absl/strings/match.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/rules/philox.h"
 #include "tensorflow/core/lib/random/random_distributions.h"
 
 namespace tensorflow {
@@ -42,8 +42,8 @@ random::PhiloxRandom GeneratorOf(uint64_t seed, uint64_t seed2) {
   return {counter, key};
 }
 
-// How far a stateful op moves its counter for each number, and how far apart the
-// numbers of a truncated normal are.
+// How far a stateful op moves its counter for each number, and how far apart
+// the numbers of a truncated normal are.
 constexpr uint64_t kCountersPerNumber = 256;
 
 // Gives what a generator gives, computed several counters at a time.
@@ -60,7 +60,8 @@ class Lanes {
 
   ResultType operator()() {
     if (next_ == kPhiloxLanes) {
-      if (calls_ < 3 || !PhiloxLanes(isa_, &generator_.key()[0], &generator_.counter()[0], words_)) {
+      if (calls_ < 3 || !PhiloxLanes(isa_, &generator_.key()[0],
+                                     &generator_.counter()[0], words_)) {
         --calls_;
         return generator_();
       }
@@ -94,23 +95,30 @@ template <typename T, typename Next>
 void FillInGroups(const Drawing& drawing, int size, Next next) {
   T* const out = static_cast<T*>(drawing.out);
   int64_t at = 0;
-  for (; at + size <= drawing.count; at += size) std::copy_n(&next(at)[0], size, out + at);
-  if (at < drawing.count) std::copy_n(&next(at)[0], drawing.count - at, out + at);
+  for (; at + size <= drawing.count; at += size)
+    std::copy_n(&next(at)[0], size, out + at);
+  if (at < drawing.count)
+    std::copy_n(&next(at)[0], drawing.count - at, out + at);
 }
 
 template <typename Distribution>
 void FillFrom(const Drawing& drawing, Distribution distribution) {
   constexpr int kSize = Distribution::kResultElementCount;
-  Lanes lanes(drawing.isa, drawing.generator, (drawing.count + kSize - 1) / kSize);
-  FillInGroups<typename Distribution::ResultElementType>(drawing, kSize, [&](int64_t) { return distribution(&lanes); });
+  Lanes lanes(drawing.isa, drawing.generator,
+              (drawing.count + kSize - 1) / kSize);
+  FillInGroups<typename Distribution::ResultElementType>(
+      drawing, kSize, [&](int64_t) { return distribution(&lanes); });
 }
 
 template <template <typename, typename> typename Distribution, typename T>
-void Fill(const Drawing& drawing) { FillFrom(drawing, Distribution<Lanes, T>()); }
+void Fill(const Drawing& drawing) {
+  FillFrom(drawing, Distribution<Lanes, T>());
+}
 
 template <typename T>
 void FillBetween(const Drawing& drawing) {
-  FillFrom(drawing, random::UniformDistribution<Lanes, T>(drawing.low, drawing.high));
+  FillFrom(drawing,
+           random::UniformDistribution<Lanes, T>(drawing.low, drawing.high));
 }
 
 template <typename T>
@@ -129,19 +137,26 @@ using Filler = void (*)(const Drawing&);
 
 // Null if we do not draw that.
 Filler FillerOf(const NodeProperties& node) {
-  const auto is = [&](const char* part) { return absl::StrContains(node.node_def.op(), part); };
+  const auto is = [&](const char* part) {
+    return absl::StrContains(node.node_def.op(), part);
+  };
   const DataType dtype = node.output_types[0];
   if (is("FullInt")) {
-    return DataTypeSize(dtype) == 4 ? Fill<random::UniformFullIntDistribution, uint32_t>
-                                    : Fill<random::UniformFullIntDistribution, uint64_t>;
+    return DataTypeSize(dtype) == 4
+               ? Fill<random::UniformFullIntDistribution, uint32_t>
+               : Fill<random::UniformFullIntDistribution, uint64_t>;
   }
   if (dtype == DT_INT32) return FillBetween<int32_t>;
   if (dtype == DT_INT64) return FillBetween<int64_t>;
   const auto of_floats = [&](auto zero) -> Filler {
     using T = decltype(zero);
-    return is("Truncated") ? FillTruncated<T> : is("Normal") ? Fill<random::NormalDistribution, T> : Fill<random::UniformDistribution, T>;
+    return is("Truncated") ? FillTruncated<T>
+           : is("Normal")  ? Fill<random::NormalDistribution, T>
+                           : Fill<random::UniformDistribution, T>;
   };
-  return dtype == DT_FLOAT ? of_floats(0.0f) : dtype == DT_DOUBLE ? of_floats(0.0) : nullptr;
+  return dtype == DT_FLOAT    ? of_floats(0.0f)
+         : dtype == DT_DOUBLE ? of_floats(0.0)
+                              : nullptr;
 }
 
 // The generator for the next `count` numbers.
@@ -160,12 +175,15 @@ random::PhiloxRandom FromWords(const uint64_t* key, const uint64_t* counter) {
 }
 
 // Whether all rows have the key, counter and algorithm of a stateless op.
-bool HasPhiloxState(const RuleCall& call, const RowReader& keys, const RowReader& counters) {
+bool HasPhiloxState(const RuleCall& call, const RowReader& keys,
+                    const RowReader& counters) {
   constexpr int kPhilox = 1, kAutomatic = 3;
   const RowReader algorithm(call.column(3));
-  return keys.ok() && keys.uniform() && keys.dims(0) == RowReader::Dims({1}) && counters.ok() &&
-         counters.uniform() && counters.dims(0) == RowReader::Dims({2}) && call.shared(3) &&
-         algorithm.HasIntegers(0) && (algorithm.Int(0) == kPhilox || algorithm.Int(0) == kAutomatic);
+  return keys.ok() && keys.uniform() && keys.dims(0) == RowReader::Dims({1}) &&
+         counters.ok() && counters.uniform() &&
+         counters.dims(0) == RowReader::Dims({2}) && call.shared(3) &&
+         algorithm.HasIntegers(0) &&
+         (algorithm.Int(0) == kPhilox || algorithm.Int(0) == kAutomatic);
 }
 
 }  // namespace
@@ -175,9 +193,11 @@ bool Draw(RuleCall& call) {
   const int count = call.num_inputs();
   const bool bounded = count == (counter ? 3 : 6);
   // Those that the op does not have are not read.
-  const RowReader shapes(call.column(0)), keys(call.column(counter ? 0 : 1)), counters(call.column(counter ? 0 : 2)),
+  const RowReader shapes(call.column(0)), keys(call.column(counter ? 0 : 1)),
+      counters(call.column(counter ? 0 : 2)),
       low(call.column(bounded ? count - 2 : 0)), high(call.column(count - 1));
-  if (!shapes.HasIntegers(1) || !shapes.uniform() || (bounded && (!low.HasIntegers(0) || !high.HasIntegers(0))) ||
+  if (!shapes.HasIntegers(1) || !shapes.uniform() ||
+      (bounded && (!low.HasIntegers(0) || !high.HasIntegers(0))) ||
       (counter == nullptr && !HasPhiloxState(call, keys, counters))) {
     return false;
   }
@@ -192,9 +212,17 @@ bool Draw(RuleCall& call) {
   if (!out) return false;
   const Filler fill = FillerOf(*call.step().node);
   const int64_t width = DataTypeSize(call.result_type());
-  Drawing drawing{RuleIsa(), counter ? Reserve(counter, packing->total()) : random::PhiloxRandom(), 0, 0, 0, nullptr};
+  Drawing drawing{
+      RuleIsa(),
+      counter ? Reserve(counter, packing->total()) : random::PhiloxRandom(),
+      0,
+      0,
+      0,
+      nullptr};
   for (int64_t row = 0; row < call.rows(); ++row) {
-    if (counter == nullptr) drawing.generator = FromWords(keys.data<uint64_t>(row), counters.data<uint64_t>(row));
+    if (counter == nullptr)
+      drawing.generator =
+          FromWords(keys.data<uint64_t>(row), counters.data<uint64_t>(row));
     if (bounded) {
       drawing.low = low.Int(row);
       drawing.high = high.Int(row);
@@ -207,26 +235,39 @@ bool Draw(RuleCall& call) {
   return true;
 }
 
-void DrawAgain(const Step& step, absl::Span<const Tensor> inputs, Counter* counter, Tensor* result) {
+void DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
+               Counter* counter, Tensor* result) {
   const int64_t count = result->NumElements();
-  const auto bound = [&](size_t input) { return input < inputs.size() ? Integers(inputs[input])[0] : 0; };
-  FillerOf(*step.node)({RuleIsa(), Reserve(counter, count), count, bound(1), bound(2), result->data()});
+  const auto bound = [&](size_t input) {
+    return input < inputs.size() ? Integers(inputs[input])[0] : 0;
+  };
+  FillerOf (*step.node)({RuleIsa(), Reserve(counter, count), count, bound(1),
+                         bound(2), result->data()});
 }
 
 bool KeyAndCounter(RuleCall& call) {
   const RowReader seeds(call.column(0));
   std::optional<char*> keys, counters;
-  if (!(keys = call.Allocate(DT_UINT64, TensorShape({1}))) || !(counters = call.Allocate(DT_UINT64, TensorShape({2})))) return false;
+  if (!(keys = call.Allocate(DT_UINT64, TensorShape({1}))) ||
+      !(counters = call.Allocate(DT_UINT64, TensorShape({2}))))
+    return false;
   for (int64_t row = 0; row < call.rows(); ++row) {
-    const random::PhiloxRandom generator = GeneratorOf(seeds.Int(row, 0), seeds.Int(row, 1));
-    const auto join = [](const auto& words, int i) { return words[i] | uint64_t{words[i + 1]} << 32; };
+    const random::PhiloxRandom generator =
+        GeneratorOf(seeds.Int(row, 0), seeds.Int(row, 1));
+    const auto join = [](const auto& words, int i) {
+      return words[i] | uint64_t{words[i + 1]} << 32;
+    };
     reinterpret_cast<uint64_t*>(*keys)[row] = join(generator.key(), 0);
-    for (const int i : {0, 1}) reinterpret_cast<uint64_t*>(*counters)[2 * row + i] = join(generator.counter(), 2 * i);
+    for (const int i : {0, 1})
+      reinterpret_cast<uint64_t*>(*counters)[2 * row + i] =
+          join(generator.counter(), 2 * i);
   }
   return true;
 }
 
-bool DrawsOddType(const NodeProperties& node) { return FillerOf(node) == nullptr; }
+bool DrawsOddType(const NodeProperties& node) {
+  return FillerOf(node) == nullptr;
+}
 
 // One sample of shared classes, which is how `sample_from_datasets` picks.
 bool Multinomial(RuleCall& call) {

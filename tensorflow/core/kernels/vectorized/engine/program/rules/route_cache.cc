@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <memory>
 #include <numeric>
 #include <optional>
 #include <utility>
-#include <limits>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -48,23 +48,29 @@ bool IsData(const RuleCall& call, int input) {
 }
 
 // Appends all that tells the route of a row.
-bool Describe(const RuleCall& call, int input, const RowReader& rows, int64_t row, int64_t max_values, Key* key) {
+bool Describe(const RuleCall& call, int input, const RowReader& rows,
+              int64_t row, int64_t max_values, Key* key) {
   key->push_back(rows.rank());
   for (const int64_t dim : rows.dims(row)) key->push_back(dim);
   if (IsData(call, input)) return true;
-  if (rows.size(row) > max_values || !rows.HasIntegers(rows.rank())) return false;
+  if (rows.size(row) > max_values || !rows.HasIntegers(rows.rank()))
+    return false;
   for (int64_t i = 0; i < rows.size(row); ++i) key->push_back(rows.Int(row, i));
   return true;
 }
 
-// Null if the row fails, or has not been seen enough. Adds to `*cost` either way.
-std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row, int64_t sightings, int64_t* cost) {
+// Null if the row fails, or has not been seen enough. Adds to `*cost` either
+// way.
+std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row,
+                                    int64_t sightings, int64_t* cost) {
   const bool view = call.step().twin == nullptr;
   int64_t values = 0;
-  for (int i = 0; i < call.num_inputs(); ++i) values += call.column(i).RowShape(row).num_elements();
+  for (int i = 0; i < call.num_inputs(); ++i)
+    values += call.column(i).RowShape(row).num_elements();
   const auto too_large = [&] {
-    return values > (view ? std::numeric_limits<int32_t>::max()
-                          : std::min(kMaxTracedValues, sightings * kValuesPerSighting));
+    return values >
+           (view ? std::numeric_limits<int32_t>::max()
+                 : std::min(kMaxTracedValues, sightings * kValuesPerSighting));
   };
   if (too_large()) return nullptr;
   // Only the kernel for the real type knows whether it takes that.
@@ -85,7 +91,8 @@ std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row, int64_t sightin
     if (!view) values += output.NumElements();
   }
   if (view) {
-    routes->front().runs = {{0, 0, 0, static_cast<int32_t>(outputs[0].NumElements()), {}, {}}};
+    routes->front().runs = {
+        {0, 0, 0, static_cast<int32_t>(outputs[0].NumElements()), {}, {}}};
     return routes;
   }
   if (values > kMaxTracedValues) return nullptr;
@@ -101,11 +108,13 @@ std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row, int64_t sightin
     std::iota(first, first + inputs[i].NumElements(), starts.back());
     next += inputs[i].NumElements();
   }
-  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true)) return nullptr;
+  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true))
+    return nullptr;
   for (size_t i = 0; i < outputs.size(); ++i) {
     Route& route = (*routes)[i];
     if (outputs[i].shape() != route.shape ||
-        !TraceRuns(static_cast<const int32_t*>(outputs[i].data()), outputs[i].NumElements(), starts,
+        !TraceRuns(static_cast<const int32_t*>(outputs[i].data()),
+                   outputs[i].NumElements(), starts,
                    kCacheBytes / 2 / sizeof(Run), &route.runs)) {
       *cost += kCacheBytes / 4;
       return nullptr;
@@ -115,36 +124,43 @@ std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row, int64_t sightin
   return routes;
 }
 
-const Routes* LookUp(RuleCall& call, RouteCache& cache, const Key& key, int64_t row, int64_t rows) {
+const Routes* LookUp(RuleCall& call, RouteCache& cache, const Key& key,
+                     int64_t row, int64_t rows) {
   {
     absl::ReaderMutexLock lock(cache.mu);
     const auto known = cache.entries.find(key);
-    if (known != cache.entries.end() && known->second.routes) return known->second.routes.get();
+    if (known != cache.entries.end() && known->second.routes)
+      return known->second.routes.get();
     if (cache.bytes > kCacheBytes) return nullptr;
   }
   absl::MutexLock lock(cache.mu);
   const auto [place, is_new] = cache.entries.try_emplace(key);
   RouteCache::Entry& entry = place->second;
   if (is_new) cache.bytes += sizeof(*place) + key.size() * sizeof(key[0]);
-  if (entry.routes == nullptr) entry.routes = Trace(call, row, entry.sightings += rows, &cache.bytes);
+  if (entry.routes == nullptr)
+    entry.routes = Trace(call, row, entry.sightings += rows, &cache.bytes);
   return entry.routes.get();
 }
 
 }  // namespace
 
-bool FindRoutes(RuleCall& call, const std::deque<RowReader>& inputs, RoutesOfRows* found) {
+bool FindRoutes(RuleCall& call, const std::deque<RowReader>& inputs,
+                RoutesOfRows* found) {
   found->owner = call.step().rule_memo.Get();
   if (found->owner == nullptr) {
     call.step().rule_memo.Set(found->owner = std::make_shared<RouteCache>());
   }
-  auto& cache = *static_cast<RouteCache*>(const_cast<void*>(found->owner.get()));
+  auto& cache =
+      *static_cast<RouteCache*>(const_cast<void*>(found->owner.get()));
 
   // What is the same for all rows comes first.
   Key key, last;
   absl::InlinedVector<int, 4> varying;
   for (int i = 0; i < call.num_inputs(); ++i) {
-    if (IsData(call, i) ? inputs[i].uniform() : call.shared(i) || call.rows() == 1) {
-      if (!Describe(call, i, inputs[i], 0, kMaxSharedArgumentValues, &key)) return false;
+    if (IsData(call, i) ? inputs[i].uniform()
+                        : call.shared(i) || call.rows() == 1) {
+      if (!Describe(call, i, inputs[i], 0, kMaxSharedArgumentValues, &key))
+        return false;
     } else {
       key.push_back(-1);
       varying.push_back(i);
@@ -158,10 +174,13 @@ bool FindRoutes(RuleCall& call, const std::deque<RowReader>& inputs, RoutesOfRow
   for (int64_t row = 0; row < count; ++row) {
     key.resize(common);
     for (const int i : varying) {
-      if (!Describe(call, i, inputs[i], row, kMaxArgumentValues, &key)) return false;
+      if (!Describe(call, i, inputs[i], row, kMaxArgumentValues, &key))
+        return false;
     }
-    const Routes* routes = row > 0 && key == last ? found->rows.back()
-                                                  : LookUp(call, cache, key, row, call.rows() / count);
+    const Routes* routes =
+        row > 0 && key == last
+            ? found->rows.back()
+            : LookUp(call, cache, key, row, call.rows() / count);
     if (routes == nullptr) return false;
     found->rows.push_back(routes);
     same &= routes == found->rows[0];

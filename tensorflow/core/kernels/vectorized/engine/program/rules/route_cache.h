@@ -30,7 +30,9 @@ struct Route {
 using Routes = std::vector<Route>;
 
 struct RoutesOfRows {
-  const Routes& of(int64_t row) const { return *rows[rows.size() > 1 ? row : 0]; }
+  const Routes& of(int64_t row) const {
+    return *rows[rows.size() > 1 ? row : 0];
+  }
 
   // Only one, if all rows have the same.
   std::vector<const Routes*> rows;
@@ -38,7 +40,8 @@ struct RoutesOfRows {
 };
 
 // Returns false if some row fails, or is not worth tracing.
-bool FindRoutes(RuleCall& call, const std::deque<RowReader>& inputs, RoutesOfRows* found);
+bool FindRoutes(RuleCall& call, const std::deque<RowReader>& inputs,
+                RoutesOfRows* found);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -21,7 +21,8 @@ struct Run {
     int64_t to_step = 0;
 
     bool operator==(const Loop& other) const {
-      return count == other.count && from_step == other.from_step && to_step == other.to_step;
+      return count == other.count && from_step == other.from_step &&
+             to_step == other.to_step;
     }
   };
 
@@ -34,10 +35,11 @@ struct Run {
 };
 
 // `positions` has the position of each value. Those of input `i` begin at
-// `starts[i]`, after a gap, and 0 is padding. Returns false if it takes more than
-// `max_runs`.
-bool TraceRuns(const int32_t* positions, int32_t count, const std::vector<int32_t>& starts,
-               int64_t max_runs, std::vector<Run>* runs);
+// `starts[i]`, after a gap, and 0 is padding. Returns false if it takes more
+// than `max_runs`.
+bool TraceRuns(const int32_t* positions, int32_t count,
+               const std::vector<int32_t>& starts, int64_t max_runs,
+               std::vector<Run>* runs);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -9,13 +9,17 @@ namespace tensorflow {
 namespace vectorized {
 
 RowReader::RowReader(const Column& column)
-    : rows_(column.rows()), dtype_(column.dtype()), width_(ScalarWidth(dtype_)), ok_(HasPlainValues(dtype_)) {
+    : rows_(column.rows()),
+      dtype_(column.dtype()),
+      width_(ScalarWidth(dtype_)),
+      ok_(HasPlainValues(dtype_)) {
   if (column.packed()) {
     base_ = static_cast<const char*>(column.values().data());
     packing_ = &column.packing();
     first_ = column.first_row();
   } else if (column.loose() && column.rows() > 1) {
-    packing_ = &loose_shapes_.emplace(column.loose_row(0).dims(), column.rows());
+    packing_ =
+        &loose_shapes_.emplace(column.loose_row(0).dims(), column.rows());
     loose_.reserve(column.rows());
     for (int64_t row = 0; ok_ && row < column.rows(); ++row) {
       const Tensor& values = column.loose_row(row);
@@ -25,8 +29,10 @@ RowReader::RowReader(const Column& column)
     }
     ok_ &= packing_->valid();
   } else {
-    const Tensor& values = column.loose() ? column.loose_row(0) : column.values();
-    for (int d = column.stacked(); d < values.dims(); ++d) dims_.push_back(values.dim_size(d));
+    const Tensor& values =
+        column.loose() ? column.loose_row(0) : column.values();
+    for (int d = column.stacked(); d < values.dims(); ++d)
+      dims_.push_back(values.dim_size(d));
     size_ = column.stacked() ? RowScalars(values) : values.NumElements();
     stride_ = column.shared() ? 0 : size_ * width_;
     base_ = static_cast<const char*>(column.RowData(0));

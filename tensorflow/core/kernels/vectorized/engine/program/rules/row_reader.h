@@ -39,14 +39,19 @@ class RowReader {
   int64_t width() const { return width_; }
   int rank() const { return regular() ? dims_.size() : packing_->rank(); }
 
-  Dims dims(int64_t row) const { return regular() ? Dims(dims_) : packing_->dims(first_ + row); }
-  int64_t size(int64_t row) const { return regular() ? size_ : packing_->size(first_ + row); }
+  Dims dims(int64_t row) const {
+    return regular() ? Dims(dims_) : packing_->dims(first_ + row);
+  }
+  int64_t size(int64_t row) const {
+    return regular() ? size_ : packing_->size(first_ + row);
+  }
 
   template <typename T = char>
   const T* data(int64_t row) const {
-    const char* bytes = regular()        ? base_ + row * stride_
-                        : loose_.empty() ? base_ + packing_->start(first_ + row) * width_
-                                         : loose_[row];
+    const char* bytes = regular() ? base_ + row * stride_
+                        : loose_.empty()
+                            ? base_ + packing_->start(first_ + row) * width_
+                            : loose_[row];
     return reinterpret_cast<const T*>(bytes);
   }
 
@@ -55,7 +60,8 @@ class RowReader {
 
   // Whether the rows are int32 or int64 and have this rank, and one such value.
   bool HasIntegers(int rank) const {
-    return ok_ && (dtype_ == DT_INT32 || dtype_ == DT_INT64) && this->rank() == rank;
+    return ok_ && (dtype_ == DT_INT32 || dtype_ == DT_INT64) &&
+           this->rank() == rank;
   }
   int64_t Int(int64_t row, int64_t index = 0) const {
     return width_ == 4 ? data<int32_t>(row)[index] : data<int64_t>(row)[index];

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <utility>
-#include <memory>
 #include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
-#include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 
 namespace tensorflow {
@@ -51,7 +51,8 @@ bool HasStrings(absl::Span<const Tensor> tensors) {
 const Tensor* RuleCall::Get(int input) {
   Column& column = *inputs_[input];
   if (column.shared()) return &column.values();
-  if (!HasPlainValues(column.dtype()) || (column.loose() && !column.WorthStacking())) {
+  if (!HasPlainValues(column.dtype()) ||
+      (column.loose() && !column.WorthStacking())) {
     return nullptr;
   }
   if (!column.stacked() || column.values().dim_size(0) != rows_ ||
@@ -80,9 +81,11 @@ std::optional<Tensor> RuleCall::Flat(int input) {
     if (Tensor flat = column.FlatView(); flat.IsAligned()) return flat;
   }
   const RowReader reader(column);
-  if (!reader.ok() || (column.loose() && !Fits(column.Bytes()))) return std::nullopt;
+  if (!reader.ok() || (column.loose() && !Fits(column.Bytes())))
+    return std::nullopt;
   std::shared_ptr<const Packing> packing = reader.Shapes();
-  absl::StatusOr<Tensor> flat = AllocateRows(RowAllocator(), column.dtype(), packing->total(), {});
+  absl::StatusOr<Tensor> flat =
+      AllocateRows(RowAllocator(), column.dtype(), packing->total(), {});
   if (!flat.ok() || !packing->valid()) return std::nullopt;
   column.MoveRows(0, rows_, &*flat, 0);
   column = Column::Packed(*flat, std::move(packing));
@@ -101,7 +104,8 @@ bool RuleCall::Owns(int input) const {
 std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {
   const double bytes = count * ScalarWidth(dtype);
   if (rows_ > 1 && bytes > 0 && !Fits(bytes)) {
-    rows_that_fit_ = std::min<int64_t>(rows_ * (std::max<int64_t>(max_bytes_, 0) / bytes), rows_ - 1);
+    rows_that_fit_ = std::min<int64_t>(
+        rows_ * (std::max<int64_t>(max_bytes_, 0) / bytes), rows_ - 1);
     return std::nullopt;
   }
   absl::StatusOr<Tensor> flat = AllocateRows(RowAllocator(), dtype, count, {});
@@ -110,18 +114,23 @@ std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {
   return *std::move(flat);
 }
 
-std::optional<char*> RuleCall::Allocate(DataType dtype, const TensorShape& row_shape) {
+std::optional<char*> RuleCall::Allocate(DataType dtype,
+                                        const TensorShape& row_shape) {
   if (row_shape.dims() + 1 >= TensorShape::MaxDimensions()) return std::nullopt;
-  const std::optional<Tensor> flat = AllocateValues(dtype, 1.0 * rows_ * row_shape.num_elements());
+  const std::optional<Tensor> flat =
+      AllocateValues(dtype, 1.0 * rows_ * row_shape.num_elements());
   if (!flat) return std::nullopt;
   // A kernel may write over a loose row.
-  Return(rows_ == 1 ? Column::Loose({Reshaped(*flat, row_shape)})
-                    : Column::Stacked(Reshaped(*flat, WithRows(rows_, row_shape))));
+  Return(rows_ == 1
+             ? Column::Loose({Reshaped(*flat, row_shape)})
+             : Column::Stacked(Reshaped(*flat, WithRows(rows_, row_shape))));
   return static_cast<char*>(flat->data());
 }
 
-std::optional<char*> RuleCall::Allocate(DataType dtype, std::shared_ptr<const Packing> packing) {
-  if (!packing->valid() || packing->rank() + 1 >= TensorShape::MaxDimensions()) return std::nullopt;
+std::optional<char*> RuleCall::Allocate(
+    DataType dtype, std::shared_ptr<const Packing> packing) {
+  if (!packing->valid() || packing->rank() + 1 >= TensorShape::MaxDimensions())
+    return std::nullopt;
   if (packing->uniform()) return Allocate(dtype, TensorShape(packing->dims(0)));
   const std::optional<Tensor> flat = AllocateValues(dtype, packing->total());
   if (!flat) return std::nullopt;
@@ -161,7 +170,8 @@ bool RuleCall::Call(absl::Span<Tensor> inputs, std::vector<Tensor>* outputs,
   outputs->resize(step().num_outputs);
   OpKernel* kernel = (twin ? step().twin : step().kernel).get();
   return kernel != nullptr &&
-         site_.caller->Call(kernel, step().plain, inputs, absl::MakeSpan(*outputs))
+         site_.caller
+             ->Call(kernel, step().plain, inputs, absl::MakeSpan(*outputs))
              .ok();
 }
 
@@ -208,7 +218,9 @@ bool RuleCall::Run(Rule rule) {
   return true;
 }
 
-Isa RuleIsa() { return GetSettings().ok() ? GetSettings()->isa : Isa::kPortable; }
+Isa RuleIsa() {
+  return GetSettings().ok() ? GetSettings()->isa : Isa::kPortable;
+}
 
 bool IsOrdinary(const Tensor& tensor) {
   const int64_t count = tensor.NumElements();

@@ -5,19 +5,19 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULE_H_
 
 #include <cstdint>
-#include <utility>
 #include <memory>
-#include <string>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/column.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/common/isa.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -41,14 +41,22 @@ class RuleCall {
 
   RuleCall(const Site& site, int64_t rows, absl::Span<Column* const> inputs,
            absl::Span<const Tensor> first, int64_t max_bytes)
-      : site_(site), rows_(rows), inputs_(inputs), first_(first),
-        max_bytes_(max_bytes), rows_that_fit_(rows) {}
+      : site_(site),
+        rows_(rows),
+        inputs_(inputs),
+        first_(first),
+        max_bytes_(max_bytes),
+        rows_that_fit_(rows) {}
 
   const Site& site() const { return site_; }
   const Step& step() const { return *site_.step; }
   const std::string& op() const { return step().def().op(); }
-  const AttrValue& attr(const char* name) const { return step().def().attr().at(name); }
-  DataType result_type(int result = 0) const { return step().node->output_types[result]; }
+  const AttrValue& attr(const char* name) const {
+    return step().def().attr().at(name);
+  }
+  DataType result_type(int result = 0) const {
+    return step().node->output_types[result];
+  }
   int64_t rows() const { return rows_; }
 
   int num_inputs() const { return inputs_.size(); }
@@ -91,10 +99,12 @@ class RuleCall {
   // Gives the next result, and returns where its values go. If that fails the
   // rule must decline, and may be called again with fewer rows.
   std::optional<char*> Allocate(DataType dtype, const TensorShape& row_shape);
-  std::optional<char*> Allocate(DataType dtype, std::shared_ptr<const Packing> packing);
+  std::optional<char*> Allocate(DataType dtype,
+                                std::shared_ptr<const Packing> packing);
 
   std::optional<char*> AllocateLike(DataType dtype, const RowReader& rows) {
-    return rows.uniform() ? Allocate(dtype, TensorShape(rows.dims(0))) : Allocate(dtype, rows.Shapes());
+    return rows.uniform() ? Allocate(dtype, TensorShape(rows.dims(0)))
+                          : Allocate(dtype, rows.Shapes());
   }
 
   // Copies values to a result. Returns false if strings outgrow the memory.
@@ -134,7 +144,8 @@ Isa RuleIsa();
 // Calls `use` with a zero of the type, if that is int32 or int64.
 template <typename Use>
 bool WithInteger(DataType dtype, Use use) {
-  return dtype == DT_INT32 ? use(int32_t{}) : dtype == DT_INT64 && use(int64_t{});
+  return dtype == DT_INT32 ? use(int32_t{})
+                           : dtype == DT_INT64 && use(int64_t{});
 }
 
 // Whether `tensor` has no float that is infinite, NaN, -0 or denormal.

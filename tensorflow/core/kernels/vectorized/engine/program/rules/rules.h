@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// The column rules, by the files that define them, which op_table.cc gives to the ops.
+// The column rules, by the files that define them, which op_table.cc gives to
+// the ops.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
@@ -95,7 +96,8 @@ bool TakesFloats(const NodeProperties& node);
 
 bool Draw(RuleCall& call);
 // Replaces what stock's kernel drew for one row by the numbers of `counter`.
-void DrawAgain(const Step& step, absl::Span<const Tensor> inputs, Counter* counter, Tensor* result);
+void DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
+               Counter* counter, Tensor* result);
 bool KeyAndCounter(RuleCall& call);
 bool Multinomial(RuleCall& call);
 bool DrawsOddType(const NodeProperties& node);

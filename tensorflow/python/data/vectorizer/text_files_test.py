@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tests the engine's own reading of lines and CSV against stock's."""
+
+import gzip
+import pathlib
+import zlib
+
+from absl.testing import parameterized
+import numpy as np
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import text_files
+from tensorflow.python.data.vectorizer import vectorize_test_base as base
+
+Dataset = tf.data.Dataset
+CsvDataset = tf.data.experimental.CsvDataset
+vectorize = tf.data.experimental.vectorize
+
+_COMPRESSORS = {"": bytes, "GZIP": gzip.compress, "ZLIB": zlib.compress}
+_NUMBERS = "1|-7||0|12|NA|\"3\"|+4| 5 ".split("|")
+_FLOATS = _NUMBERS + "1.5|-0|1e-40|1e40|nan|-inf|.5|0x1p3|16777217.1".split("|")
+_TEXTS = 'a||NA|"a,b"|"say ""x"""|"two\r\nlines"|""|é|' + "long" * 9
+_ODD = ['"', 'a"b', '"a"b', ",", "\r", "\n", "1x", "9" * 20, "\0", "\ufeff"]
+_DEFAULTS = [0, tf.constant(-1, tf.int64), 0.5, tf.float64, "none"]
+
+
+def _records(rng, count):
+  """Returns records for `_DEFAULTS`, of which some are damaged."""
+  kinds = _NUMBERS, _NUMBERS, _FLOATS, _FLOATS, _TEXTS.split("|")
+  records = []
+  for _ in range(count):
+    fields = [kind[rng.integers(len(kind))] for kind in kinds]
+    if rng.random() < 0.05:
+      fields[rng.integers(5)] = _ODD[rng.integers(len(_ODD))]
+    records.append(",".join(fields))
+  return records
+
+
+def _through_engine(dataset):
+  return dataset.map(lambda *fields: fields)
+
+
+class TextFilesTest(base.VectorizeTestBase):
+
+  def _write(self, content):
+    return self.create_tempfile(content=content, mode="wb").full_path
+
+  def _csv_files(self, compression=""):
+    rng, paths = np.random.default_rng(0), []
+    for end in "\n", "\r\n", "\r", "\n\n":
+      text = end.join(_records(rng, 60)) + end * rng.integers(2)
+      paths.append(self._write(_COMPRESSORS[compression](text.encode())))
+    return paths
+
+  def assertSameWithMessages(self, dataset, limit=10_000):
+    expected = self.assertEquivalent(lambda: dataset, limit=limit)
+    actual = iterations.record(vectorize(dataset), limit)
+    for theirs, ours in zip(expected, actual):
+      if hasattr(theirs, "message"):
+        # What follows a brace or a bracket names the op that was called.
+        cause = theirs.message.split("}} ")[-1].split(" [Op:")[0]
+        self.assertIn(cause.split("\n\t")[0], ours.message)
+
+  @parameterized.parameters(
+      {},
+      {"buffer_size": 1},
+      {"buffer_size": 7, "header": True},
+      {"compression_type": "GZIP", "buffer_size": 50},
+      {"compression_type": "ZLIB"},
+      {"use_quote_delim": False},
+      {"na_value": "NA"},
+      {"field_delim": '"'},
+      {"select_cols": [1, 4], "record_defaults": [0, ""]},
+      {"select_cols": [0, 7], "record_defaults": [0, ""]},
+      {"exclude_cols": [0, 2, 3], "record_defaults": [0, tf.string]},
+  )
+  def testCsvDataset(self, **options):
+    paths = self._csv_files(options.get("compression_type", ""))
+    dataset = CsvDataset(paths, **{"record_defaults": _DEFAULTS, **options})
+    self.assertSameWithMessages(_through_engine(dataset))
+
+  @parameterized.product(header=[False, True], compression=["", "GZIP"])
+  def testCsvAsOtherSystemsWriteIt(self, header, compression):
+    directory = pathlib.Path(self.create_tempdir())
+    for path in text_files.write(directory, compression):
+      dataset = CsvDataset([path] * 2, ["", 0], compression, header=header)
+      expected = iterations.record(dataset, 50)
+      actual = iterations.record(vectorize(dataset), 50)
+      with self.subTest(path):
+        iterations.assert_same(expected, actual)
+    report = tf.data.experimental.explain_vectorization(dataset)
+    self.assertEqual(report.stages[0].status.value, "gives blocks")
+
+  @parameterized.parameters(
+      {},
+      {"na_value": "NA"},
+      {"use_quote_delim": False},
+      {"select_cols": [1, 4], "record_defaults": [0, ""]},
+  )
+  def testDecodeCsv(self, **options):
+    defaults = [*_DEFAULTS[:3], tf.constant(2, tf.float64), _DEFAULTS[4]]
+    options = {"record_defaults": defaults, **options}
+    records = _records(np.random.default_rng(0), 600)
+    dataset = Dataset.from_tensor_slices(records).map(
+        lambda record: tuple(tf.io.decode_csv(record, **options))
+    )
+    recorded = self.assertEquivalent(lambda: dataset)
+    good = [r for r, x in zip(records, recorded) if isinstance(x, tuple)]
+    dataset = Dataset.from_tensor_slices(good).map(
+        lambda record: tuple(tf.io.decode_csv(record, **options))
+    )
+    with self.assertRunsByColumn():
+      self.assertEquivalent(lambda: dataset)
+
+  @parameterized.parameters("lines", "csv")
+  def testFileThatCannotBeRead(self, kind):
+    good = self._write(gzip.compress(b"1\n2\n"))
+    whole = gzip.compress(b"".join(b"%d\n" % i for i in range(300)))
+    for bad in good + ".missing", self._write(b"plain\n"), self._write(whole[:-99]):
+      if kind == "lines":
+        dataset = tf.data.TextLineDataset([good, bad, good], "GZIP", 64)
+      else:
+        dataset = CsvDataset([good, bad, good], [0], "GZIP", 64)
+      with self.subTest(bad):
+        self.assertEquivalent(lambda d=dataset: _through_engine(d), limit=300)
+
+  @parameterized.product(kind=["lines", "csv"], compression=["", "GZIP"])
+  def testResumesAnywhere(self, kind, compression):
+    paths = self._csv_files(compression)
+    if kind == "lines":
+      dataset = tf.data.TextLineDataset(paths, compression)
+    else:
+      dataset = CsvDataset(paths, _DEFAULTS, compression, header=True)
+    dataset = _through_engine(dataset)
+    expected, actual = iterations.record(dataset), []
+    dataset, prefix = vectorize(dataset), self.create_tempdir().full_path + "/c"
+    iterator = iter(dataset)
+    with self.assertEngineRuns():
+      while more := iterations.record(iterator, 29):
+        actual += more
+        path = tf.train.Checkpoint(iterator=iterator).write(prefix)
+        iterator = iter(dataset)
+        tf.train.Checkpoint(iterator=iterator).read(path)
+    iterations.assert_same(expected, actual)
+
+
+if __name__ == "__main__":
+  tf.test.main()
