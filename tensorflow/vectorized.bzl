@@ -41,7 +41,16 @@ def vec_op_library(name, **kwargs):
 
 # buildifier: disable=unused-variable
 def vec_cc_test(name, deps, tf_deps = [], size = "small", tags = [], **kwargs):
-    """A program with its own `main`, which fails by its exit status."""
+    """A program with its own `main`, which fails by its exit status.
+
+    Args:
+      name: The target's.
+      deps: Our own libraries.
+      tf_deps: The labels that it needs in upstream's tree.
+      size: As for `cc_test`.
+      tags: As for `cc_test`.
+      **kwargs: As for `cc_test`.
+    """
     library = "//tensorflow/tools/vec_build:kernels"
     if _ENGINE not in deps:
         library = name + "_library"

@@ -40,15 +40,21 @@ class DirectCall:
     self._function = _GetNext(int(function._numpy()))
     self._iterator = _POINTER(int(argument._numpy()))
     self._context = context.context()
-    self._eager = _POINTER(_pointer_in_capsule(self._context._handle, None))
+    self._eager = _POINTER(
+        _pointer_in_capsule(self._context._handle, b"TFE_Context")
+    )
     self._count = len(types)
+    self._device = resource.device
     self._results = _POINTER * max(self._count, 2)
 
   def __call__(self) -> list[Any]:
-    results = self._results()
+    results: Any = self._results()
     if code := self._function(self._iterator, self._eager, results):
       text = ctypes.string_at(results[0], results[1] - results[0])
       message = text.decode(errors="backslashreplace")
       error = errors.exception_type_from_error_code(code)
-      raise error(None, None, f"{message} [Op:IteratorGetNext]")
+      # As an eager op words it.
+      op = f"IteratorGetNext_output_types_{self._count}_device_{self._device}"
+      origin = "{{function_node __wrapped__" + op + "}}"
+      raise error(None, None, f"{origin} {message} [Op:IteratorGetNext] name: ")
     return [_tensor_of_handle(x, False) for x in results[: self._count]]

@@ -73,7 +73,11 @@ def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
       for shape in iterator._flat_output_shapes
   ]
   decode = decoding.decoder(nest.flatten(iterator.element_spec))
-  if ":CPU:" in resource.device and dtypes.resource not in iterator._flat_output_types:
+  if (
+      is_plain()
+      and resource.device.endswith(":CPU:0")
+      and dtypes.resource not in iterator._flat_output_types
+  ):
     get_flat = direct_call.DirectCall(resource, types, shapes)
     return lambda: decode(get_flat())
   return lambda: decode(

@@ -2,6 +2,7 @@
 """Tests for `next()` on an eager iterator."""
 
 import collections
+from concurrent import futures
 import gc
 from unittest import mock
 import weakref
@@ -15,6 +16,7 @@ from tensorflow.python.data.vectorized_testing.helpers import element_kinds
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.eager import context
+from tensorflow.python.ops import gen_dataset_ops
 
 Point = collections.namedtuple("Point", "y x")
 
@@ -102,6 +104,27 @@ class EagerNextTest(tf.test.TestCase, parameterized.TestCase):
       reference = weakref.ref(iterator)
       del iterator
       self.assertIsNone(reference())
+
+  def testDispatchesNoOp(self):
+    iterator = iter(tf.data.Dataset.range(3))
+    with mock.patch.object(gen_dataset_ops, "iterator_get_next") as op:
+      self.assertEqual(list(iterator), [0, 1, 2])
+    op.assert_not_called()
+
+  def testOutlivesTheCacheOfKernels(self):
+    self.addCleanup(tf.random.set_seed, None)
+    for i, x in enumerate(tf.data.Dataset.range(30).map(tf.square)):
+      tf.random.set_seed(i)
+      self.assertAllEqual(tf.fill([i], x), [i * i] * i)
+
+  def testThreadsShareAnIterator(self):
+    def rows():
+      yield from range(400)
+
+    iterator = iter(tf.data.Dataset.from_generator(rows, tf.int64))
+    with futures.ThreadPoolExecutor(4) as pool:
+      parts = list(pool.map(list, [iterator] * 4))
+    self.assertCountEqual([int(x) for part in parts for x in part], range(400))
 
   def testShapesAreStillChecked(self):
     variant = tf.data.experimental.to_variant(tf.data.Dataset.range(3))

@@ -15,6 +15,7 @@ import tensorflow as tf
 from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorized_testing.helpers import outcomes
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorized_testing.helpers import uneven_cases
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset
@@ -326,8 +327,13 @@ _CASES = [
 ]
 # fmt: on
 
-# `ParsingTest` has the cases of these, whose rows are records.
-_PARSING_OPS = {"ParseExampleV2", "ParseTensor", "ParseTensorV1000"}
+# `ParsingTest` and `SequenceExamplesTest` have the cases of these.
+_PARSING_OPS = {
+    "ParseExampleV2",
+    "ParseSequenceExampleV2",
+    "ParseTensor",
+    "ParseTensorV1000",
+}
 
 # Grappler regroups and fuses these, and oneDNN has kernels for some.
 _EXPRESSIONS = {
@@ -496,7 +502,9 @@ class TableTest(RulesTestBase):
     table = re.search(r"kFamilies\[\] = {.*?\n};", _OP_TABLE.read_text(), re.S)
     ops = " ".join(re.findall(r'"([^"]*)"', table[0])).split()
     self.assertGreater(len(ops), 100)
-    self.assertEmpty(set(ops) - {case.op for case in _CASES} - _PARSING_OPS)
+    uneven = [case for table in uneven_cases.TABLES for case in table()]
+    covered = {op for case in uneven for op in case.ops.split()} | _PARSING_OPS
+    self.assertEmpty(set(ops) - {case.op for case in _CASES} - covered)
 
   def testEveryCaseMakesItsOp(self):
     for case in _CASES:

@@ -136,13 +136,33 @@ class ValuesTest(FunctionTestBase):
       self.assertMapsAlike(function, base.PARTLY, Dataset.range(600))
 
   def testKernelKeepsNothingOfTheRowBefore(self):
-    texts = [b"\xef\xbb\xbfq", "a".encode("utf-16")] * 3
+    texts = [b"\xef\xbb\xbfq", "a".encode("utf-16")] * 300
     dataset = Dataset.from_tensor_slices(texts).map(
         lambda text: tf.strings.unicode_transcode(text, "UTF-16", "UTF-8")
     )
     with self.assertEngineRuns(6):
       results = list(tf.data.experimental.vectorize(dataset))
-    self.assertAllEqual(results[1::2], [b"a"] * 3)
+    self.assertAllEqual(results[1::2], [b"a"] * 300)
+
+  def testConstantThatIsComputedBetweenEffects(self):
+    total = tf.Variable(0.0)
+
+    def function(x):
+      with tf.control_dependencies([total.assign_add(1.0)]):
+        shared = tf.exp(tf.constant([1.0, 2.0, 3.0]))
+      total.assign_add(shared[0])
+      shared *= 2.0
+      return x, tf.reverse(shared, [0]), tf.tile(shared, [50])
+
+    self.assertEquivalent(lambda: Dataset.range(200).map(function).batch(50))
+
+  def testEmptyRowsWithHugeDimensions(self):
+    def function(x):
+      empty = tf.reshape(tf.fill([0], x), tf.constant([2**62, 0], tf.int64))
+      either = tf.cond(x % 2 == 0, lambda: empty, lambda: tf.fill([2, 2], x))
+      return tf.shape(empty, tf.int64), tf.reduce_sum(either)
+
+    self.assertEquivalent(lambda: Dataset.range(300).map(function))
 
 
 class ControlFlowTest(FunctionTestBase):

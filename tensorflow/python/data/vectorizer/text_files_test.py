@@ -3,6 +3,7 @@
 
 import gzip
 import pathlib
+import re
 import zlib
 
 from absl.testing import parameterized
@@ -25,20 +26,20 @@ _ODD = ['"', 'a"b', '"a"b', ",", "\r", "\n", "1x", "9" * 20, "\0", "\ufeff"]
 _DEFAULTS = [0, tf.constant(-1, tf.int64), 0.5, tf.float64, "none"]
 
 
-def _records(rng, count):
+def _records(rng, count, damaged=0.05):
   """Returns records for `_DEFAULTS`, of which some are damaged."""
   kinds = _NUMBERS, _NUMBERS, _FLOATS, _FLOATS, _TEXTS.split("|")
   records = []
   for _ in range(count):
     fields = [kind[rng.integers(len(kind))] for kind in kinds]
-    if rng.random() < 0.05:
+    if rng.random() < damaged:
       fields[rng.integers(5)] = _ODD[rng.integers(len(_ODD))]
     records.append(",".join(fields))
   return records
 
 
 def _through_engine(dataset):
-  return dataset.map(lambda *fields: fields)
+  return dataset.map(lambda *fields: (fields, 1))
 
 
 class TextFilesTest(base.VectorizeTestBase):
@@ -58,9 +59,10 @@ class TextFilesTest(base.VectorizeTestBase):
     actual = iterations.record(vectorize(dataset), limit)
     for theirs, ours in zip(expected, actual):
       if hasattr(theirs, "message"):
-        # What follows a brace or a bracket names the op that was called.
-        cause = theirs.message.split("}} ")[-1].split(" [Op:")[0]
-        self.assertIn(cause.split("\n\t")[0], ours.message)
+        # The rest names the op that was called, and stock's iterators.
+        start = r"^.*?}} (Error in user.*?Iterator::\S*: )?"
+        cause = re.sub(start, "", theirs.message)
+        self.assertIn(re.split(r"\n\t| \[Op:", cause)[0], ours.message)
 
   @parameterized.parameters(
       {},
@@ -70,9 +72,9 @@ class TextFilesTest(base.VectorizeTestBase):
       {"compression_type": "ZLIB"},
       {"use_quote_delim": False},
       {"na_value": "NA"},
-      {"field_delim": '"'},
+      {"field_delim": '"', "record_defaults": [""]},
       {"select_cols": [1, 4], "record_defaults": [0, ""]},
-      {"select_cols": [0, 7], "record_defaults": [0, ""]},
+      {"select_cols": [0, 5], "record_defaults": ["", ""]},
       {"exclude_cols": [0, 2, 3], "record_defaults": [0, tf.string]},
   )
   def testCsvDataset(self, **options):
@@ -101,23 +103,26 @@ class TextFilesTest(base.VectorizeTestBase):
   def testDecodeCsv(self, **options):
     defaults = [*_DEFAULTS[:3], tf.constant(2, tf.float64), _DEFAULTS[4]]
     options = {"record_defaults": defaults, **options}
-    records = _records(np.random.default_rng(0), 600)
-    dataset = Dataset.from_tensor_slices(records).map(
-        lambda record: tuple(tf.io.decode_csv(record, **options))
-    )
-    recorded = self.assertEquivalent(lambda: dataset)
-    good = [r for r, x in zip(records, recorded) if isinstance(x, tuple)]
-    dataset = Dataset.from_tensor_slices(good).map(
-        lambda record: tuple(tf.io.decode_csv(record, **options))
-    )
+
+    def decoded(records):
+      return Dataset.from_tensor_slices(records).map(
+          lambda record: tuple(tf.io.decode_csv(record, **options))
+      )
+
+    rng = np.random.default_rng(0)
+    self.assertSameWithMessages(decoded(_records(rng, 600)))
+    records = _records(rng, 900, damaged=0)
+    results = iterations.record(decoded(records))
+    good = [r for r, x in zip(records, results) if not hasattr(x, "message")]
     with self.assertRunsByColumn():
-      self.assertEquivalent(lambda: dataset)
+      self.assertEquivalent(lambda: decoded(good))
 
   @parameterized.parameters("lines", "csv")
   def testFileThatCannotBeRead(self, kind):
     good = self._write(gzip.compress(b"1\n2\n"))
     whole = gzip.compress(b"".join(b"%d\n" % i for i in range(300)))
-    for bad in good + ".missing", self._write(b"plain\n"), self._write(whole[:-99]):
+    plain, cut = self._write(b"plain\n"), self._write(whole[:-99])
+    for bad in good + ".missing", plain, cut:
       if kind == "lines":
         dataset = tf.data.TextLineDataset([good, bad, good], "GZIP", 64)
       else:

@@ -37,6 +37,7 @@ bool PackTogether(const std::vector<Column>& parts) {
          absl::c_all_of(parts,
                         [&](const Column& part) {
                           return (!part.loose() || part.rows() == 1) &&
+                                 Packing::Takes(part.RowShape(0).dim_sizes()) &&
                                  part.RowShape(0).dims() == rank &&
                                  part.Bytes() <=
                                      (part.shared() ? 1 : part.rows()) *
@@ -163,7 +164,9 @@ bool Column::Uniform() const {
 }
 
 bool Column::WorthStacking() const {
-  if (!HasPlainValues(dtype()) || !Uniform()) return false;
+  if (!HasPlainValues(dtype()) || !Uniform() ||
+      !Packing::Takes(RowShape(0).dim_sizes()))
+    return false;
   return dtype() == DT_STRING && !shared() ? Bytes() <= rows_ * kMaxBytesToStack
                                            : RowBytes(0) <= kMaxBytesToStack;
 }
@@ -264,6 +267,9 @@ absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
     ABSL_ASSIGN_OR_RETURN(
         Tensor stack, GatherRows(cpu_allocator(),
                                  values_.Slice(begin_, begin_ + rows_), rows));
+    if (dtype() == DT_VARIANT) {
+      ABSL_ASSIGN_OR_RETURN(stack, Detached(std::move(stack)));
+    }
     return Stacked(std::move(stack));
   }
   if (packed()) {
@@ -281,9 +287,9 @@ absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
   std::vector<Tensor> loose;
   loose.reserve(rows.size());
   for (const int64_t row : rows) {
-    ABSL_ASSIGN_OR_RETURN(loose.emplace_back(), dtype() == DT_STRING
-                                                    ? Detached(loose_row(row))
-                                                    : loose_row(row));
+    ABSL_ASSIGN_OR_RETURN(loose.emplace_back(), DataTypeCanUseMemcpy(dtype())
+                                                    ? loose_row(row)
+                                                    : Detached(loose_row(row)));
   }
   return Loose(std::move(loose));
 }

@@ -23,15 +23,20 @@ class Packing {
     starts_.push_back(0);
   }
 
+  // Whether any number of rows may have this shape. An empty one can have
+  // dimensions whose product with that number would overflow.
+  static bool Takes(Dims dims) {
+    int64_t bound = 1;
+    return std::all_of(dims.begin(), dims.end(),
+                       [&](int64_t dim) { return Grow(&bound, dim); });
+  }
+
   // Appends a row whose shape is `outer` and then `inner`.
   void Add(Dims outer, Dims inner = {}) {
     int64_t size = 1, bound = 1;
     for (const Dims part : {outer, inner}) {
       for (const int64_t dim : part) {
-        valid_ &=
-            dim >= 0 &&
-            !__builtin_mul_overflow(bound, std::max<int64_t>(dim, 1), &bound) &&
-            bound <= kMaxValues;
+        valid_ &= Grow(&bound, dim);
         size = valid_ ? size * dim : 0;
         uniform_ &= rows() == 0 || dim == dims_[dims_.size() - rank_];
         dims_.push_back(dim);
@@ -56,6 +61,12 @@ class Packing {
 
  private:
   static constexpr int64_t kMaxValues = int64_t{1} << 40;
+
+  static bool Grow(int64_t* bound, int64_t dim) {
+    return dim >= 0 &&
+           !__builtin_mul_overflow(*bound, std::max<int64_t>(dim, 1), bound) &&
+           *bound <= kMaxValues;
+  }
 
   int rank_;
   bool valid_ = true;

@@ -24,19 +24,19 @@ class StringArena {
  public:
   static constexpr size_t kMaxStringBytes = 2 << 10;
 
-  static bool Holds(const tstring& string) {
-    return string.type() == tstring::VIEW && string.size() <= kMaxStringBytes;
+  static bool Holds(const tstring& text) {
+    return text.type() == tstring::VIEW && text.size() <= kMaxStringBytes;
   }
 
   // Whether these strings may keep alive much more than their own bytes.
   static bool AreScattered(const tstring* strings, int64_t count) {
     int64_t waste = 0;
     const char* next = nullptr;
-    for (const tstring* string = strings; string < strings + count; ++string) {
-      if (!Holds(*string)) continue;
-      if (string->data() != next) waste += kMaxBufferBytes;
-      waste -= 2 * string->size();
-      next = string->data() + string->size() + 1;
+    for (const tstring* text = strings; text < strings + count; ++text) {
+      if (!Holds(*text)) continue;
+      if (text->data() != next) waste += kMaxBufferBytes;
+      waste -= 2 * text->size();
+      next = text->data() + text->size() + 1;
     }
     return waste > 0;
   }

@@ -94,6 +94,22 @@ int64_t VariantBytes(const Variant& variant) {
   return 0;
 }
 
+// The tensor in a variant that holds a part of a ragged or sparse value.
+const Tensor* ValuesIn(const Variant& variant) {
+  const auto* ragged = variant.get<RaggedTensorVariant>();
+  return ragged != nullptr ? &ragged->values() : variant.get<Tensor>();
+}
+
+bool HasScatteredStrings(const Tensor& tensor) {
+  const int64_t count = tensor.NumElements();
+  for (int64_t i = 0; tensor.dtype() == DT_VARIANT && i < count; ++i) {
+    const Tensor* values = ValuesIn(Data<Variant>(tensor)[i]);
+    if (values != nullptr && HasScatteredStrings(*values)) return true;
+  }
+  return tensor.dtype() == DT_STRING &&
+         StringArena::AreScattered(Data<tstring>(tensor), count);
+}
+
 int64_t ScalarBytes(const Tensor& tensor, int64_t index, int64_t count) {
   if (tensor.dtype() == DT_STRING) {
     int64_t bytes = count * sizeof(tstring);
@@ -135,9 +151,7 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
   if (buffer == nullptr) return tensor;
   // A few strings may be all that keeps many large ones alive.
   const size_t slack = DataTypeCanUseMemcpy(tensor.dtype()) ? 2 : 1;
-  const bool scattered =
-      tensor.dtype() == DT_STRING &&
-      StringArena::AreScattered(Data<tstring>(tensor), tensor.NumElements());
+  const bool scattered = HasScatteredStrings(tensor);
   if (!scattered && buffer->root_buffer()->size() <= slack * buffer->size())
     return tensor;
   ABSL_ASSIGN_OR_RETURN(
@@ -145,9 +159,14 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
       AllocateTensor(RowAllocator(), tensor.dtype(), tensor.shape()));
   CopyScalars(tensor, 0, tensor.NumElements(), &copy, 0);
   for (int64_t i = 0; scattered && i < copy.NumElements(); ++i) {
-    // To be written, a view gets bytes of its own.
-    if (tstring& string = Data<tstring>(copy)[i]; StringArena::Holds(string))
-      string.mdata();
+    if (copy.dtype() == DT_STRING) {
+      // To be written, a view gets bytes of its own.
+      if (tstring& text = Data<tstring>(copy)[i]; StringArena::Holds(text))
+        text.mdata();
+    } else if (auto* values =
+                   const_cast<Tensor*>(ValuesIn(Data<Variant>(copy)[i]))) {
+      ABSL_ASSIGN_OR_RETURN(*values, Detached(*values));
+    }
   }
   return copy;
 }

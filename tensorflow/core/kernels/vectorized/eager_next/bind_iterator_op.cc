@@ -14,6 +14,7 @@
 #include "tensorflow/c/eager/c_api_experimental.h"
 #include "tensorflow/c/tf_status.h"
 #include "tensorflow/c/tf_tensor_internal.h"
+#include "tensorflow/core/common_runtime/process_function_library_runtime.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/framework/collective.h"
 #include "tensorflow/core/framework/op_kernel.h"
@@ -34,13 +35,20 @@ class BoundIterator {
         runner_(*ctx->runner()),
         attributes_(kernel_->num_outputs()),
         device_(ctx->device()),
-        library_(ctx->function_library()),
+
         resources_(ctx->resource_manager()),
         step_id_(ctx->step_id()),
         inline_kernels_(ctx->run_all_kernels_inline()),
         denormals_(port::GetDenormalState()) {
     if (ctx->collective_executor() != nullptr)
       collectives_ = tsl::core::GetNewRef(ctx->collective_executor());
+  }
+
+  // An op's own library ends with the cache of kernels, which `set_seed`
+  // clears.
+  absl::Status CopyLibrary(FunctionLibraryRuntime* library) {
+    return library->Clone(&definitions_, &libraries_, &library_,
+                          /*skip_flib_def=*/true);
   }
 
   absl::Status GetNext(TFE_Context* eager, TFE_TensorHandle** components) {
@@ -80,7 +88,9 @@ class BoundIterator {
   std::function<void(std::function<void()>)> runner_;
   const std::vector<AllocatorAttributes> attributes_;
   DeviceBase* const device_;
-  FunctionLibraryRuntime* const library_;
+  std::unique_ptr<FunctionLibraryDefinition> definitions_;
+  std::unique_ptr<ProcessFunctionLibraryRuntime> libraries_;
+  FunctionLibraryRuntime* library_ = nullptr;
   ResourceMgr* const resources_;
   const int64_t step_id_;
   const bool inline_kernels_;
@@ -125,6 +135,7 @@ class BindIteratorOp : public OpKernel {
 
   void Compute(OpKernelContext* ctx) override {
     const auto iterator = std::make_shared<BoundIterator>(ctx, kernel_);
+    OP_REQUIRES_OK(ctx, iterator->CopyLibrary(ctx->function_library()));
     Tensor owner(DT_VARIANT, {});
     owner.scalar<Variant>()() = IteratorOwner{iterator};
     ctx->set_output(0, owner);

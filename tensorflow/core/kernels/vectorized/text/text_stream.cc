@@ -22,15 +22,18 @@ void TextStream::Extend() {
   next_ = 0;
   size_t size = kept;
   while (status_.ok() && size <= 2 * kept) {
-    // After an error, only the position tells how much of the chunk is good.
-    const int64_t start = source_->Tell();
-    status_ = source_->ReadNBytes(chunk_bytes_, &chunk_);
-    const size_t good =
-        std::min<size_t>(source_->Tell() - start, chunk_.size());
-    if (buffer_.size() < size + good)
-      buffer_.resize_uninitialized(std::max(size + good, 2 * size));
-    std::memcpy(buffer_.mdata() + size, chunk_.data(), good);
-    size += good;
+    if (unread_.empty()) {
+      // After an error, only the position tells how much of the chunk is good.
+      const int64_t start = source_->Tell();
+      chunk_status_ = source_->ReadNBytes(chunk_bytes_, &chunk_);
+      unread_ = absl::string_view(chunk_).substr(0, source_->Tell() - start);
+    }
+    const absl::string_view piece = unread_.substr(0, kPieceBytes);
+    if (buffer_.size() < size + piece.size())
+      buffer_.resize_uninitialized(std::max(size + piece.size(), 2 * size));
+    size += piece.copy(buffer_.mdata() + size, piece.size());
+    unread_.remove_prefix(piece.size());
+    if (unread_.empty()) status_ = chunk_status_;
   }
   buffer_.resize_uninitialized(size);
 }

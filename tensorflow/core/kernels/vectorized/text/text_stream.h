@@ -50,10 +50,15 @@ class TextStream {
   absl::Status ReadLine(StringArena* arena, tstring* line);
 
  private:
+  // The buffer takes a large chunk in pieces, so that it is not held twice.
+  static constexpr size_t kPieceBytes = 64 << 10;
+
   const std::unique_ptr<io::InputStreamInterface> source_;
   const int64_t chunk_bytes_;
-  tstring buffer_;
   tstring chunk_;
+  absl::string_view unread_;  // The end of the chunk.
+  absl::Status chunk_status_;
+  tstring buffer_;
   size_t next_ = 0;
   int64_t offset_ = 0;
   absl::Status status_;

@@ -155,6 +155,9 @@ def lengths() -> list[Case]:
              lambda x, i: tf.range(x[0], 25, x[1] + 1)),
       *_each("Where", "table", lambda x, i: (
           tf.where(x > 4), tf.where(x[:, 0] > 4), tf.where(x[None] > 7))),
+      *_each("Where Any", "text", lambda x, i: (
+          tf.where(mask := tf.io.decode_raw(x, tf.bool)), tf.reduce_any(mask)),
+             by_column=False),
       *_each("Bincount DenseBincount", "ids", lambda x, i: (
           raw.Bincount(arr=tf.cast(x, tf.int32), size=i % 30,
                        weights=tf.zeros([0])),
@@ -202,8 +205,9 @@ def text() -> list[Case]:
                            strings.length(x))),
       *_each("StaticRegexReplace", "texts",
              lambda x, i: _replacements(x, r"[^a-z]", r"\s+", r"[[:punct:]]"),
-             lambda x, i: _replacements(x, r"\.", r"\+", r"\W", r"[]a]", "[^,]+"),
-             lambda x, i: _replacements(x, r"[a-e]*", r"[a][ ]", r"[\]e]+", "")),
+             lambda x, i: _replacements(x, r"\.", r"\+", r"\W", "[^,]+"),
+             lambda x, i: _replacements(x, r"[a-e]*", r"[a][ ]", r"[\]e]+"),
+             lambda x, i: _replacements(x, "", r"[]a]", "[+-[:digit:]]")),
       *_each("RegexReplace", "text", lambda x, i: (
           raw.RegexReplace(input=x, pattern="[ ,]+", rewrite="_"),
           raw.RegexReplace(input=x, pattern="[ ,]", rewrite="_",
@@ -225,6 +229,11 @@ def text() -> list[Case]:
           output_encoding="UTF-8")),
       *_each("UnicodeTranscode", "texts",
              lambda x, i: strings.unicode_transcode(x, "UTF-8", "UTF-16-BE")),
+      *_each("UnicodeTranscode UnicodeDecode", "text", lambda x, i: (
+          strings.unicode_transcode(
+              wide := b"\xff\xfe" + x + x, "UTF-16", "UTF-8"),
+          *raw.UnicodeDecode(input=wide, input_encoding="UTF-16")),
+             by_column=False),
       *_each("DecodeRaw", "text", lambda x, i: tf.io.decode_raw(x, tf.uint8)),
       *_each("DecodeRaw", "text", lambda x, i: tf.io.decode_raw(x, tf.int16),
              by_column=False),
@@ -250,6 +259,10 @@ def images() -> list[Case]:
                lambda x, i: raw.AdjustHue(images=x, delta=_factor(i, -1, 1))),
         *_each("AdjustSaturation", real, lambda x, i: raw.AdjustSaturation(
             images=x, scale=_factor(i, -1, 3))),
+        *_each("AdjustHue AdjustSaturation", real, lambda x, i: [
+            (raw.AdjustHue(images=y, delta=0.1),
+             raw.AdjustSaturation(images=y, scale=0.9))
+            for y in ((x + 12) * 1e-39, x * [1, 0, 1e-9])], by_column=False),
         *_each("AddV2", real,
                lambda x, i: image.adjust_brightness(x, _factor(i, -1, 1))),
     ]

@@ -12,7 +12,7 @@ from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
 
 _ROWS = 160
-_WORDS = "a|The| |  |,|dog's|B.C.|\t|x y|--|long" + "er" * 12
+_WORDS = "a|The| |  |,|dog's|B.C.|\t|x y|--|[1]|long" + "er" * 12
 _ODD_WORDS = [b"\xc3\xa9", b"\xe6\x97\xa5", b"\xff", b"\0", b"\n", b"\x0b", b""]
 _ODD_FLOATS = [np.nan, -np.nan, np.inf, -np.inf, -0.0, 0.0, 1e-40, 3e38]
 

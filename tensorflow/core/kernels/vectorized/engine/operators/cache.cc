@@ -118,7 +118,8 @@ class Cache final : public Operator {
       element.reserve(block.columns().size());
       for (const Column& column : block.columns()) {
         ABSL_ASSIGN_OR_RETURN(element.emplace_back(), column.Row(row));
-        if (!column.stacked() || column.dtype() == DT_STRING) {
+        if (!column.shared() &&
+            (!column.stacked() || !DataTypeCanUseMemcpy(column.dtype()))) {
           ABSL_ASSIGN_OR_RETURN(element.back(),
                                 Detached(std::move(element.back())));
         }

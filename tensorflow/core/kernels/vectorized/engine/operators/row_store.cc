@@ -36,14 +36,14 @@ void RowStore::Component::Copy(char* from, char* to, bool keep,
                                StringArena* arena) const {
   if (dtype_ != DT_STRING) return void(std::memcpy(to, from, bytes_));
   auto* out = reinterpret_cast<tstring*>(to);
-  for (tstring& string : absl::MakeSpan(reinterpret_cast<tstring*>(from),
-                                        bytes_ / sizeof(tstring))) {
-    if (!keep && string.size() > StringArena::kMaxStringBytes) {
-      *out++ = std::move(string);
+  for (tstring& text : absl::MakeSpan(reinterpret_cast<tstring*>(from),
+                                      bytes_ / sizeof(tstring))) {
+    if (!keep && text.size() > StringArena::kMaxStringBytes) {
+      *out++ = std::move(text);
     } else if (arena != nullptr) {
-      arena->Assign(string, out++);
+      arena->Assign(text, out++);
     } else {
-      (out++)->assign(string.data(), string.size());
+      (out++)->assign(std::as_const(text).data(), text.size());
     }
   }
 }

@@ -41,8 +41,8 @@ class TextFiles : public Operator {
       return out->push_back(Block::End());
     absl::Status status;
     if (!stream_ && (status = OpenFile()).ok()) status = StartFile();
-    const int64_t rows = std::min(
-        {demand.rows, BlockSizer::kMaxRows, 1 + demand.bytes / row_bytes_});
+    const int64_t rows =
+        std::min({demand.rows, most_rows_, 1 + demand.bytes / row_bytes_});
     std::vector<Tensor> columns;
     if (status.ok()) status = Allocate(rows, &columns);
     int64_t row = 0;
@@ -53,13 +53,18 @@ class TextFiles : public Operator {
     }
     if (row > 0) {
       Block& block = out->emplace_back(std::vector<Column>());
-      for (Tensor& column : columns)
-        block.columns().push_back(
-            Column::Stacked(std::move(column)).Slice(0, row));
+      for (Tensor& column : columns) {
+        // A view would keep the unused rows too.
+        Tensor used = row == rows ? std::move(column) : column.Slice(0, row);
+        block.columns().push_back(Column::Stacked(
+            row < rows ? Detached(used).value_or(used) : std::move(used)));
+      }
       const int64_t bytes = stream_->offset() - start;
       row_bytes_ = bytes / row + columns.size() * sizeof(tstring);
       metrics::GetTFDataBytesReadCounter(node().def.op())->IncrementBy(bytes);
     }
+    most_rows_ = std::clamp<int64_t>(status.ok() ? 2 * most_rows_ : 2 * row, 16,
+                                     BlockSizer::kMaxRows);
     if (absl::IsOutOfRange(status)) {
       stream_.reset();
       ++index_;
@@ -117,6 +122,8 @@ class TextFiles : public Operator {
 
   const absl::Span<const tstring> files_;
   int64_t index_ = 0;
+  // It is small while files are short or errors frequent.
+  int64_t most_rows_ = 256;
   int64_t row_bytes_ = 1 << 10;  // Of the last rows, with their columns.
 };
 

@@ -52,9 +52,10 @@ class Windows final : public UnaryOperator {
     if (input_.held_rows() < (drop_remainder_ ? span_ : 1)) {
       return out->push_back(input_.held().back().Slice(0, 1));
     }
-    if (size_ >= node().min_rows) {
+    if (size_ >= node().min_rows && --singles_ < 0) {
       const int64_t window_bytes =
-          CappedProduct(1 + input_.held().front().Slice(0, 1).Bytes(), size_);
+          CappedProduct(1 + input_.held().front().Slice(0, 1).Bytes(),
+                        std::max(size_, shift_));
       const int64_t wanted =
           inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
       input_.Reach(wanted, /*stop_at_error=*/true,
@@ -63,6 +64,7 @@ class Windows final : public UnaryOperator {
           first.ok() && IsStacked(first) && first.rows() >= span_) {
         return out->push_back(Many(first));
       }
+      singles_ = (input_.held_rows() - span_) / shift_;
     }
     std::optional<absl::StatusOr<Element>> window = One();
     if (window) ElementWriter(out).Add(*std::move(window));
@@ -156,6 +158,8 @@ class Windows final : public UnaryOperator {
   const int64_t span_;  // From a window's first row to its last.
   const bool drop_remainder_;
   int64_t to_drop_ = 0;  // Before the next window.
+  // How many windows remain of held rows that could not be stacked.
+  int64_t singles_ = 0;
 };
 
 }  // namespace

@@ -18,7 +18,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/dataset_metadata.pb.h"
-#include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
@@ -447,9 +446,7 @@ class Planner {
              (types[0] == DT_INT64 || types[0] == DT_INT32 ||
               types[0] == DT_FLOAT || types[0] == DT_DOUBLE);
     }
-    if (info.Is(DatasetInfo::kReader)) {
-      return GetSettings().ok() && GetSettings()->fast_kernels;
-    }
+
     // The resources of these are made with the dataset, out of reach.
     if (info.Is(DatasetInfo::kSeeded)) return !outer_;
     // With longer turns, its order at the end depends on timing.

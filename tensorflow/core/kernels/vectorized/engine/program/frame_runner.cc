@@ -277,7 +277,7 @@ class Frame::Runner {
     std::optional<ScopedPerThreadMaxParallelism> one_thread;
     if (step.info != nullptr && frame_.bytes_ < limits_.total_bytes)
       one_thread.emplace(1);
-    const OpInfo* const info = alike ? nullptr : step.info;
+    const OpInfo* const info = alike || step.invariant ? nullptr : step.info;
     if (info != nullptr && info->direct != nullptr &&
         ApplyRule(step, info->direct, rows, {})) {
       return absl::OkStatus();

@@ -83,16 +83,18 @@ constexpr Family kFamilies[] = {
     {"AsString Bucketize CheckNumerics DecodeBase64 DecodePaddedRaw "
      "EncodeBase64 RegexFullMatch StaticRegexFullMatch StringLength "
      "StringStrip StringToHashBucket StringToHashBucketFast "
-     "StringToHashBucketStrong StringToNumber Substr UnicodeScript "
-     "UnicodeTranscode",
+     "StringToHashBucketStrong StringToNumber Substr UnicodeScript",
      OnEachValue(rules::AnyRank)},
+    {"UnicodeTranscode",
+     OnEachValue(rules::AnyRank).Unless(rules::DecodesWithState)},
     {"DecodeRaw", OpInfo(rules::AnyRank).Ragged(rules::DecodeRaw)},
     {"DecodeCSV", OpInfo(rules::DecodeCsv)},
     {"StringLower StringUpper", OnEachValue(rules::ChangeCase)},
     {"RegexReplace StaticRegexReplace", OnEachValue(rules::Replace)},
     {"StringSplit StringSplitV2", Ragged(rules::SplitStrings)},
-    {"StringNGrams UnicodeDecode UnicodeDecodeWithOffsets UnicodeEncode",
-     Ragged(rules::OnSegments)},
+    {"StringNGrams UnicodeEncode", Ragged(rules::OnSegments)},
+    {"UnicodeDecode UnicodeDecodeWithOffsets",
+     Ragged(rules::OnSegments).Unless(rules::DecodesWithState)},
     {"OneHot", OnEachValue(rules::AnyRank).Unless(rules::HasInnerAxis)},
     {"LookupTableFindV2",
      OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},

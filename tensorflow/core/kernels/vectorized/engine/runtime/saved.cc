@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/framework/tensor_util.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -43,7 +44,9 @@ absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows,
   const auto get = [&](const std::string& key) -> absl::StatusOr<Tensor> {
     ABSL_ASSIGN_OR_RETURN(Tensor tensor, saved.GetTensor(key));
     if (type == DT_INVALID) type = tensor.dtype();
-    if (tensor.dtype() == type) return tensor;
+    // Saved rows are views, which stay so if the state was never encoded.
+    if (tensor.dtype() == type)
+      return tensor.IsAligned() ? tensor : tensor::DeepCopy(tensor);
     return MisfitError(absl::StrCat("rows of type ", DataTypeString(type)));
   };
   if (saved.Has("shared")) {

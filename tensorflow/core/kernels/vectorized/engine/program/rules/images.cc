@@ -18,7 +18,8 @@ namespace {
 
 // Up to this, a position is exact as a float.
 constexpr int64_t kMaxSide = 1 << 20;
-// Up to this, no step of a change of color overflows.
+// Within these, no step of a change of color underflows or overflows.
+constexpr float kMinColor = 1e-20;
 constexpr float kMaxColor = 1e15;
 
 }  // namespace
@@ -89,7 +90,7 @@ bool AdjustColors(RuleCall& call) {
         size > 0 &&
         (contrast ? !HasNan(values, size)
                   : images.dims(row).back() == 3 &&
-                        AreOrdinary(values, size, kMaxColor));
+                        AreWithin(values, size, kMinColor, kMaxColor));
     if (!usual) return false;
   }
   const std::optional<char*> result = call.AllocateLike(DT_FLOAT, images);

@@ -17,6 +17,8 @@ namespace vectorized {
 namespace rules {
 namespace {
 
+constexpr int kMaxSlicedRank = 8;
+
 bool AllShared(const RuleCall& call, int first) {
   for (int i = first; i < call.num_inputs(); ++i) {
     if (!call.shared(i)) return false;
@@ -39,9 +41,10 @@ bool SlicesFirstDimension(const RuleCall& call, const RowReader& rows,
   const auto is_one = [](const RowReader& each) {
     return each.HasIntegers(1) && each.uniform() && each.size(0) == 1;
   };
-  return rows.ok() && rows.width() > 0 && rows.rank() > 0 && is_one(begin) &&
-         is_one(end) && is_one(stride) && call.shared(3) &&
-         stride.Int(0) == 1 && call.attr("ellipsis_mask").i() == 0 &&
+  return rows.ok() && rows.width() > 0 && rows.rank() > 0 &&
+         rows.rank() <= kMaxSlicedRank && is_one(begin) && is_one(end) &&
+         is_one(stride) && call.shared(3) && stride.Int(0) == 1 &&
+         call.attr("ellipsis_mask").i() == 0 &&
          call.attr("new_axis_mask").i() == 0 && masks >= 0 && shrink >= 0 &&
          masks + shrink <= 1;
 }

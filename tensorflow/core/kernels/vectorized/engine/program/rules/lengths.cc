@@ -74,6 +74,17 @@ bool FoldExtremes(RuleCall& call, const RowReader& rows) {
                  [](T a, T b) { return std::max(a, b); });
 }
 
+// `decode_raw` and `bitcast` can make a bool of any byte.
+bool AreTrueOrFalse(const RowReader& rows, int64_t count) {
+  uint8_t bits = 0;
+  for (int64_t row = 0; row < count; ++row) {
+    const uint8_t* bytes = rows.data<uint8_t>(row);
+    bits =
+        std::accumulate(bytes, bytes + rows.size(row), bits, std::bit_or<>());
+  }
+  return bits <= 1;
+}
+
 }  // namespace
 
 bool OnValues(RuleCall& call) {
@@ -146,6 +157,7 @@ bool ReduceWholeRows(RuleCall& call) {
       call.shape(1).num_elements() != rows.rank())
     return false;
   if (rows.dtype() == DT_BOOL) {
+    if (!AreTrueOrFalse(rows, call.rows())) return false;
     return call.op() == "All" ? Fold(call, rows, true, std::logical_and<>())
                               : Fold(call, rows, false, std::logical_or<>());
   }
@@ -195,7 +207,9 @@ bool Range(RuleCall& call) {
 
 bool Where(RuleCall& call) {
   const RowReader rows(call.column(0));
-  if (!rows.ok() || rows.dtype() != DT_BOOL || rows.rank() == 0) return false;
+  if (!rows.ok() || rows.dtype() != DT_BOOL || rows.rank() == 0 ||
+      !AreTrueOrFalse(rows, call.rows()))
+    return false;
   const int rank = rows.rank();
   auto packing = std::make_shared<Packing>(2, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {

@@ -25,9 +25,10 @@ Bits<Float> BitsOf(Float value) {
 
 // By their bits, since the processor is told to read denormals as zeros.
 template <typename Float>
-bool Ordinary(const Float* values, int64_t count, Float bound) {
-  using Limits = std::numeric_limits<Float>;
-  const auto least = BitsOf(Limits::min()), most = BitsOf(bound);
+bool Ordinary(const Float* values, int64_t count,
+              Float low = std::numeric_limits<Float>::min(),
+              Float high = std::numeric_limits<Float>::max()) {
+  const auto least = BitsOf(low), most = BitsOf(high);
   int ordinary = 1;
   for (int64_t i = 0; i < count; ++i) {
     const auto bits = BitsOf(values[i]);
@@ -64,11 +65,15 @@ void Combine(Op op, FloatRows left, FloatRows right, int64_t rows, int64_t size,
 
 }  // namespace
 
-bool AreOrdinary(const float* values, int64_t count, float most) {
-  return Ordinary(values, count, most);
+bool AreWithin(const float* values, int64_t count, float least, float most) {
+  return Ordinary(values, count, least, most);
+}
+
+bool AreOrdinary(const float* values, int64_t count) {
+  return Ordinary(values, count);
 }
 bool AreOrdinary(const double* values, int64_t count) {
-  return Ordinary(values, count, std::numeric_limits<double>::max());
+  return Ordinary(values, count);
 }
 
 bool HasNan(const float* values, int64_t count) {

@@ -5,17 +5,17 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LOOPS_H_
 
 #include <cstdint>
-#include <limits>
 
 #include "tensorflow/core/kernels/vectorized/common/isa.h"
 
 namespace tensorflow {
 namespace vectorized {
 
-// Whether all `count` values are finite and within `most`, and none is -0 or
-// denormal.
-bool AreOrdinary(const float* values, int64_t count,
-                 float most = std::numeric_limits<float>::max());
+// Whether each of `count` values is +0, or has a magnitude within these bounds.
+bool AreWithin(const float* values, int64_t count, float least, float most);
+
+// Whether all are finite, and none is -0 or denormal.
+bool AreOrdinary(const float* values, int64_t count);
 bool AreOrdinary(const double* values, int64_t count);
 
 bool HasNan(const float* values, int64_t count);

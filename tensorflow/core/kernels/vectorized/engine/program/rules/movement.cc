@@ -85,7 +85,7 @@ bool GiveResult(RuleCall& call, const std::deque<RowReader>& inputs,
                 const RoutesOfRows& routes, int result) {
   const bool alike = routes.rows.size() == 1;
   const Route& first = routes.of(0)[result];
-  if (first.shape.dims() + 1 >= TensorShape::MaxDimensions()) return false;
+  if (!CanStack(first.shape)) return false;
   std::shared_ptr<Packing> packing;
   if (!alike) {
     packing = std::make_shared<Packing>(first.dims.size(), call.rows());
@@ -143,7 +143,8 @@ bool GiveResult(RuleCall& call, const std::deque<RowReader>& inputs,
 
 bool Move(RuleCall& call) {
   // To view a loose row is no faster than stock's kernel.
-  if (call.step().twin == nullptr && (call.column(0).loose() || call.shared(0)))
+  if (call.step().info->twin == nullptr &&
+      (call.column(0).loose() || call.shared(0)))
     return false;
   std::deque<RowReader> inputs;
   for (int i = 0; i < call.num_inputs(); ++i) {

@@ -63,7 +63,7 @@ bool Describe(const RuleCall& call, int input, const RowReader& rows,
 // way.
 std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row,
                                     int64_t sightings, int64_t* cost) {
-  const bool view = call.step().twin == nullptr;
+  const bool view = call.step().info->twin == nullptr;
   int64_t values = 0;
   for (int i = 0; i < call.num_inputs(); ++i)
     values += call.column(i).RowShape(row).num_elements();

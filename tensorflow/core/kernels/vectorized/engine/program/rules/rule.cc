@@ -78,7 +78,8 @@ bool RuleCall::GetAll(std::vector<Tensor>* tensors) {
 std::optional<Tensor> RuleCall::Flat(int input) {
   Column& column = *inputs_[input];
   if (!column.loose()) {
-    if (Tensor flat = column.FlatView(); flat.IsAligned()) return flat;
+    Tensor flat = column.FlatView();
+    if (flat.IsAligned()) return flat;
   }
   const RowReader reader(column);
   if (!reader.ok() || (column.loose() && !Fits(column.Bytes())))
@@ -116,7 +117,7 @@ std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {
 
 std::optional<char*> RuleCall::Allocate(DataType dtype,
                                         const TensorShape& row_shape) {
-  if (row_shape.dims() + 1 >= TensorShape::MaxDimensions()) return std::nullopt;
+  if (!CanStack(row_shape)) return std::nullopt;
   const std::optional<Tensor> flat =
       AllocateValues(dtype, 1.0 * rows_ * row_shape.num_elements());
   if (!flat) return std::nullopt;
@@ -196,8 +197,7 @@ bool RuleCall::ReturnStacked(absl::Span<const Tensor> outputs) {
 
 bool RuleCall::Run(Rule rule) {
   for (const Tensor& result : first_) {
-    if (!HasPlainValues(result.dtype()) ||
-        result.dims() + 1 >= TensorShape::MaxDimensions()) {
+    if (!HasPlainValues(result.dtype()) || !CanStack(result.shape())) {
       return false;
     }
   }
@@ -216,6 +216,11 @@ bool RuleCall::Run(Rule rule) {
     if (!StartsWith(results_[i], first_[i])) return false;
   }
   return true;
+}
+
+bool CanStack(const TensorShape& shape) {
+  return shape.dims() + 1 < TensorShape::MaxDimensions() &&
+         Packing::Takes(shape.dim_sizes());
 }
 
 Isa RuleIsa() {

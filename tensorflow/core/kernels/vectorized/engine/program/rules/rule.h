@@ -138,6 +138,9 @@ class RuleCall {
   std::vector<Column> results_;
 };
 
+// Whether rows of this shape can be given one more dimension.
+bool CanStack(const TensorShape& shape);
+
 // The instruction set that the rules' loops use.
 Isa RuleIsa();
 

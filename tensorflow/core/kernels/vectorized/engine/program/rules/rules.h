@@ -88,6 +88,7 @@ bool AnyRank(RuleCall& call);
 bool Batched(RuleCall& call);
 // The second input is the axes, and the order of the values does not matter.
 bool Reduce(RuleCall& call);
+bool DecodesWithState(const NodeProperties& node);
 bool HasInnerAxis(const NodeProperties& node);
 bool GivesStrings(const NodeProperties& node);
 bool TakesFloats(const NodeProperties& node);

@@ -33,7 +33,9 @@ bool IsOneClass(absl::string_view pattern) {
     return absl::ascii_ispunct(pattern[1]) ||
            absl::StrContains("dDsSwW", pattern[1]);
   }
-  if (!absl::ConsumePrefix(&pattern, "[")) return false;
+  // A range may end in a bracket.
+  if (!absl::ConsumePrefix(&pattern, "[") || absl::StrContains(pattern, "-["))
+    return false;
   absl::ConsumePrefix(&pattern, "^");
   while (!pattern.empty() && pattern[0] != ']') {
     // `[:alpha:]` has a bracket of its own.
@@ -287,6 +289,13 @@ bool SplitStrings(RuleCall& call) {
   StringArena arena;
   for (const absl::string_view token : tokens) arena.Assign(token, value++);
   return true;
+}
+
+// Within one call, stock keeps a byte order or a shift from string to string.
+bool DecodesWithState(const NodeProperties& node) {
+  const std::string& encoding = node.node_def.attr().at("input_encoding").s();
+  return !absl::EqualsIgnoreCase(encoding, "UTF-8") &&
+         !absl::EqualsIgnoreCase(encoding, "UTF8");
 }
 
 bool OnSegments(RuleCall& call) {
