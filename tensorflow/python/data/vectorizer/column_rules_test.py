@@ -143,10 +143,13 @@ def _categories(logits, count, o):
   return tf.random.stateless_categorical(logits, count, [o.x[0], o.y[0]])
 
 
-def _lookup(o):
+def _table():
   with tf.init_scope():
-    table = base.static_table()
-  return table.lookup(o.x)
+    return base.static_table()
+
+
+def _lookup(o):
+  return _table().lookup(o.x)
 
 
 def _asserted(o):
@@ -310,6 +313,7 @@ _CASES = [
            lambda o: _categories(np.log([[1, 2], [9, 1]]), 5, o),
            by_column=_NEVER),
     *_each("LookupTableFindV2", ("int64",), _lookup),
+    *_each("LookupTableSizeV2", ("int64",), lambda o: o.x + _table().size()),
     *_each("Fingerprint", _ALL, lambda o: tf.fingerprint(o.matrix)),
     *_each("ResizeBilinear", _NUMBERS,
            lambda o: _call("ResizeBilinear", o.image, [3, 5]),

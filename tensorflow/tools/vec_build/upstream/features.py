@@ -134,7 +134,7 @@ FEATURES = (
             f"{_KERNELS}/eager_next/*",
             "python/data/iteration/*",
         ),
-        patches=("*eager-iterator*", "*generator-s-plain*"),
+        patches=("*eager-iterator*", "*generator-s-plain*", "*numpy-s-version*"),
     ),
     Feature(
         "vectorize",

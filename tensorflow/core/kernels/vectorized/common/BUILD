@@ -6,8 +6,14 @@ package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
     name = "block",
-    srcs = ["block.cc"],
-    hdrs = ["block.h"],
+    srcs = [
+        "batch_buffers.cc",
+        "block.cc",
+    ],
+    hdrs = [
+        "batch_buffers.h",
+        "block.h",
+    ],
     tf_deps = [
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
@@ -123,7 +129,10 @@ vec_kernel_library(
 
 vec_kernel_library(
     name = "tensor_rows",
-    srcs = ["tensor_rows.cc"],
+    srcs = [
+        "row_allocator.cc",
+        "tensor_rows.cc",
+    ],
     hdrs = ["tensor_rows.h"],
     tf_deps = [
         "//tensorflow/core:framework",
@@ -132,10 +141,12 @@ vec_kernel_library(
         "//tensorflow/core/kernels:tensor_list",
         "//tensorflow/core/kernels/data:optional_ops_util",
         "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/numeric:bits",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/types:span",
     ],
     deps = [":string_arena"],

@@ -43,6 +43,11 @@ class StringArena {
 
   // Gives `*to` a size, and returns where its bytes must be written.
   char* Allocate(size_t size, tstring* to) {
+    if (size <= TF_TString_SmallCapacity && to->type() == tstring::SMALL) {
+      Small(to).size = size << 2 | TF_TSTR_SMALL;
+      Small(to).str[size] = '\0';
+      return Small(to).str;
+    }
     if (size <= TF_TString_SmallCapacity || size > kMaxStringBytes) {
       to->resize_uninitialized(size);
       return to->mdata();
@@ -65,10 +70,35 @@ class StringArena {
     text.copy(Allocate(text.size(), to), text.size());
   }
 
+  // The same, if `readable` bytes may be read from the start of `text` on.
+  void Assign(absl::string_view text, size_t readable, tstring* to) {
+    if (text.size() > TF_TString_SmallCapacity ||
+        readable < TF_TString_SmallCapacity || to->type() != tstring::SMALL) {
+      return Assign(text, to);
+    }
+    // To copy a fixed size takes no branch.
+    std::memcpy(Small(to).str, text.data(), TF_TString_SmallCapacity);
+    Small(to).size = text.size() << 2 | TF_TSTR_SMALL;
+    Small(to).str[text.size()] = '\0';
+  }
+
+  // Copies a string that lies within its `tstring`, faster than `=` does.
+  // Returns false for any other.
+  static bool CopyShort(const tstring& from, tstring* to) {
+    if (from.type() != tstring::SMALL || to->type() != tstring::SMALL)
+      return false;
+    Small(to) = Small(const_cast<tstring*>(&from));
+    return true;
+  }
+
  private:
   using Buffer = tstring::owner<std::unique_ptr<char[]>>;
 
   static constexpr size_t kMaxBufferBytes = 16 << 10;
+
+  static TF_TString_Small& Small(tstring* text) {
+    return reinterpret_cast<TF_TString*>(text)->u.smll;
+  }
 
   tsl::core::RefCountPtr<Buffer> buffer_;
   char* next_ = nullptr;

@@ -3,10 +3,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
-#include <memory>
-#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -58,27 +55,14 @@ void WithUnit(const Tensor& tensor, Fn fn) {
   }
 }
 
-class SmallBufferAllocator : public Allocator {
- public:
-  std::string Name() override { return "vectorized_rows"; }
-  AllocatorMemoryType GetMemoryType() const override {
-    return AllocatorMemoryType::kHostPageable;
-  }
+// Scattered rows are asked of memory so many rows before they are copied.
+constexpr size_t kRowsAhead = 8;
 
-  // The word before a buffer holds what `malloc` gave.
-  void* AllocateRaw(size_t alignment, size_t bytes) override {
-    void* raw = std::malloc(bytes + alignment + sizeof(void*));
-    if (raw == nullptr) return nullptr;
-    void* buffer = static_cast<void**>(raw) + 1;
-    size_t space = bytes + alignment;
-    std::align(alignment, bytes, buffer, space);
-    static_cast<void**>(buffer)[-1] = raw;
-    return buffer;
-  }
-  void DeallocateRaw(void* buffer) override {
-    if (buffer != nullptr) std::free(static_cast<void**>(buffer)[-1]);
-  }
-};
+// The processor fetches the rest of a long row by itself.
+void Prefetch(const void* row, size_t bytes) {
+  for (size_t at = 0; at < std::min<size_t>(bytes + 63, 512); at += 64)
+    __builtin_prefetch(static_cast<const char*>(row) + at);
+}
 
 int64_t VariantBytes(const Variant& variant) {
   if (const auto* tensor = variant.get<Tensor>()) return HeldBytes(*tensor);
@@ -114,7 +98,9 @@ int64_t ScalarBytes(const Tensor& tensor, int64_t index, int64_t count) {
   if (tensor.dtype() == DT_STRING) {
     int64_t bytes = count * sizeof(tstring);
     const tstring* strings = Data<tstring>(tensor) + index;
-    for (int64_t i = 0; i < count; ++i) bytes += strings[i].size();
+    for (int64_t i = 0; i < count; ++i) {
+      if (strings[i].type() != tstring::SMALL) bytes += strings[i].size();
+    }
     return bytes;
   }
   if (tensor.dtype() == DT_VARIANT) {
@@ -169,11 +155,6 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
     }
   }
   return copy;
-}
-
-Allocator* RowAllocator() {
-  static Allocator* const allocator = new SmallBufferAllocator;
-  return allocator;
 }
 
 bool SameRows(const Tensor& a, const Tensor& b) {
@@ -302,14 +283,19 @@ absl::StatusOr<Tensor> GatherRows(Allocator* allocator, const Tensor& batch,
     if constexpr (std::is_same_v<T, tstring>) {
       StringArena arena;
       for (const int64_t row : rows) {
-        for (int64_t i = 0; i < size; ++i)
-          arena.Assign(from[row * size + i], to++);
+        for (int64_t i = row * size; i < (row + 1) * size; ++i, ++to) {
+          if (!StringArena::CopyShort(from[i], to)) arena.Assign(from[i], to);
+        }
       }
     } else if (size == 1) {
+#pragma GCC unroll 4
       for (const int64_t row : rows) *to++ = from[row];
     } else {
-      for (const int64_t row : rows) {
-        to = std::copy_n(from + row * size, size, to);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        const T* later =
+            from + rows[std::min(i + kRowsAhead, rows.size() - 1)] * size;
+        Prefetch(later, size * sizeof(T));
+        to = std::copy_n(from + rows[i] * size, size, to);
       }
     }
   });

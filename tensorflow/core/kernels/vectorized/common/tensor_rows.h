@@ -60,8 +60,7 @@ int64_t HeldBytesOfRows(const Tensor& batch, int64_t row, int64_t count);
 // What a tensor takes besides its values.
 inline constexpr int64_t kBytesPerTensor = 160;
 
-// For tensors of one row. Aligning a small buffer by hand costs a fraction of
-// what the C library takes for that.
+// For rows and for the values within a function, which are soon freed.
 Allocator* RowAllocator();
 
 // These allocate a tensor, or say why they cannot.

@@ -2,6 +2,10 @@
 
 #include "tensorflow/core/kernels/vectorized/text/csv.h"
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include <cstdint>
 #include <vector>
 
@@ -74,6 +78,20 @@ inline CsvParser::Field CsvParser::NextField(absl::string_view* text) {
     return NextQuotedField(text);
   Field field{{}, Field::End::kText, nullptr};
   const char* next = begin;
+#if defined(__SSE2__)
+  for (; end - next >= 16; next += 16) {
+    const __m128i bytes =
+        _mm_loadu_si128(reinterpret_cast<const __m128i*>(next));
+    const auto is = [&](char c) {
+      return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c));
+    };
+    if (const int found = _mm_movemask_epi8(is(format_.delimiter) | is('"') |
+                                            is('\n') | is('\r'))) {
+      next += __builtin_ctz(found);
+      break;
+    }
+  }
+#endif
   for (; next < end; ++next) {
     if (!special_[static_cast<uint8_t>(*next)]) continue;
     if (*next == format_.delimiter || *next != '"') {
@@ -84,6 +102,7 @@ inline CsvParser::Field CsvParser::NextField(absl::string_view* text) {
     field.error = "Unquoted fields cannot have quotes inside";
   }
   field.text = {begin, static_cast<size_t>(next - begin)};
+  field.readable = text->size();
   text->remove_prefix(next - begin);
   return field;
 }
@@ -101,8 +120,8 @@ inline bool CsvParser::Wants(int64_t field, size_t column,
   return false;
 }
 
-inline bool CsvParser::Store(absl::string_view field, size_t column,
-                             int64_t row) {
+inline bool CsvParser::Store(absl::string_view field, size_t readable,
+                             size_t column, int64_t row) {
   if (column >= outputs_.size()) return false;
   const Output& output = outputs_[column];
   const bool missing = field.empty() || field == format_.missing;
@@ -123,10 +142,9 @@ inline bool CsvParser::Store(absl::string_view field, size_t column,
     case DT_DOUBLE:
       return store(double{});
     default:
-      arena_.Assign(missing ? absl::string_view(
-                                  *static_cast<const tstring*>(output.fallback))
-                            : field,
-                    static_cast<tstring*>(output.values) + row);
+      auto* const value = static_cast<tstring*>(output.values) + row;
+      if (missing) field = *static_cast<const tstring*>(output.fallback);
+      arena_.Assign(field, missing ? 0 : readable, value);
       return true;
   }
 }
@@ -157,7 +175,7 @@ bool CsvParser::Decode(absl::string_view record, int64_t row) {
     if (field.error != nullptr || field.end == Field::End::kLineBreak)
       return false;
     if (Wants(index, column, &excluded)) {
-      if (!Store(field.text, column, row)) return false;
+      if (!Store(field.text, field.readable, column, row)) return false;
       if (++column == format_.selected.size()) return true;
     }
     if (field.end == Field::End::kText) return column == outputs_.size();
@@ -176,7 +194,7 @@ bool CsvParser::ReadFrom(absl::string_view* text, bool is_all, int64_t row,
     if (field.error != nullptr)
       status->Update(absl::InvalidArgumentError(field.error));
     if (Wants(index++, column, &excluded) && row >= 0) {
-      if (!Store(field.text, column, row) && status->ok())
+      if (!Store(field.text, field.readable, column, row) && status->ok())
         *status = ErrorOfStore(field.text, column);
       ++column;
     }

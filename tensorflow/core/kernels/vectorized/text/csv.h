@@ -52,7 +52,8 @@ class CsvParser {
 
     absl::string_view text;
     End end;
-    const char* error;  // May be null.
+    const char* error;    // May be null.
+    size_t readable = 0;  // Bytes from the start of `text` on.
   };
 
   struct Output {
@@ -64,7 +65,8 @@ class CsvParser {
   Field NextField(absl::string_view* text);
   Field NextQuotedField(absl::string_view* text);
   bool Wants(int64_t field, size_t column, size_t* excluded) const;
-  bool Store(absl::string_view field, size_t column, int64_t row);
+  bool Store(absl::string_view field, size_t readable, size_t column,
+             int64_t row);
   absl::Status ErrorOfStore(absl::string_view field, size_t column) const;
   // Returns false if `text` ends too early to tell.
   bool ReadFrom(absl::string_view* text, bool is_all, int64_t row,

@@ -28,6 +28,13 @@ class EpochRandom {
     return absl::OkStatus();
   }
 
+  // For a dataset that has the same seeds in every epoch.
+  void Open(int64_t seed, int64_t seed2) {
+    seed_ = seed;
+    seed2_ = seed2;
+    Rewind();
+  }
+
   // Later iterators see this, so it must not be done for a guess.
   void NextEpoch() {
     seeds_->Draw(&seed_, &seed2_);
@@ -49,7 +56,7 @@ class EpochRandom {
   }
 
   void Save(Saved* saved) const {
-    saved->Put("draws", seeds_->draws());
+    saved->Put("draws", seeds_ ? seeds_->draws() : 0);
     saved->Put("seed", seed_);
     saved->Put("seed2", seed2_);
     saved->Put("position", position_);
@@ -60,7 +67,7 @@ class EpochRandom {
     ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount("draws"));
     ABSL_ASSIGN_OR_RETURN(seed_, saved.GetInt("seed"));
     ABSL_ASSIGN_OR_RETURN(seed2_, saved.GetInt("seed2"));
-    seeds_->Restore(draws);
+    if (seeds_) seeds_->Restore(draws);
     Rewind();
     return saved.GetCount("position", most);
   }

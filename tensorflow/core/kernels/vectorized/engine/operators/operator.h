@@ -40,8 +40,12 @@ inline int64_t CappedProduct(int64_t a, int64_t b) {
 struct Demand {
   // What is left after `count` rows.
   Demand After(int64_t count) const {
-    return {std::max<int64_t>(need - count, 0), rows - count, bytes,
-            wait && count == 0, batch};
+    return {std::max<int64_t>(need - count, 0),
+            rows - count,
+            bytes,
+            wait && count == 0,
+            batch,
+            batched};
   }
 
   // So many rows are certain to be used. Any more are a guess, for which
@@ -56,6 +60,8 @@ struct Demand {
   // If not 0, rows are stacked so many at a time. A block of just those rows
   // needs no copy.
   int64_t batch = 0;
+  // The node whose rows are stacked as they come.
+  const PlanNode* batched = nullptr;
 };
 
 // Limits how many inner datasets of a parallel `interleave` are read at once.

@@ -83,6 +83,9 @@ class Pipe final : public Operator, Scheduler::Client {
     wanted_ = demand.need;
     block_bytes_ = std::min(demand.bytes, BlockSizer::kBytes);
     batch_ = policy_.only_maps ? demand.batch : 0;
+    // For a GPU, the consumer copies a batch to memory of another kind.
+    fills_batches_ = batch_ > 1 && demand.batched == &node() &&
+                     scope().runtime->batch_allocator == cpu_allocator();
     if (policy_.eager) scheduler_.WarmUp();
     const size_t size = out->size();
     const auto has_news = [this] {
@@ -192,6 +195,18 @@ class Pipe final : public Operator, Scheduler::Client {
     PutPendingRows(pending, saved.get());
     ABSL_RETURN_IF_ERROR(input_.Save("input", saved.get()));
     return saved;
+  }
+
+  // Where the next `rows` results go, if they are a part of one batch.
+  BatchBuffers PlaceOf(int64_t rows, int64_t batch) {
+    const int64_t first = read_ % batch;
+    if (rows >= batch || first + rows > batch) return buffers_ = {};
+    if (first == 0) {
+      buffers_ = BatchBuffers(cpu_allocator(), node().types, policy_.row_shapes,
+                              batch);
+    }
+    return (first + rows == batch ? std::exchange(buffers_, {}) : buffers_)
+        .After(first);
   }
 
   // All below are called under the lock.
@@ -339,9 +354,10 @@ class Pipe final : public Operator, Scheduler::Client {
 
   int64_t BlockRows() const {
     const int64_t rows = sizer_->NextRows(block_bytes_);
-    return rows < 2 * batch_ && sizer_->MayGrowTo(batch_)
-               ? batch_ - read_ % batch_
-               : rows;
+    if (rows >= 2 * batch_) return rows;
+    const int64_t missing = batch_ - read_ % batch_;
+    if (sizer_->MayGrowTo(batch_)) return missing;
+    return fills_batches_ ? std::min(rows, missing) : rows;
   }
 
   NextBlock NextRead() const {
@@ -372,6 +388,7 @@ class Pipe final : public Operator, Scheduler::Client {
         std::max(block_bytes_,
                  next.rows > 1 ? next.rows * sizer_->row_bytes() : 0)};
     const bool measures = stages_.empty();
+    const int64_t batch = fills_batches_ ? batch_ : 0;
     std::unique_ptr<Slot> slot;
     bool ended = false;
     reading_ = true;
@@ -394,6 +411,7 @@ class Pipe final : public Operator, Scheduler::Client {
       pending.push_back({0, std::move(blocks)});
       slot = std::make_unique<Slot>(stages_, std::move(pending));
       slot->input_rows = rows;
+      if (batch > 0) slot->task.WriteInto(PlaceOf(rows, batch));
       slot->after = Snapshot();
     });
     if (scope().group) ++scope().group->free;
@@ -426,7 +444,9 @@ class Pipe final : public Operator, Scheduler::Client {
   PipePolicy policy_;
   CancellationManager cancellation_;
   std::vector<BoundStage> stages_;
-  Input input_;  // The reading thread's.
+  // These two are the reading thread's.
+  Input input_;
+  BatchBuffers buffers_;
 
   BlockSizer* sizer_ = nullptr;
   std::deque<std::unique_ptr<Slot>> slots_;
@@ -438,6 +458,7 @@ class Pipe final : public Operator, Scheduler::Client {
   // The consumer's batch size, if blocks can follow it, and the rows so far.
   int64_t batch_ = 0;
   int64_t read_ = 0;
+  bool fills_batches_ = false;
   bool paused_ = true;
   std::atomic<bool> pausing_ = false;
   bool reading_ = false;

@@ -102,6 +102,13 @@ PipePolicy PipePolicy::Of(const Scope& scope) {
       !node.stages.empty() && absl::c_all_of(node.stages, [](const Stage& s) {
         return s.kind == Stage::Kind::kMap;
       });
+  if (policy.only_maps) {
+    for (const auto& proto : scope.attr("output_shapes").list().shape()) {
+      PartialTensorShape& shape = policy.row_shapes.emplace_back(proto);
+      if (node.def.op() == "MapAndBatchDataset" && shape.dims() > 0)
+        shape.RemoveDim(0);
+    }
+  }
   return policy;
 }
 

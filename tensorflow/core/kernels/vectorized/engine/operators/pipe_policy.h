@@ -39,6 +39,8 @@ struct PipePolicy {
   int64_t window = 0;
   // Whether each row that is read gives one row.
   bool only_maps = false;
+  // If so, what is known of the shapes of those.
+  std::vector<PartialTensorShape> row_shapes;
   // Whether it was asked for threads, and so should not wait to see the need.
   bool eager = false;
 };

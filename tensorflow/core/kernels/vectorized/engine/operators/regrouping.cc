@@ -43,7 +43,7 @@ class Batch : public UnaryOperator {
         // A batch has to be held whole, however large it is.
         size_ < kSmallBatch ? demand.bytes
                             : std::max(demand.bytes, kBatchBytes),
-        demand.wait, size_ < kSmallBatch ? 0 : size_};
+        demand.wait, size_, node().inputs[0].get()};
     if (!input_.Reach(size_, /*stop_at_error=*/!fused_, rows)) return;
     if (std::optional<Block> many = ManySmall(demand))
       return out->push_back(*std::move(many));
@@ -153,6 +153,12 @@ class PaddedBatch final : public Batch {
                             PaddedDims(parts, c));
       TensorShape shape;
       ABSL_RETURN_IF_ERROR(TensorShape::BuildTensorShape(dims, &shape));
+      const Tensor* whole = BatchBuffers::Whole(parts, c);
+      if (whole != nullptr && RowShape(*whole) == shape &&
+          scope().runtime->batch_allocator == cpu_allocator()) {
+        batch.push_back(*whole);
+        continue;
+      }
       ABSL_ASSIGN_OR_RETURN(Tensor padded,
                             AllocateRows(scope().runtime->batch_allocator,
                                          node().types[c], rows, shape));

@@ -38,7 +38,9 @@ void RowStore::Component::Copy(char* from, char* to, bool keep,
   auto* out = reinterpret_cast<tstring*>(to);
   for (tstring& text : absl::MakeSpan(reinterpret_cast<tstring*>(from),
                                       bytes_ / sizeof(tstring))) {
-    if (!keep && text.size() > StringArena::kMaxStringBytes) {
+    if (StringArena::CopyShort(text, out)) {
+      ++out;
+    } else if (!keep && text.size() > StringArena::kMaxStringBytes) {
       *out++ = std::move(text);
     } else if (arena != nullptr) {
       arena->Assign(text, out++);

@@ -172,7 +172,11 @@ class Random final : public Operator {
  public:
   using Operator::Operator;
 
-  absl::Status Open() override { return random_.Open(scope()); }
+  absl::Status Open() override {
+    if (node().arguments.size() > 2) return random_.Open(scope());
+    random_.Open(scope().Int(0), scope().Int(1));
+    return absl::OkStatus();
+  }
 
   void Read(const Demand& demand, Blocks* out) override {
     const int64_t rows =

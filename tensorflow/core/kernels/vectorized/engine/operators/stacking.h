@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/batch_buffers.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
@@ -94,10 +95,9 @@ inline absl::StatusOr<Element> Stack(Allocator* allocator,
   Element batch;
   for (size_t c = 0; c < parts[0].columns().size(); ++c) {
     const Column& first = parts[0].columns()[c];
-    if (first.stacked() && first.rows() == rows &&
-        first.values().dim_size(0) == rows && first.values().IsAligned() &&
-        allocator == cpu_allocator()) {
-      batch.push_back(first.values());
+    const Tensor* whole = BatchBuffers::Whole(parts, c);
+    if (whole != nullptr && allocator == cpu_allocator()) {
+      batch.push_back(*whole);
       continue;
     }
     ABSL_ASSIGN_OR_RETURN(

@@ -139,7 +139,10 @@ void Task::Settle() {
     if (blocks.empty()) {
       parts_.pop_back();
     } else if (part.stage == static_cast<int>(stages_.size())) {
-      absl::c_move(blocks, std::back_inserter(results_));
+      for (Block& block : blocks) {
+        if (!buffers_.empty()) buffers_.After(given_).Fill(&block);
+        given_ += results_.emplace_back(std::move(block)).rows();
+      }
       parts_.pop_back();
     } else if (const Stage& stage = *stages_[part.stage].stage;
                stage.kind == Stage::Kind::kIgnoreErrors) {
@@ -191,11 +194,15 @@ void Task::Advance(tsl::CancellationManager* cancellation,
   for (const Part& part : parts_)
     waiting += part.frame ? part.frame->bytes() : 0;
   KernelCaller caller(*stage.instance->program().host, cancellation, pausing);
+  // These are the earliest rows that have no results yet.
+  const BatchBuffers buffers =
+      &stage == &stages_.back() ? buffers_.After(given_) : BatchBuffers();
   std::unique_ptr<Frame> rest =
       frame->Run(&caller, {kStepBytes, kTaskBytes - waiting,
                            turn.first > index ? std::numeric_limits<int>::max()
                            : turn.first == index ? turn.second
-                                                 : 0});
+                                                 : 0,
+                           &buffers});
   peak_row_bytes_ = std::max(peak_row_bytes_, frame->peak_row_bytes());
   if (rest != nullptr) parts_.push_back({index, {}, std::move(rest)});
   if (frame->done()) {

@@ -41,6 +41,9 @@ class Task {
   // `rows` are in the order in which their results come.
   Task(absl::Span<const BoundStage> stages, std::vector<Pending> rows);
 
+  // Each row must give one result, and `buffers` start at the first.
+  void WriteInto(BatchBuffers buffers) { buffers_ = std::move(buffers); }
+
   bool finished() const { return parts_.empty(); }
 
   // Where the earliest rows are, which go on next, and the rows furthest back.
@@ -86,6 +89,9 @@ class Task {
   // The last has the earliest rows.
   std::vector<Part> parts_;
   Blocks results_;
+  // Where the results go, and how many there have been.
+  BatchBuffers buffers_;
+  int64_t given_ = 0;
   int64_t peak_row_bytes_ = 0;
 };
 

@@ -35,7 +35,8 @@ constexpr Family kFamilies[] = {
      "TFRecordDatasetV2",
      {nullptr, D::kReader | D::kBounded}},
     {"RandomDatasetV2", {&kRandomOperator, kLeaf | D::kSeeded}},
-    {"ListDataset LoadDataset RandomDataset SnapshotChunkDataset "
+    {"RandomDataset", {&kRandomOperator, kLeaf}},
+    {"ListDataset LoadDataset SnapshotChunkDataset "
      "SparseTensorSliceDataset",
      {nullptr, D::kBounded}},
 

@@ -447,6 +447,11 @@ class Planner {
               types[0] == DT_FLOAT || types[0] == DT_DOUBLE);
     }
 
+    // Without seeds, it chooses some that its graph does not tell.
+    if (def.op() == "RandomDataset") {
+      return graph_.Int(def.input(0)).value_or(0) != 0 ||
+             graph_.Int(def.input(1)).value_or(0) != 0;
+    }
     // The resources of these are made with the dataset, out of reach.
     if (info.Is(DatasetInfo::kSeeded)) return !outer_;
     // With longer turns, its order at the end depends on timing.

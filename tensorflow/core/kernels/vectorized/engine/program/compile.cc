@@ -168,6 +168,7 @@ class Builder {
                              "memory: add them in two maps");
     }
     FindFollowers(&program_);
+    FindComponents(&program_);
     return absl::OkStatus();
   }
 

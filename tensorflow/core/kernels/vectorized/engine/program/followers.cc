@@ -52,5 +52,23 @@ void FindFollowers(Program* program) {
   }
 }
 
+void FindComponents(Program* program) {
+  for (size_t c = 0; c < program->results.size(); ++c) {
+    int slot = program->results[c];
+    for (auto step = program->steps.rbegin(); step != program->steps.rend();
+         ++step) {
+      if (slot < step->output || slot >= step->output + step->num_outputs)
+        continue;
+      const bool computes = step->kind == Step::Kind::kKernel;
+      if (step->kind == Step::Kind::kForward ||
+          (computes && IsView(step->def().op()))) {
+        slot = step->inputs[slot - step->output].slot;
+      } else if (computes && step->num_outputs == 1) {
+        step->component = c;
+      }
+    }
+  }
+}
+
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -12,6 +12,9 @@ namespace vectorized {
 // Sets the `followers` of each step. Its uses must have been analyzed.
 void FindFollowers(Program* program);
 
+// Fills in `Step::component`.
+void FindComponents(Program* program);
+
 }  // namespace vectorized
 }  // namespace tensorflow
 

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/batch_buffers.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 
@@ -40,6 +41,8 @@ class Frame {
     int64_t total_bytes;
     // Earlier rows have passed the steps before this one.
     int turn;
+    // Where the results of the frame's rows may be written.
+    const BatchBuffers* buffers;
   };
 
   Frame(const ProgramInstance* instance, Block arguments,

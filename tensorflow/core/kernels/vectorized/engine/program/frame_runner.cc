@@ -345,7 +345,8 @@ class Frame::Runner {
     const int64_t count = frame_.Count(rows);
     const std::vector<Tensor> operands = OperandsOfFollowers(step);
     RuleCall call({&step, program_.host.get(), caller_,
-                   instance_.counter(frame_.position_), operands},
+                   instance_.counter(frame_.position_), operands,
+                   rows ? nullptr : limits_.buffers},
                   count, inputs_, first, Allowance());
     if (!call.Run(rule)) {
       return call.rows_that_fit() < count &&

@@ -79,6 +79,7 @@ constexpr Family kFamilies[] = {
     {"RaggedTensorToTensor", Ragged(rules::RaggedToDense)},
     {"RaggedTensorToVariant SerializeSparse", Direct(rules::ToVariant)},
     {"RaggedTensorFromVariant", Direct(rules::FromVariant)},
+    {"DeserializeSparse", Direct(rules::SparseFromVariant)},
 
     {"AsString Bucketize CheckNumerics DecodeBase64 DecodePaddedRaw "
      "EncodeBase64 RegexFullMatch StaticRegexFullMatch StringLength "
@@ -99,6 +100,8 @@ constexpr Family kFamilies[] = {
     {"LookupTableFindV2",
      OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},
     {"Fingerprint", OpInfo(rules::Batched)},
+    // All rows share its table, so it runs once.
+    {"LookupTableSizeV2", OpInfo()},
     {"All Any Prod Sum", kReducing.Unless(rules::TakesFloats)},
     {"Max Min", kReducing.Unless(rules::HasOddType)},
     {"Cumprod Cumsum Mean", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},

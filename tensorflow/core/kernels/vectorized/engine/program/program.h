@@ -103,6 +103,8 @@ struct Step {
   KernelPtr twin;
   Memo<void> rule_memo;
   std::vector<Follower> followers;
+  // The result of the function that has just the values of its only one, or -1.
+  int component = -1;
   // Whether every row gives the same results, and those once they are known.
   bool invariant = false;
   Memo<std::vector<Tensor>> results;

@@ -32,7 +32,7 @@ class BlockSizer {
   // Whether a block may grow to `rows` if that saves copying them.
   bool MayGrowTo(int64_t rows) const {
     return rows <= rows_ && rows <= kMaxRows &&
-           row_bytes_ <= 8 * kBytes / rows &&
+           row_bytes_ <= 4 * kBytes / rows &&
            row_nanoseconds_ <= 2 * kNanoseconds / rows;
   }
 

@@ -204,6 +204,30 @@ bool FromVariant(RuleCall& call) {
   return true;
 }
 
+bool SparseFromVariant(RuleCall& call) {
+  if (call.column(0).dtype() != DT_VARIANT) return false;
+  std::vector<Tensor> columns[3];
+  for (int64_t row = 0; row < call.rows(); ++row) {
+    const Tensor encoded = call.column(0).RowView(row);
+    if (encoded.dims() != 1 || encoded.dim_size(0) != 3) return false;
+    for (int i = 0; i < 3; ++i) {
+      const Tensor* part =
+          static_cast<const Variant*>(encoded.data())[i].get<Tensor>();
+      if (part == nullptr || part->dtype() != call.result_type(i) ||
+          part->dims() != (i == 0 ? 2 : 1))
+        return false;
+      columns[i].push_back(*part);
+    }
+    const Tensor& indices = columns[0].back();
+    if (indices.dim_size(0) != columns[1].back().dim_size(0) ||
+        indices.dim_size(1) != columns[2].back().dim_size(0))
+      return false;
+  }
+  for (std::vector<Tensor>& rows : columns)
+    call.Return(Column::Loose(std::move(rows)));
+  return true;
+}
+
 }  // namespace rules
 
 }  // namespace vectorized

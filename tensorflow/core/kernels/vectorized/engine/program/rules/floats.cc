@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
@@ -21,6 +22,8 @@ namespace {
 // So many values go through a whole chain while they are in the first cache.
 constexpr int64_t kTileValues = 1024;
 constexpr int64_t kMaxChannels = 128;
+// A table pays if each entry is read so often.
+constexpr int64_t kUsesOfEntry = 4;
 
 // Zero for a cast.
 char OperatorOf(const Step& step) {
@@ -64,6 +67,33 @@ class Chain {
 
   // `count` values from the start of a row on.
   void Run(const char* from, bool bytes, int64_t count, float* to) {
+    if (bytes && table_.empty() && Divides() &&
+        count >= kUsesOfEntry * 256 * period_) {
+      std::vector<char> all(256 * period_);
+      for (size_t i = 0; i < all.size(); ++i) all[i] = i / period_;
+      table_.resize(all.size());
+      Compute(all.data(), bytes, all.size(), table_.data());
+    }
+    if (table_.empty()) return Compute(from, bytes, count, to);
+    LookUpBytes(reinterpret_cast<const uint8_t*>(from), count, table_.data(),
+                period_, to);
+  }
+
+ private:
+  struct Link {
+    char op;
+    int shared_input;
+    std::vector<float> values;
+  };
+
+  // Then a table of the results for all bytes is faster.
+  bool Divides() const {
+    return (period_ == 1 || period_ == 3) && links_.size() > 1 &&
+           absl::c_any_of(links_,
+                          [](const Link& link) { return link.op == '/'; });
+  }
+
+  void Compute(const char* from, bool bytes, int64_t count, float* to) {
     const int64_t tile = kTileValues / (8 * period_) * 8 * period_;
     const Isa isa = RuleIsa();
     for (Link& link : links_) {
@@ -92,15 +122,9 @@ class Chain {
     }
   }
 
- private:
-  struct Link {
-    char op;
-    int shared_input;
-    std::vector<float> values;
-  };
-
   std::vector<Link> links_;
   int64_t period_ = 1;
+  std::vector<float> table_;  // By byte, and then by channel.
 };
 
 // Gives a result with the shapes of an input, over that input if it may. Calls
@@ -108,7 +132,10 @@ class Chain {
 template <typename Fill>
 bool FillLike(RuleCall& call, int input, const RowReader& rows, bool at_once,
               Fill fill) {
-  const bool in_place = rows.dtype() == DT_FLOAT && call.Owns(input);
+  const bool in_place =
+      rows.dtype() == DT_FLOAT && call.Owns(input) &&
+      !(rows.uniform() &&
+        call.PlaceInBatch(DT_FLOAT, call.rows() * rows.size(0)));
   std::optional<char*> result = nullptr;
   in_place ? call.Return(call.column(input))
            : void(result = call.AllocateLike(DT_FLOAT, rows));

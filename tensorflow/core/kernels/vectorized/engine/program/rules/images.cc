@@ -88,9 +88,10 @@ bool AdjustColors(RuleCall& call) {
     const bool usual =
         std::abs(*factors.data<float>(row)) <= (hue ? 1 : kMaxColor) &&
         size > 0 &&
-        (contrast ? !HasNan(values, size)
-                  : images.dims(row).back() == 3 &&
-                        AreWithin(values, size, kMinColor, kMaxColor));
+        (contrast
+             ? !HasNan(values, size)
+             : images.dims(row).back() == 3 &&
+                   AreWithin(RuleIsa(), values, size, kMinColor, kMaxColor));
     if (!usual) return false;
   }
   const std::optional<char*> result = call.AllocateLike(DT_FLOAT, images);

@@ -113,8 +113,9 @@ bool OnValues(RuleCall& call) {
     return false;
   std::vector<Column*> inputs;
   for (Column& column : columns) inputs.push_back(&column);
-  RuleCall on_values(call.site(), packing->total(), inputs, first,
-                     call.max_bytes());
+  RuleCall::Site site = call.site();
+  site.buffers = nullptr;
+  RuleCall on_values(site, packing->total(), inputs, first, call.max_bytes());
   if (!on_values.Run(call.step().info->uniform)) return false;
   const absl::StatusOr<Tensor> flat = std::move(on_values.results()[0]).Stack();
   if (!flat.ok()) return false;
@@ -163,7 +164,8 @@ bool ReduceWholeRows(RuleCall& call) {
   }
   if (rows.dtype() == DT_FLOAT) {
     for (int64_t row = 0; row < call.rows(); ++row) {
-      if (!AreOrdinary(rows.data<float>(row), rows.size(row))) return false;
+      if (!AreOrdinary(RuleIsa(), rows.data<float>(row), rows.size(row)))
+        return false;
     }
     return FoldExtremes<float>(call, rows);
   }

@@ -65,13 +65,11 @@ void Combine(Op op, FloatRows left, FloatRows right, int64_t rows, int64_t size,
 
 }  // namespace
 
-bool AreWithin(const float* values, int64_t count, float least, float most) {
-  return Ordinary(values, count, least, most);
+bool AreWithin(Isa isa, const float* values, int64_t count, float least,
+               float most) {
+  return RunWith(isa, [=] { return Ordinary(values, count, least, most); });
 }
 
-bool AreOrdinary(const float* values, int64_t count) {
-  return Ordinary(values, count);
-}
 bool AreOrdinary(const double* values, int64_t count) {
   return Ordinary(values, count);
 }
@@ -97,6 +95,21 @@ void CombineRows(Isa isa, char op, FloatRows left, FloatRows right,
         return Combine(std::divides<>(), left, right, rows, size, out);
     }
   });
+}
+
+void LookUpBytes(const uint8_t* __restrict from, int64_t count,
+                 const float* __restrict table, int channels,
+                 float* __restrict out) {
+  const auto look_up = [&](auto period) {
+    int64_t i = 0;
+    for (; i + 12 <= count; i += 12) {
+      for (int j = 0; j < 12; ++j)
+        out[i + j] = table[from[i + j] * period + j % period];
+    }
+    for (; i < count; ++i) out[i] = table[from[i] * period + i % period];
+  };
+  channels == 1 ? look_up(std::integral_constant<int64_t, 1>())
+                : look_up(std::integral_constant<int64_t, 3>());
 }
 
 void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out) {

@@ -5,6 +5,7 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LOOPS_H_
 
 #include <cstdint>
+#include <limits>
 
 #include "tensorflow/core/kernels/vectorized/common/isa.h"
 
@@ -12,10 +13,14 @@ namespace tensorflow {
 namespace vectorized {
 
 // Whether each of `count` values is +0, or has a magnitude within these bounds.
-bool AreWithin(const float* values, int64_t count, float least, float most);
+bool AreWithin(Isa isa, const float* values, int64_t count, float least,
+               float most);
 
 // Whether all are finite, and none is -0 or denormal.
-bool AreOrdinary(const float* values, int64_t count);
+inline bool AreOrdinary(Isa isa, const float* values, int64_t count) {
+  return AreWithin(isa, values, count, std::numeric_limits<float>::min(),
+                   std::numeric_limits<float>::max());
+}
 bool AreOrdinary(const double* values, int64_t count);
 
 bool HasNan(const float* values, int64_t count);
@@ -41,6 +46,10 @@ struct FloatRows {
 // `op` is one of + - * /. Not both operands are scalar. `out` may be either.
 void CombineRows(Isa isa, char op, FloatRows left, FloatRows right,
                  int64_t rows, int64_t size, float* out);
+
+// `table` has 256 times `channels` values, of which there are 1 or 3.
+void LookUpBytes(const uint8_t* from, int64_t count, const float* table,
+                 int channels, float* out);
 
 void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out);
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/route_cache.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
@@ -55,6 +56,11 @@ bool Follow(RuleCall& call, const Run& run, const RowReader& input, int64_t row,
         continue;
       }
       for (int64_t k = 0; k < count; ++k) {
+        if (run.length == 1 &&
+            StringArena::CopyShort(
+                reinterpret_cast<const tstring*>(from)[k * from_step],
+                reinterpret_cast<tstring*>(to) + k * to_step))
+          continue;
         if (!call.Copy(DT_STRING, from + k * from_step * width, run.length,
                        to + k * to_step * width))
           return false;

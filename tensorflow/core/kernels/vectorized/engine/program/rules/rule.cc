@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/settings.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
@@ -102,6 +103,15 @@ bool RuleCall::Owns(int input) const {
   return rows.loose() || rows.values().RefCountIsOne();
 }
 
+std::optional<Tensor> RuleCall::PlaceInBatch(DataType dtype,
+                                             int64_t values) const {
+  const Step& last = followers_done_ == 0
+                         ? step()
+                         : *step().followers[followers_done_ - 1].step;
+  if (site_.buffers == nullptr || last.component < 0) return std::nullopt;
+  return site_.buffers->Place(last.component, dtype, rows_, values);
+}
+
 std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {
   const double bytes = count * ScalarWidth(dtype);
   if (rows_ > 1 && bytes > 0 && !Fits(bytes)) {
@@ -118,8 +128,10 @@ std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {
 std::optional<char*> RuleCall::Allocate(DataType dtype,
                                         const TensorShape& row_shape) {
   if (!CanStack(row_shape)) return std::nullopt;
-  const std::optional<Tensor> flat =
-      AllocateValues(dtype, 1.0 * rows_ * row_shape.num_elements());
+  std::optional<Tensor> flat =
+      PlaceInBatch(dtype, rows_ * row_shape.num_elements());
+  if (!flat)
+    flat = AllocateValues(dtype, 1.0 * rows_ * row_shape.num_elements());
   if (!flat) return std::nullopt;
   // A kernel may write over a loose row.
   Return(rows_ == 1
@@ -146,6 +158,8 @@ bool RuleCall::Copy(DataType dtype, const char* from, int64_t count, char* to) {
   }
   const auto* strings = reinterpret_cast<const tstring*>(from);
   for (int64_t i = 0; i < count; ++i) {
+    if (StringArena::CopyShort(strings[i], reinterpret_cast<tstring*>(to) + i))
+      continue;
     if ((max_bytes_ -= strings[i].size()) < 0) return false;
     reinterpret_cast<tstring*>(to)[i] = strings[i];
   }
@@ -230,7 +244,8 @@ Isa RuleIsa() {
 bool IsOrdinary(const Tensor& tensor) {
   const int64_t count = tensor.NumElements();
   if (tensor.dtype() == DT_FLOAT) {
-    return AreOrdinary(static_cast<const float*>(tensor.data()), count);
+    return AreOrdinary(RuleIsa(), static_cast<const float*>(tensor.data()),
+                       count);
   }
   return tensor.dtype() != DT_DOUBLE ||
          AreOrdinary(static_cast<const double*>(tensor.data()), count);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/batch_buffers.h"
 #include "tensorflow/core/kernels/vectorized/common/column.h"
 #include "tensorflow/core/kernels/vectorized/common/isa.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
@@ -37,6 +38,8 @@ class RuleCall {
     Counter* counter = nullptr;
     // The shared values of the step's first followers.
     absl::Span<const Tensor> operands = {};
+    // Null unless these are the first rows of what it has.
+    const BatchBuffers* buffers = nullptr;
   };
 
   RuleCall(const Site& site, int64_t rows, absl::Span<Column* const> inputs,
@@ -77,6 +80,9 @@ class RuleCall {
   // An aligned vector of the values of all rows. The input must not be shared,
   // and its readers are no longer valid.
   std::optional<Tensor> Flat(int input);
+
+  // The place in its batch for the result, if it has one of this size.
+  std::optional<Tensor> PlaceInBatch(DataType dtype, int64_t values) const;
 
   // Whether a rule may write over the rows of an input.
   bool Owns(int input) const;

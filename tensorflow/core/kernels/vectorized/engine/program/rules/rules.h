@@ -62,6 +62,7 @@ bool SparseToDense(RuleCall& call);
 bool RaggedToDense(RuleCall& call);
 bool ToVariant(RuleCall& call);
 bool FromVariant(RuleCall& call);
+bool SparseFromVariant(RuleCall& call);
 
 // text.cc
 

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: Apache-2.0
+// The allocator behind `RowAllocator()`.
+
+#include <cstddef>
+#include <cstdlib>
+#include <deque>
+#include <iterator>
+#include <memory>
+#include <string>
+
+#include "absl/numeric/bits.h"
+#include "absl/synchronization/mutex.h"
+#include "tensorflow/core/framework/allocator.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// Aligning a small buffer by hand costs a fraction of what the C library takes.
+// That library also returns a block's buffers to the kernel, whose pages then
+// fault in again for the next block. So the last few are kept.
+class RowBufferAllocator : public Allocator {
+ public:
+  std::string Name() override { return "vectorized_rows"; }
+  AllocatorMemoryType GetMemoryType() const override {
+    return AllocatorMemoryType::kHostPageable;
+  }
+
+  void* AllocateRaw(size_t alignment, size_t bytes) override {
+    Chunk chunk{nullptr, bytes + alignment + sizeof(Chunk)};
+    if (IsKept(chunk.size)) {
+      const size_t step = absl::bit_floor(chunk.size) / 8;
+      chunk.size = (chunk.size + step - 1) / step * step;
+      chunk.start = Take(chunk.size);
+    }
+    if (chunk.start == nullptr) chunk.start = std::malloc(chunk.size);
+    if (chunk.start == nullptr) return nullptr;
+    void* buffer = static_cast<Chunk*>(chunk.start) + 1;
+    size_t space = bytes + alignment;
+    std::align(alignment, bytes, buffer, space);
+    static_cast<Chunk*>(buffer)[-1] = chunk;
+    return buffer;
+  }
+
+  void DeallocateRaw(void* buffer) override {
+    if (buffer == nullptr) return;
+    const Chunk chunk = static_cast<Chunk*>(buffer)[-1];
+    if (!IsKept(chunk.size)) return std::free(chunk.start);
+    absl::MutexLock lock(mu_);
+    kept_bytes_ += kept_.emplace_back(chunk).size;
+    for (; kept_bytes_ > kMaxKeptBytes; kept_.pop_front()) {
+      kept_bytes_ -= kept_.front().size;
+      std::free(kept_.front().start);
+    }
+  }
+
+ private:
+  // What `malloc` gave. It stands before the buffer.
+  struct Chunk {
+    void* start;
+    size_t size;
+  };
+
+  static constexpr size_t kMaxKeptBytes = 8 << 20;
+
+  static bool IsKept(size_t size) {
+    return size >= 64 << 10 && size <= kMaxKeptBytes / 4;
+  }
+
+  // The newest is the likeliest to be in the cache.
+  void* Take(size_t size) {
+    absl::MutexLock lock(mu_);
+    for (auto chunk = kept_.rbegin(); chunk != kept_.rend(); ++chunk) {
+      if (chunk->size != size) continue;
+      void* const start = chunk->start;
+      kept_.erase(std::next(chunk).base());
+      kept_bytes_ -= size;
+      return start;
+    }
+    return nullptr;
+  }
+
+  absl::Mutex mu_;
+  std::deque<Chunk> kept_ ABSL_GUARDED_BY(mu_);
+  size_t kept_bytes_ ABSL_GUARDED_BY(mu_) = 0;
+};
+
+}  // namespace
+
+Allocator* RowAllocator() {
+  static Allocator* const allocator = new RowBufferAllocator;
+  return allocator;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow
