@@ -109,6 +109,25 @@ def _held_rows():
   return dataset.cache().shuffle(400, seed=1)
 
 
+def _windows_far_apart():
+  rows = Dataset.range(40_000).map(lambda x: tf.fill([1024], x))
+  windows = rows.window(2, shift=2000).flat_map(lambda w: w.batch(2))
+  return windows.batch(20).map(tf.reduce_max)
+
+
+def _few_strings_of_many():
+  """Short strings share buffers, of which a held row must not keep one."""
+  rows = Dataset.range(100_000).map(
+      lambda x: (x, tf.strings.upper(tf.as_string(x, width=1000)))
+  )
+  return rows.shard(20, 0).cache().batch(1000)
+
+
+def _large_batches():
+  rows = Dataset.range(600).map(lambda x: tf.fill([_MEGABYTE // 32], x))
+  return rows.batch(100)
+
+
 def _row_larger_than_the_budget():
   return Dataset.range(5).map(
       lambda x: tf.reduce_max(tf.fill([10 * _MEGABYTE], x))
@@ -145,6 +164,9 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       (_large_results_of_a_loop,),
       (_many_inner_datasets,),
       (_held_rows,),
+      (_windows_far_apart,),
+      (_few_strings_of_many,),
+      (_large_batches,),
       (_row_larger_than_the_budget,),
   )
   def testAtMost64MegabytesMore(self, build):

@@ -134,7 +134,7 @@ FEATURES = (
             f"{_KERNELS}/eager_next/*",
             "python/data/iteration/*",
         ),
-        patches=("*eager-iterator*", "*generator-s-plain*", "*numpy-s-version*"),
+        patches=("*eager-iterator*", "*generator-s-plain*", "*np_asarray*"),
     ),
     Feature(
         "vectorize",

@@ -3,6 +3,7 @@
 // vector of rows.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <random>
 #include <string>
@@ -40,12 +41,14 @@ Rows RowsOf(const Column& column) {
 
 // Strings, since they are what a careless move would lose.
 Column Draw(std::mt19937& random, Rows* rows) {
-  const int64_t count = 1 + random() % 9, encoding = random() % 3,
+  const int64_t count = 1 + random() % 9, encoding = random() % 4,
                 width = random() % 3;
   Row all;
   std::vector<Tensor> loose;
+  const auto packing = std::make_shared<Packing>(1, count);
   for (int64_t i = 0; i < count; ++i) {
-    Row row(encoding == 2 ? random() % 3 : width);
+    Row row(encoding >= 2 ? random() % 3 : width);
+    packing->Add({static_cast<int64_t>(row.size())});
     for (std::string& value : row)
       value = std::string(40, 'a') + std::to_string(random());
     rows->push_back(encoding == 0 && i > 0 ? rows->back() : row);
@@ -53,6 +56,8 @@ Column Draw(std::mt19937& random, Rows* rows) {
     loose.push_back(TensorOf(row, {static_cast<int64_t>(row.size())}));
   }
   if (encoding == 0) return Column::Shared(loose[0], count);
+  if (encoding == 3)
+    return Column::Packed(TensorOf(all, {packing->total()}), packing);
   return encoding == 1 ? Column::Stacked(TensorOf(all, {count, width}))
                        : Column::Loose(loose);
 }

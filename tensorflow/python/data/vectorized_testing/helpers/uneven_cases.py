@@ -177,9 +177,10 @@ def lengths() -> list[Case]:
              lambda x, i: _to_dense(x, [-1, 3], "none")),
       *_each("RaggedTensorToVariant RaggedTensorFromVariant", "ids",
              lambda x, i: _through_variant(x)),
-      *_each("SerializeSparse DeserializeSparse", "ids", lambda x, i: tuple(raw.DeserializeSparse(
-          serialized_sparse=tf.io.serialize_sparse(_sparse(x), tf.variant),
-          dtype=tf.int64))),
+      *_each("SerializeSparse DeserializeSparse", "ids",
+             lambda x, i: tuple(raw.DeserializeSparse(
+                 serialized_sparse=tf.io.serialize_sparse(
+                     _sparse(x), tf.variant), dtype=tf.int64))),
   ]
 
 

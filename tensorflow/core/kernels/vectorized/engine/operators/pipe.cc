@@ -388,7 +388,7 @@ class Pipe final : public Operator, Scheduler::Client {
         std::max(block_bytes_,
                  next.rows > 1 ? next.rows * sizer_->row_bytes() : 0)};
     const bool measures = stages_.empty();
-    const int64_t batch = fills_batches_ ? batch_ : 0;
+    const int64_t batch = fills_batches_ ? batch_ : 1;
     std::unique_ptr<Slot> slot;
     bool ended = false;
     reading_ = true;
@@ -411,7 +411,7 @@ class Pipe final : public Operator, Scheduler::Client {
       pending.push_back({0, std::move(blocks)});
       slot = std::make_unique<Slot>(stages_, std::move(pending));
       slot->input_rows = rows;
-      if (batch > 0) slot->task.WriteInto(PlaceOf(rows, batch));
+      slot->task.WriteInto(PlaceOf(rows, batch));
       slot->after = Snapshot();
     });
     if (scope().group) ++scope().group->free;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -104,6 +105,15 @@ class Table {
 
   const Block& all() const { return all_; }
 
+  // How many rows it takes to fill `bytes`, if all have one size.
+  std::optional<int64_t> FitAny(int64_t most, int64_t bytes) const {
+    if (!varying_.empty()) return std::nullopt;
+    return fixed_bytes_ == 0
+               ? most
+               : std::min(most,
+                          1 + std::max<int64_t>(bytes - 1, 0) / fixed_bytes_);
+  }
+
   // How many of the rows `row_at(0)`, `row_at(1)`, ... it takes to fill
   // `bytes`.
   template <typename RowAt>
@@ -134,9 +144,10 @@ class Slices final : public IndexedSource {
 
  private:
   Block Rows(int64_t begin, int64_t most, int64_t bytes) const override {
-    return table_.all().Slice(
-        begin,
-        begin + table_.Fit(most, bytes, [&](int64_t i) { return begin + i; }));
+    std::optional<int64_t> rows = table_.FitAny(most, bytes);
+    if (!rows)
+      rows = table_.Fit(most, bytes, [&](int64_t i) { return begin + i; });
+    return table_.all().Slice(begin, begin + *rows);
   }
 
   const Table table_;
@@ -231,9 +242,15 @@ class ShuffledSlices final : public Operator {
       absl::c_iota(ring_, 0);
       oldest_ = 0;
     }
+    const int64_t most = std::min(demand.rows, size_ - random_.position());
     std::vector<int64_t> rows;
-    table_.Fit(std::min(demand.rows, size_ - random_.position()), demand.bytes,
-               [&](int64_t) { return rows.emplace_back(Next()); });
+    if (const std::optional<int64_t> count =
+            table_.FitAny(most, demand.bytes)) {
+      rows = Next(*count);
+    } else {
+      table_.Fit(most, demand.bytes,
+                 [&](int64_t) { return rows.emplace_back(Next()); });
+    }
     out->push_back(table_.all().Gather(rows));
   }
 
@@ -256,11 +273,33 @@ class ShuffledSlices final : public Operator {
   // Draws a row of the buffer, puts the oldest in its place, and takes in the
   // next of the input.
   int64_t Next() {
-    const int64_t capacity = ring_.size(), position = random_.position();
-    int64_t chosen =
-        oldest_ + random_.Next(std::min(capacity, size_ - position));
-    if (chosen >= capacity) chosen -= capacity;
-    const int64_t row = std::exchange(ring_[chosen], int64_t{ring_[oldest_]});
+    const int64_t position = random_.position();
+    return Replace(Choose(oldest_), position);
+  }
+
+  // The same `count` times. A large buffer is not in the cache, so all places
+  // are asked for before any is read.
+  std::vector<int64_t> Next(int64_t count) {
+    std::vector<int64_t> rows(count);
+    int64_t position = random_.position(), oldest = oldest_;
+    for (int64_t& row : rows) {
+      __builtin_prefetch(&ring_[row = Choose(oldest)]);
+      if (++oldest == static_cast<int64_t>(ring_.size())) oldest = 0;
+    }
+    for (int64_t& row : rows) row = Replace(row, position++);
+    return rows;
+  }
+
+  int64_t Choose(int64_t oldest) {
+    const int64_t capacity = ring_.size();
+    const int64_t place =
+        oldest + random_.Next(std::min(capacity, size_ - random_.position()));
+    return place < capacity ? place : place - capacity;
+  }
+
+  int64_t Replace(int64_t place, int64_t position) {
+    const int64_t capacity = ring_.size();
+    const int64_t row = std::exchange(ring_[place], int64_t{ring_[oldest_]});
     ring_[oldest_] = position + capacity;
     if (++oldest_ == capacity) oldest_ = 0;
     return row;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -115,12 +116,19 @@ class Windows final : public UnaryOperator {
                        WithRows(size_, column.RowShape(0)));
       if (!stack.ok()) return Block::Error(stack.status());
       const int64_t size = RowScalars(column.values());
+      const int64_t bytes = size * DataTypeSize(column.dtype());
+      const auto* from = static_cast<const char*>(column.RowData(0));
+      auto* const to = static_cast<char*>(stack->data());
       for (int64_t window = 0; window < count; ++window) {
         for (int64_t i = 0; i < size_; i += run) {
-          CopyScalars(
-              column.values(),
-              (column.first_row() + window * shift_ + i * stride_) * size,
-              run * size, &*stack, (window * size_ + i) * size);
+          const int64_t row = window * shift_ + i * stride_,
+                        place = window * size_ + i;
+          if (bytes > 0) {
+            std::memcpy(to + place * bytes, from + row * bytes, run * bytes);
+          } else {
+            CopyScalars(column.values(), (column.first_row() + row) * size,
+                        run * size, &*stack, place * size);
+          }
         }
       }
       windows.push_back(Column::Stacked(*std::move(stack)));

@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tests rows that are written straight into their batches."""
+
+from absl.testing import parameterized
+import numpy as np
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import outcomes
+from tensorflow.python.data.vectorizer import vectorize_test_base as base
+
+Dataset = tf.data.Dataset
+vectorize = tf.data.experimental.vectorize
+
+_MEAN = [0.4, 0.5, 0.6]
+
+
+def _images(side):
+  rng = np.random.default_rng(0)
+  images = rng.integers(256, size=(230, side, side, 3), dtype=np.uint8)
+  return Dataset.from_tensor_slices((images, np.arange(230)))
+
+
+def _scaled(image):
+  return (tf.cast(image, tf.float32) / 255.0 - _MEAN) / 0.3
+
+
+_FUNCTIONS = {
+    "Chain": lambda x, i: (_scaled(x), i),
+    "ReadAgain": lambda x, i: (y := _scaled(x), y, y + 1.0, tf.reduce_max(y)),
+    "Resized": lambda x, i: _scaled(tf.image.resize(x, [80, 72])),
+    "Viewed": lambda x, i: tf.reshape(tf.image.resize(x, [80, 72]), [-1]),
+    "ByRow": lambda x, i: tf.nn.softmax(_scaled(x)),
+    "Branches": lambda x, i: tf.cond(
+        i % 3 == 0, lambda: _scaled(x), lambda: _scaled(x)[::-1]
+    ),
+    "Failing": lambda x, i: (_scaled(x), base.failing_at(5, 6, 99, 170)(i)),
+    "Shared": lambda x, i: (tf.ones([64, 64, 9]), x),
+}
+
+
+class LargeRowsTest(base.VectorizeTestBase):
+
+  # Rows of 63 pixels a side are not aligned within a batch.
+  @parameterized.product(name=list(_FUNCTIONS), side=[63, 64])
+  def testSameBatches(self, name, side):
+    rows = _images(side).map(_FUNCTIONS[name])
+    self.assertEquivalent(lambda: rows.batch(50))
+
+  @parameterized.parameters(
+      (lambda rows: rows.batch(50, drop_remainder=True),),
+      (lambda rows: base.unoptimized(rows.batch(70)),),
+      (lambda rows: rows.padded_batch(50),),
+      (lambda rows: rows.padded_batch(50, ([65, 64, 3], [])),),
+      (lambda rows: rows.map(lambda x, i: x * 2.0).batch(50).repeat(2),),
+  )
+  def testOtherBatching(self, finish):
+    self.assertEquivalent(lambda: finish(_images(64).map(_FUNCTIONS["Chain"])))
+
+  def testBatchesThatAreHeldNeverChange(self):
+    dataset = _images(64).map(_FUNCTIONS["Failing"]).batch(50).ignore_errors()
+    with self.assertEngineRuns():
+      held = list(vectorize(dataset.repeat(2)))
+    self.assertEqual(outcomes.plain(held), iterations.record(dataset) * 2)
+
+  @parameterized.parameters(False, True)
+  def testResumesAfterEachBatch(self, symbolic):
+    dataset = _images(64).map(_FUNCTIONS["Failing"]).batch(50)
+    dataset = base.symbolic(dataset) if symbolic else dataset
+    dataset = base.unoptimized(dataset)
+    expected, actual = iterations.record(dataset), []
+    dataset, prefix = vectorize(dataset), self.create_tempdir().full_path + "/c"
+    iterator = iter(dataset)
+    with self.assertEngineRuns():
+      while more := iterations.record(iterator, 1):
+        actual += more
+        path = tf.train.Checkpoint(iterator=iterator).write(prefix)
+        iterator = iter(dataset)
+        tf.train.Checkpoint(iterator=iterator).read(path)
+    iterations.assert_same(expected, actual)
+
+
+if __name__ == "__main__":
+  tf.test.main()
