@@ -63,9 +63,10 @@ class LargeRowsTest(base.VectorizeTestBase):
       held = list(vectorize(dataset.repeat(2)))
     self.assertEqual(outcomes.plain(held), iterations.record(dataset) * 2)
 
-  @parameterized.parameters(False, True)
-  def testResumesAfterEachBatch(self, symbolic):
-    dataset = _images(64).map(_FUNCTIONS["Failing"]).batch(50)
+  # An error does not move a symbolic checkpoint on.
+  @parameterized.parameters(("Failing", False), ("Chain", True))
+  def testResumesAfterEachBatch(self, name, symbolic):
+    dataset = _images(64).map(_FUNCTIONS[name]).batch(50)
     dataset = base.symbolic(dataset) if symbolic else dataset
     dataset = base.unoptimized(dataset)
     expected, actual = iterations.record(dataset), []

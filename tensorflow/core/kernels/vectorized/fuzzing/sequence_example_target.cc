@@ -67,9 +67,8 @@ std::vector<std::vector<Tensor>> ParseWithStock(const tstring& record) {
       continue;
     }
     config.dense.emplace_back(feature.name, feature.dtype, *feature.shape,
-                              feature.may_be_missing ? Tensor(feature.dtype, {})
-                                                     : feature.default_value,
-                              false, 0);
+                              feature.default_value,
+                              /*variable_length=*/feature.may_be_missing, 0);
   }
   example::Result results[2];
   std::vector<Tensor> lengths;

@@ -12,6 +12,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/common_runtime/device_factory.h"
+#include "tensorflow/core/common_runtime/device_mgr.h"
+#include "tensorflow/core/common_runtime/process_function_library_runtime.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/node_def_builder.h"
 #include "tensorflow/core/kernels/vectorized/fuzzing/same_tensor.h"
@@ -52,7 +54,11 @@ CsvFormat FormatOf(uint8_t flags) {
   if (flags & (kSelects | kExcludes)) {
     format.defaults.erase(format.defaults.begin() + 1);
     format.defaults.resize(flags & kSelects ? 3 : 4);
-    flags& kSelects ? format.selected = {0, 2, 3} : format.excluded = {1};
+    if (flags & kSelects) {
+      format.selected = {0, 2, 3};
+    } else {
+      format.excluded = {1};
+    }
   }
   return format;
 }
@@ -63,15 +69,23 @@ Tensor VectorOf(const std::vector<int64_t>& values) {
   return tensor;
 }
 
+// What a kernel and a dataset's iterator need around them.
+struct Host {
+  StaticDeviceMgr devices{DeviceFactory::NewDevice("CPU", SessionOptions(),
+                                                   "/job:a/replica:0/task:0")};
+  FunctionLibraryDefinition library{OpRegistry::Global()};
+  ProcessFunctionLibraryRuntime runtime{&devices, Env::Default(),
+                                        nullptr,  TF_GRAPH_DEF_VERSION,
+                                        &library, OptimizerOptions()};
+};
+
 // One call of a stock kernel.
 class StockCall {
  public:
   StockCall(NodeDefBuilder node, std::vector<Tensor> inputs)
       : inputs_(std::move(inputs)) {
-    static Device* const device =
-        DeviceFactory::NewDevice("CPU", SessionOptions(),
-                                 "/job:a/replica:0/task:0")
-            .release();
+    static Host* const host = new Host;
+    Device* const device = host->devices.HostCPU();
     NodeDef def;
     absl::Status status = node.Finalize(&def);
     TF_CHECK_OK(status);
@@ -80,6 +94,7 @@ class StockCall {
     TF_CHECK_OK(status);
     for (Tensor& input : inputs_) values_.emplace_back(&input);
     params_.device = device;
+    params_.function_library = host->runtime.GetFLR(device->name());
     params_.op_kernel = kernel_.get();
     params_.inputs = values_;
     params_.output_attr_array = attributes_;
