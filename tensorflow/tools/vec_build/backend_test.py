@@ -34,6 +34,20 @@ class ConfigureTest(FrontEndTestBase):
         Settings(base_wheel=str(self.wheel)),
     )
 
+  def testVectorizeByDefault(self):
+    self.assertFalse(
+        self.configure(f"--base_wheel={self.wheel}").vectorize_by_default
+    )
+    for option, expected in (
+        ("--vectorize_by_default", True),
+        ("--local_version=kept", True),
+        ("--vectorize_by_default=false", False),
+        ("--vectorize_by_default=1", True),
+        ("--vectorize_by_default=0", False),
+        ("--vectorize_by_default=True", True),
+    ):
+      self.assertIs(self.configure(option).vectorize_by_default, expected)
+
   def testAnotherBaseForgetsTheWheel(self):
     settings = self.base().settings.updated({"base": "tensorflow"})
     self.assertEqual(settings, Settings(base="tensorflow"))
@@ -43,6 +57,8 @@ class ConfigureTest(FrontEndTestBase):
       ("--base_wheel=missing.whl", "missing.whl is not a file"),
       ("--local_version=a/b", "local_version must be .* got 'a/b'"),
       ("--local_version=", "local_version must be"),
+      ("--vectorize_by_default=on", "must be true, false, 1 or 0, got 'on'"),
+      ("--vectorize_by_default=", "must be true, false, 1 or 0, got ''"),
       ("--feature=vectorize", "--feature needs --tensorflow_source"),
   )
   def testBadOptionSavesNothing(self, option, message):
@@ -65,7 +81,9 @@ class BackendTest(FrontEndTestBase):
 
   def testDirectoryRepositoryAndSdistGiveOneWheel(self):
     root = self.project.root
-    self.configure(f"--base_wheel={self.wheel}", "--local_version=acme.3")
+    settings = {"local_version": "acme.3", "vectorize_by_default": "true"}
+    options = [f"--{name}={value}" for name, value in settings.items()]
+    self.configure(f"--base_wheel={self.wheel}", *options)
     wheel = self.pip_wheel(root, "from_directory")
     name = "tensorflow_cpu-2.22.0+acme.3"
     self.assertEqual(wheel.name, f"{name}-{testing.TAG}.whl")
@@ -73,7 +91,7 @@ class BackendTest(FrontEndTestBase):
     for command in ("init", "add .", "commit --message=All"):
       system.git(root, *command.split())
     url = f"git+{root.as_uri()}"
-    from_git = self.pip_wheel(url, "from_git", local_version="acme.3")
+    from_git = self.pip_wheel(url, "from_git", **settings)
     self.assertEqual(from_git.read_bytes(), wheel.read_bytes())
 
     sdist = system.run(

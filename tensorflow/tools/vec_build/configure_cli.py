@@ -19,6 +19,10 @@ _SETTINGS = {
     "base_wheel": "that wheel's file, in place of a download",
     "local_version": "the label after the + in the wheel's version",
     "toolchain": f"the C++ compiler: {' or '.join(TOOLCHAINS)}",
+    "vectorize_by_default": (
+        "whether the wheel vectorizes unless TF_DATA_VECTORIZE=0: true (as when"
+        " no value is given), false, 1 or 0"
+    ),
 }
 
 
@@ -29,7 +33,10 @@ def _parser() -> argparse.ArgumentParser:
       allow_abbrev=False,
   )
   for name, text in _SETTINGS.items():
-    parser.add_argument(f"--{name}", help=text)
+    if isinstance(getattr(Settings, name), bool):
+      parser.add_argument(f"--{name}", nargs="?", const="true", help=text)
+    else:
+      parser.add_argument(f"--{name}", help=text)
   parser.add_argument(
       "--reset", action="store_true", help="start from the default settings"
   )
@@ -67,7 +74,9 @@ def main() -> None:
   base.archive()
   native.configure(base)
   project.save_settings(base.settings)
+  default = "on" if base.settings.vectorize_by_default else "off"
   system.progress(
       f"Configured {base.settings.base} {base.our_version}, with the"
-      f" {base.settings.toolchain} compiler"
+      f" {base.settings.toolchain} compiler and vectorization {default} by"
+      " default"
   )

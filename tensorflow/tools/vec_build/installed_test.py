@@ -30,6 +30,7 @@ class InstalledTest(tf.test.TestCase):
     self.assertEqual(tf.__version__, BASE.project.version)
     info = tf.sysconfig.get_build_info()
     self.assertEqual(info["vec_version"], BASE.our_version)
+    self.assertIs(info["vec_by_default"], BASE.settings.vectorize_by_default)
 
   def testTagIsTrueOfTheLibrary(self):
     fields = metadata.distribution(BASE.distribution).read_text("WHEEL")

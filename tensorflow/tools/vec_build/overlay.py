@@ -26,10 +26,14 @@ _LOAD_BEFORE = b"# Load all plugin libraries from site-packages"
 _LOAD = f"""\
 # Load the ops and kernels for vectorized input pipelines.
 from tensorflow.python.framework import load_library as _ll
-_ll.load_library(
-    _os.path.join(_os.path.dirname(__file__), "{LIBRARY.split("/")[-1]}"))
-
+_vectorized_library = _os.path.join(
+    _os.path.dirname(__file__), "{LIBRARY.split("/")[-1]}")
+_ll.load_library(_vectorized_library)
 """.encode()
+_SWITCH_ON = b"""\
+import ctypes as _ctypes
+_ctypes.CDLL(_vectorized_library).TF_VectorizeByDefault()
+"""
 
 
 def is_shipped(path: str) -> bool:
@@ -70,22 +74,24 @@ def _added(
   return added
 
 
-def _loading_init(init: bytes) -> bytes:
+def _loading_init(init: bytes, vectorize_by_default: bool) -> bytes:
   if init.count(_LOAD_BEFORE) != 1:
     raise system.BuildError(
         f"Expected {_LOAD_BEFORE.decode()!r} once in tensorflow/__init__.py."
     )
-  return init.replace(_LOAD_BEFORE, _LOAD + _LOAD_BEFORE)
+  load = _LOAD + _SWITCH_ON if vectorize_by_default else _LOAD
+  return init.replace(_LOAD_BEFORE, load + b"\n" + _LOAD_BEFORE)
 
 
-def _build_info(version: str, changed: Mapping[str, bytes]) -> bytes:
+def _build_info(base: BaseWheel, changed: Mapping[str, bytes]) -> bytes:
   """Returns the lines that name this build in `get_build_info()`."""
   digest = hashlib.sha256()
   for path, content in sorted(changed.items()):
     digest.update(path.encode() + hashlib.sha256(content).digest())
   return (
-      f"\nbuild_info['vec_version'] = '{version}'\n"
+      f"\nbuild_info['vec_version'] = '{base.our_version}'\n"
       f"build_info['vec_digest'] = '{digest.hexdigest()[:16]}'\n"
+      f"build_info['vec_by_default'] = {base.settings.vectorize_by_default}\n"
   ).encode()
 
 
@@ -110,9 +116,9 @@ def files(
       **public_api.extend(sources, original),
   }
   if LIBRARY in native:
-    changed[_INIT] = _loading_init(changed.get(_INIT) or original(_INIT))
-  stamp = _build_info(base.our_version, changed)
-  changed[_BUILD_INFO] = original(_BUILD_INFO) + stamp
+    init = changed.get(_INIT) or original(_INIT)
+    changed[_INIT] = _loading_init(init, base.settings.vectorize_by_default)
+  changed[_BUILD_INFO] = original(_BUILD_INFO) + _build_info(base, changed)
   return changed
 
 

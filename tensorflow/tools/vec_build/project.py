@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 import re
 import tempfile
+from typing import Any
 
 from vec_build import system
 
@@ -15,6 +16,17 @@ ROOT = Path(__file__).resolve().parents[3]
 BASES = ("tensorflow-cpu", "tensorflow")
 TOOLCHAINS = ("system", "manylinux")
 SETTINGS_FILE = "build/settings.json"
+
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+
+
+def _boolean(key: str, value: object) -> bool:
+  text = str(value).lower()
+  if text not in _BOOLEANS:
+    raise system.BuildError(
+        f"{key} must be true, false, 1 or 0, got {value!r}."
+    )
+  return _BOOLEANS[text]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,18 +37,21 @@ class Settings:
   base_wheel: str = ""
   local_version: str = "vec.1"
   toolchain: str = TOOLCHAINS[0]
+  vectorize_by_default: bool = False
 
   def updated(self, values: Mapping[str, object]) -> "Settings":
     """Returns these settings with a user's `values` in them, once checked."""
     known = [field.name for field in dataclasses.fields(self)]
-    given = {}
+    given: dict[str, Any] = {}
     for key, value in values.items():
       name = key.lstrip("-").replace("-", "_")
       if name not in known:
         raise system.BuildError(
             f"Unknown setting {key!r}: expected one of {', '.join(known)}."
         )
-      if not isinstance(value, str):
+      if isinstance(getattr(self, name), bool):
+        value = _boolean(key, value)
+      elif not isinstance(value, str):
         raise system.BuildError(f"{key} takes one value, got {value!r}.")
       given[name] = value
     if given.get("base_wheel"):

@@ -3,6 +3,7 @@
 
 import email
 import os
+import sys
 import time
 from unittest import mock
 import zipfile
@@ -13,6 +14,7 @@ from absl.testing import parameterized
 from vec_build import build_test_base as testing
 from vec_build import overlay
 from vec_build import repack
+from vec_build import system
 from vec_build import wheel
 
 INFO = "tensorflow_cpu-2.22.0+vec.1.dist-info"
@@ -92,6 +94,27 @@ class WheelTest(testing.BuildTestBase):
     self.assertEqual(first["vec_version"], "2.22.0+acme.3")
     self.write("tensorflow/python/ours/added.py", "ADDED = 2\n")
     self.assertNotEqual(build_info()["vec_digest"], first["vec_digest"])
+
+  @parameterized.parameters(
+      ({}, ["False"]), ({"vectorize_by_default": "1"}, ["called", "True"])
+  )
+  def testImportTellsTheLibraryTheDefault(self, settings, expected):
+    site = self.scratch / "site"
+    with zipfile.ZipFile(self.build(**settings)) as archive:
+      archive.extractall(site)
+    library = site / overlay.LIBRARY
+    source = """
+        #include <unistd.h>
+        void TF_VectorizeByDefault() { write(1, "called\\n", 7); }"""
+    system.run(*"gcc -shared -fPIC -xc - -o".split(), library, stdin=source)
+    program = (
+        "from tensorflow.python.platform.build_info import build_info;"
+        " print(build_info['vec_by_default'])"
+    )
+    output = system.run(
+        sys.executable, "-Suc", program, env={"PYTHONPATH": str(site)}
+    )
+    self.assertEqual(output.splitlines(), [str(library), *expected])
 
   def testExportsReachEachVersionOfTheApi(self):
     source = '@tf_export("io.new", v1=["old"])\ndef own(): pass\n'
