@@ -70,6 +70,10 @@ class BaseWheel:
     return self.name.partition("-")[0]
 
   @property
+  def platform_tag(self) -> str:
+    return self.name.removesuffix(".whl").rpartition("-")[2]
+
+  @property
   def our_version(self) -> str:
     """The version of the wheel that is made from this one."""
     return f"{self.project.version}+{self.settings.local_version}"

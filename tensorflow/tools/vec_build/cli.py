@@ -25,7 +25,12 @@ def _compile_and_save(base: BaseWheel) -> Mapping[str, bytes]:
 
 
 def _build_wheel(base: BaseWheel) -> Path:
-  return wheel.build(base, base.project.root / "dist", _compile_and_save)
+  built = wheel.build(base, base.project.root / "dist", _compile_and_save)
+  # One that differs only in its platform would spoil `pip install dist/*.whl`.
+  for other in built.parent.glob(f"{built.name.rpartition('-')[0]}-*.whl"):
+    if other != built:
+      other.unlink()
+  return built
 
 
 def _files(project: Project, paths: Sequence[Path]) -> list[str]:

@@ -3,6 +3,7 @@
 
 from importlib import metadata
 from pathlib import Path
+import re
 import sys
 import sysconfig
 
@@ -36,8 +37,19 @@ class InstalledTest(tf.test.TestCase):
     fields = metadata.distribution(BASE.distribution).read_text("WHEEL")
     library = (SITE / overlay.LIBRARY).read_bytes()
     self.assertIn(b"\0GLIBC_2.", library)
-    base = BASE.name.removesuffix(".whl").rpartition("-")[2]
-    self.assertIn(f"-{platform_tag.of(library, base)}\n", fields)
+    self.assertIn(f"-{platform_tag.of(library, BASE.platform_tag)}\n", fields)
+
+  def testGcc12OfDebian12KeepsTheTagOfTheBase(self):
+    library = (SITE / overlay.LIBRARY).read_bytes()
+    compilers = set(re.findall(rb"(?:GCC: \(|clang version )[^\0]*", library))
+    self.assertNotEmpty(compilers)
+    if not all(b"(Debian 12.2.0-14" in name for name in compilers):
+      self.skipTest(f"The library was built by {compilers}.")
+    self.assertEqual(
+        platform_tag.of(library, BASE.platform_tag),
+        BASE.platform_tag,
+        "The library needs a newer symbol: define it in old_runtime.cc.",
+    )
 
   def testShippedFilesImportNoTestHelper(self):
     """The helpers are in .venv, where they would hide such a fault."""

@@ -5,6 +5,7 @@ Auditwheel does this too, and the tests compare with it, but a build that may
 have no network cannot install it.
 """
 
+import platform
 import re
 
 _LIBRARIES = ("GLIBCXX", "CXXABI", "GCC")
@@ -26,16 +27,25 @@ def _numbers(version: str) -> list[int]:
 
 
 def of(library: bytes, base_tag: str) -> str:
-  """Returns the tag of a wheel tagged `base_tag`, with `library` added."""
+  """Returns the tag of a wheel tagged `base_tag`, with `library` added.
+
+  This machine accepts the tag. Installers judge by glibc alone, so a compiler
+  that is newer than the machine's glibc can leave only plain `linux`.
+
+  Args:
+    library: The contents of a shared library that was built here.
+    base_tag: The platform tag of the base wheel.
+  """
   _, _, base_glibc, machine = base_tag.split("_", 3)
   if b"\0GLIBC_ABI_" in library:  # A feature that only new loaders have.
     return f"linux_{machine}"
   needed = re.findall(
       rb"(?<=\0)(GLIBC|GLIBCXX|CXXABI|GCC)_(\d+(?:\.\d+)+)(?=\0)", library
   )
+  own_glibc = _numbers(platform.libc_ver()[1])[1]
   for glibc, versions in _POLICIES.items():
     newest = {"GLIBC": f"2.{glibc}", **dict(zip(_LIBRARIES, versions))}
-    if glibc >= int(base_glibc) and all(
+    if int(base_glibc) <= glibc <= own_glibc and all(
         _numbers(version.decode()) <= _numbers(newest[name.decode()])
         for name, version in needed
     ):

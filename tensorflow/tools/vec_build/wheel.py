@@ -32,8 +32,7 @@ def build(
     system.progress(f"Applying {len(patches)} patches")
     patched = series.apply(patches, archive.read)
     new = overlay.files(base, archive.read, patched, compile_native(base))
-    *_, python, abi, platform = base.name.removesuffix(".whl").split("-")
-    tag = f"{python}-{abi}-{platform_tag.of(new[overlay.LIBRARY], platform)}"
+    tag = _tag(base, new[overlay.LIBRARY])
     old_info = _dist_info(base, base.project.version)
     names = {name for name in archive.namelist() if not name.endswith("/")}
     kept = {n for n in names if n not in new and not n.startswith(old_info)}
@@ -65,6 +64,17 @@ def metadata(base: BaseWheel) -> bytes:
   with zipfile.ZipFile(base.archive()) as archive:
     text = archive.read(f"{_dist_info(base, base.project.version)}METADATA")
   return _with_field(text, "Version", base.our_version)
+
+
+def _tag(base: BaseWheel, library: bytes) -> str:
+  platform = platform_tag.of(library, base.platform_tag)
+  if platform != base.platform_tag:
+    system.progress(
+        f"This compiler's library needs the tag {platform}. For a wheel that"
+        f" runs wherever {base.platform_tag} does, set toolchain=manylinux"
+    )
+  *_, python, abi, _ = base.name.split("-")
+  return f"{python}-{abi}-{platform}"
 
 
 def _dist_info(base: BaseWheel, version: str) -> str:

@@ -77,6 +77,23 @@ class WheelTest(testing.BuildTestBase):
     with zipfile.ZipFile(path) as archive:
       self.assertIn(f"Tag: {tag}\n".encode(), archive.read(f"{INFO}/WHEEL"))
 
+  def testPipAcceptsTheWheelOfANewCompiler(self):
+    library = {overlay.LIBRARY: b"\0GLIBCXX_3.4.32\0"}
+    path = wheel.build(self.base(), self.scratch, lambda _: library)
+    site = self.scratch / "site"
+    system.run(sys.executable, "-m", "pip", "install", "--target", site, path)
+    self.assertTrue((site / overlay.LIBRARY).exists())
+
+  def testDistKeepsOneWheelForEachVersionAndPython(self):
+    dist = self.project.root / "dist"
+    ours = f"tensorflow_cpu-2.22.0+vec.1-{testing.TAG}.whl"
+    others = [ours.replace("vec.1", "vec.2"), ours.replace("cp3", "cp4")]
+    for name in (*others, ours.replace("2_27", "2_31")):
+      system.write(dist / name, b"")
+    self.project.save_settings(self.base().settings)
+    system.run(sys.executable, self.project.root / "ci/dev.py", "wheel")
+    self.assertCountEqual(os.listdir(dist), [ours, *others])
+
   def testSameBytesAtAnotherTimeAndUmask(self):
     first = self.build().read_bytes()
     self.addCleanup(os.umask, os.umask(0o077))
