@@ -9,6 +9,7 @@ import sys
 import zipfile
 
 from vec_build import base_wheel
+from vec_build import install_guard
 from vec_build import native
 from vec_build import overlay
 from vec_build import system
@@ -48,17 +49,18 @@ def _stamp(project: Project) -> Path:
 
 def has_tensorflow(base: BaseWheel) -> bool:
   """Returns whether .venv has the base wheel, or one that was made from it."""
-  pattern = f"{base.distribution}-{base.project.version}[.+]*dist-info"
-  return any(_site_packages(base.project).glob(pattern))
+  # The CPU wheel's second name has no INSTALLER file.
+  info = f"{base.distribution}-{base.project.version}[.+]*dist-info"
+  return any(_site_packages(base.project).glob(f"{info}/INSTALLER"))
 
 
 def install(base: BaseWheel, wheel: Path) -> None:
-  """Installs a TensorFlow wheel in .venv, unless it is there already."""
+  """Installs a TensorFlow wheel in .venv, unless it is there and intact."""
   project = base.project
   site, stamp = _site_packages(project), _stamp(project)
   digest = base_wheel.sha256(wheel).encode()
   installed = has_tensorflow(base) and stamp.exists() and stamp.read_bytes()
-  if installed == digest:
+  if installed == digest and not install_guard.notice(str(site)):
     return
   system.progress(f"Installing {wheel.name} in {project.venv}")
   stamp.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ import zipfile
 from vec_build import native
 from vec_build import overlay
 from vec_build import platform_tag
+from vec_build import protection
 from vec_build import repack
 from vec_build import series
 from vec_build import system
@@ -49,7 +50,7 @@ def build(
   info["licenses/LICENSE"] = (base.project.root / "LICENSE").read_bytes()
   info["licenses/CHANGES"] = _changes(base, names & new.keys())
   new_info = _dist_info(base, base.our_version)
-  new = dict(sorted(new.items()))
+  new = dict(sorted({**new, **protection.files(base)}.items()))
   new.update((new_info + name, info[name]) for name in sorted(info))
   new[f"{new_info}RECORD"] = _record(old_record, kept, new, new_info)
   target = directory / f"{base.distribution}-{base.our_version}-{tag}.whl"
