@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs test programs, and adds up their results."""
+"""Runs test programs, and adds up their results.
+
+pytest-xdist would import every file into each worker, but ours must run alone.
+"""
 
 import collections
 from collections.abc import Sequence
 from concurrent import futures
 import json
+import math
 import os
 from pathlib import Path
 import re
@@ -45,8 +49,8 @@ def tally_of(output: str, succeeded: bool) -> Tally:
   return Tally(passed=passed, failed=failed, skipped=skipped)
 
 
-def _run_file(project: Project, path: str) -> tuple[Tally, str]:
-  """Runs one Python test, and returns its tally and what to print."""
+def _run_file(project: Project, path: str) -> tuple[Tally, float, str]:
+  """Runs one Python test, and returns its tally, seconds and what to print."""
   start = time.monotonic()
   with tempfile.TemporaryDirectory() as scratch:
     # A file, not a pipe, which a test's stray child could hold open.
@@ -69,25 +73,30 @@ def _run_file(project: Project, path: str) -> tuple[Tally, str]:
         status = "timed out"
     output = log.read_text("utf-8", errors="replace")
   tally = tally_of(output, succeeded=status == 0)
-  line = f"{path} ({summary(tally)}; {time.monotonic() - start:.0f} s)"
+  seconds = time.monotonic() - start
+  line = f"{path} ({summary(tally)}; {seconds:.0f} s)"
   if tally["failed"]:
-    return tally, f"{output}\nFAILED {line}, exit status: {status}"
-  return tally, f"ok     {line}"
+    return tally, seconds, f"{output}\nFAILED {line}, exit status: {status}"
+  return tally, seconds, f"ok     {line}"
 
 
 def run_python(project: Project, paths: Sequence[str]) -> Tally:
   """Runs each test file in .venv, in a process of its own, one to a core."""
   system.progress(f"Running {len(paths)} Python test files")
   total = Tally()
+  history = project.cache / "test_seconds.json"
+  seconds = json.loads(history.read_bytes()) if history.exists() else {}
+  longest_first = sorted(paths, key=lambda path: -seconds.get(path, math.inf))
   with futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
     try:
-      runs = [pool.submit(_run_file, project, path) for path in paths]
+      runs = {pool.submit(_run_file, project, p): p for p in longest_first}
       for run in futures.as_completed(runs):
-        tally, text = run.result()
+        tally, seconds[runs[run]], text = run.result()
         total += tally
         print(text, flush=True)
     finally:
       pool.shutdown(cancel_futures=True)
+  system.write(history, json.dumps(seconds).encode())
   return total
 
 
