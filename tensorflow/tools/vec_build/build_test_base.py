@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """A miniature of the project and its base wheel, which builds in no time."""
 
-import base64
 import difflib
-import hashlib
 import json
 import os
 from pathlib import Path
@@ -13,6 +11,7 @@ import sys
 import zipfile
 
 from absl.testing import parameterized
+from wheel import wheelfile
 
 from vec_build import base_wheel
 from vec_build import project
@@ -52,11 +51,6 @@ echo library > bazel-bin/tensorflow/tools/vec_build/libtensorflow_vectorized.so
 """
 
 
-def record_row(path, content):
-  digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest())
-  return f"{path},sha256={digest.decode().rstrip('=')},{len(content)}"
-
-
 def make_wheel(directory, name="tensorflow_cpu", version="2.22.0", files=None):
   info = f"{name}-{version}.dist-info"
   files = {
@@ -70,12 +64,11 @@ def make_wheel(directory, name="tensorflow_cpu", version="2.22.0", files=None):
       ),
       **(files or UPSTREAM),
   }
-  rows = [record_row(path, text.encode()) for path, text in files.items()]
-  files[f"{info}/RECORD"] = "\n".join([*rows, f"{info}/RECORD,,\n"])
   path = directory / f"{name}-{version}-{TAG}.whl"
-  with zipfile.ZipFile(path, "w") as archive:
-    for member, text in {"tensorflow/": "", **files}.items():
-      archive.writestr(zipfile.ZipInfo(member), text, zipfile.ZIP_DEFLATED)
+  with wheelfile.WheelFile(path, "w") as archive:
+    zipfile.ZipFile.writestr(archive, "tensorflow/", "")  # Not for RECORD.
+    for member, text in files.items():
+      archive.writestr(member, text)
   return path
 
 

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Writes a zip archive from some members of another, and new ones."""
+"""Writes a zip archive from some members of another, and new ones.
+
+`wheel pack` would compress all 1.3 GB again, which takes 50 seconds.
+"""
 
 from collections.abc import Collection, Mapping
 import copy
@@ -17,8 +20,7 @@ def write(
 ) -> None:
   """Writes an archive whose bytes depend on nothing but the arguments.
 
-  The kept members are copied still compressed: `zipfile` alone would take a
-  minute to compress TensorFlow's libraries again.
+  The kept members are copied still compressed.
 
   Args:
     target: The archive to write.

@@ -99,6 +99,7 @@ def _changes(base: BaseWheel, paths: Collection[str]) -> bytes:
 def _record(
     old: bytes, kept: Collection[str], new: Mapping[str, bytes], info: str
 ) -> bytes:
+  """Returns RECORD, which `wheel` writes only for files that it compresses."""
   rows = [r for r in csv.reader(old.decode().splitlines()) if r[0] in kept]
   for path, content in new.items():
     digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest())

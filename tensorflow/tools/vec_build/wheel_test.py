@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests for the assembly of the wheel."""
 
+import csv
 import email
 import os
 import sys
@@ -10,6 +11,7 @@ import zipfile
 
 from absl.testing import absltest
 from absl.testing import parameterized
+from wheel import wheelfile
 
 from vec_build import build_test_base as testing
 from vec_build import overlay
@@ -27,7 +29,8 @@ class WheelTest(testing.BuildTestBase):
     return wheel.build(self.base(**settings), self.scratch / "dist")
 
   def contents(self, **settings):
-    with zipfile.ZipFile(self.build(**settings)) as archive:
+    """Returns the wheel's files, which `wheel` has checked against RECORD."""
+    with wheelfile.WheelFile(self.build(**settings)) as archive:
       names = archive.namelist()
       self.assertCountEqual(names, set(names))
       return {name: archive.read(name) for name in names}
@@ -55,9 +58,12 @@ class WheelTest(testing.BuildTestBase):
 
   def testRecordListsEveryFile(self):
     files = self.contents()
-    rows = files.pop(f"{INFO}/RECORD").decode().splitlines()
-    expected = [testing.record_row(*item) for item in files.items()]
-    self.assertCountEqual(rows, [*expected, f"{INFO}/RECORD,,"])
+    rows = csv.reader(files.pop(f"{INFO}/RECORD").decode().splitlines())
+    sizes = [(path, str(len(content))) for path, content in files.items()]
+    self.assertCountEqual(
+        [(path, size) for path, _, size in rows],
+        [*sizes, (f"{INFO}/RECORD", "")],
+    )
 
   def testMetadataAndNotices(self):
     files = self.contents()
