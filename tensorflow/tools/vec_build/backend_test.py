@@ -121,7 +121,7 @@ class BackendTest(FrontEndTestBase):
         [f"{site}/tensorflow/libtensorflow_vectorized.so", "2.22.0+vec.1"],
     )
     self.python("-m", "pip", command[0], "uninstall", "--yes", "tensorflow")
-    self.assertEmpty(list(site.iterdir()))
+    self.assertEmpty(list(site.glob("*")))
 
   def testMisspelledSetting(self):
     with self.fails("Unknown setting 'bse': expected one of base, "):

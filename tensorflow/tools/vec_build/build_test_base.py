@@ -3,6 +3,7 @@
 
 import difflib
 import json
+import logging
 import os
 from pathlib import Path
 import platform
@@ -17,6 +18,8 @@ from vec_build import base_wheel
 from vec_build import project
 from vec_build import series
 from vec_build import system
+
+logging.getLogger("wheel").setLevel(logging.WARNING)
 
 PYTHON = f"cp{sys.version_info.major}{sys.version_info.minor}"
 TAG = f"{PYTHON}-{PYTHON}-manylinux_2_27_{platform.machine()}"

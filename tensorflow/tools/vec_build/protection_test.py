@@ -138,6 +138,12 @@ class ProtectionTest(testing.BuildTestBase):
     self.pip("uninstall", "--yes", "tensorflow")
     self.assertNoticeAndItsCure("has lost its files")
 
+  def testInstallingInTheCheckoutAgainMendsIt(self):
+    environment.install(self.base(), self.ours)
+    self.install("--force-reinstall", "tensorflow")
+    environment.install(self.base(), self.ours)
+    self.assertIntact()
+
   def testAliasIsNotTakenForTheCudaBuild(self):
     self.install(self.ours)
     cuda = self.base(base_wheel=str(self.cuda_wheel))
