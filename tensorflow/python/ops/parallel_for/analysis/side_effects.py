@@ -7,10 +7,15 @@ from tensorflow.python.framework import auto_control_deps
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
-from tensorflow.python.ops import script_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import draws
 from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.util import lazy_loader
+
+# It depends on pfor, which depends on this module.
+script_ops = lazy_loader.LazyLoader(
+    "script_ops", globals(), "tensorflow.python.ops.script_ops"
+)
 
 # pylint: disable=protected-access
 Operation: TypeAlias = ops.Operation

@@ -4,7 +4,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from tensorflow.python.data.ops import optional_ops
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
@@ -25,7 +24,13 @@ from tensorflow.python.ops.parallel_for.conversion import layouts
 from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 from tensorflow.python.platform import tf_logging as logging
+from tensorflow.python.util import lazy_loader
 from tensorflow.python.util import nest
+
+# Its Bazel target depends on pfor's, which depends on this module.
+optional_ops = lazy_loader.LazyLoader(
+    "optional_ops", globals(), "tensorflow.python.data.ops.optional_ops"
+)
 
 # pylint: disable=protected-access
 Operation: TypeAlias = ops.Operation

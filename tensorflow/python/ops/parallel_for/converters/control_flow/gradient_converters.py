@@ -6,7 +6,6 @@ import dataclasses
 import functools
 from typing import Any, TypeAlias
 
-from tensorflow.python.eager import backprop
 from tensorflow.python.eager import backprop_util
 from tensorflow.python.eager import record
 from tensorflow.python.framework import dtypes
@@ -16,7 +15,6 @@ from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import handle_data_util
 from tensorflow.python.ops import math_ops
-from tensorflow.python.ops import script_ops
 from tensorflow.python.ops import special_math_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import backward
@@ -24,7 +22,16 @@ from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.conversion import layouts
 from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
+from tensorflow.python.util import lazy_loader
 from tensorflow.python.util import nest
+
+# They depend on pfor, which depends on this module.
+backprop = lazy_loader.LazyLoader(
+    "backprop", globals(), "tensorflow.python.eager.backprop"
+)
+script_ops = lazy_loader.LazyLoader(
+    "script_ops", globals(), "tensorflow.python.ops.script_ops"
+)
 
 # pylint: disable=protected-access
 Converter = Any  # `converter.Converter`, which imports this module.
