@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """A git checkout of upstream: reading it, and adding commits to it at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+import dataclasses
+import functools
 from pathlib import Path
 import re
 import tempfile
@@ -9,17 +11,38 @@ import tempfile
 from vec_build import system
 
 _VERSION_FILE = "tensorflow/tf_version.bzl"
+_WHOLE_TREE = ("-c", "core.fileMode=false", "-c", "core.sparseCheckout=false")
+
+
+@dataclasses.dataclass(frozen=True)
+class Tree:
+  """The files of a commit, which need not have been made yet."""
+
+  paths: frozenset[str]
+  read: Callable[[str], bytes]
+
+  def with_files(self, files: Mapping[str, bytes]) -> "Tree":
+    return Tree(
+        self.paths.union(files),
+        lambda path: files[path] if path in files else self.read(path),
+    )
 
 
 class Checkout:
-  """A clean checkout of one release."""
+  """A clean checkout of one release.
+
+  Attributes:
+    tree: Its files, with LF line ends. A file with CRLF keeps it in a commit.
+  """
 
   def __init__(self, root: Path, version: str):
     self._root = root
     if not (root / ".git").exists():
       raise system.BuildError(f"{root} is not the top of a git checkout.")
-    self.paths = frozenset(system.git(root, "ls-files", "-z").split("\0"))
-    text = self.read(_VERSION_FILE) if _VERSION_FILE in self.paths else b""
+    paths = frozenset(system.git(root, "ls-files", "-z").split("\0"))
+    self._stored = functools.cache(self._show)
+    self.tree = Tree(paths, lambda p: self._stored(p).replace(b"\r\n", b"\n"))
+    text = self.tree.read(_VERSION_FILE) if _VERSION_FILE in paths else b""
     found = re.search(r'(?m)^TF_VERSION = "(.*)"', text.decode())
     if not found or found[1] != version:
       raise system.BuildError(
@@ -31,8 +54,11 @@ class Checkout:
           f"{root} is dirty. Commit, stash or remove these first:\n{status}"
       )
 
-  def read(self, path: str) -> bytes:
-    return (self._root / path).read_bytes()
+  def grep(self, text: str, directory: str) -> list[tuple[str, str]]:
+    """Returns the path and the line of each place that has `text`."""
+    options = ("--cached", "--null", "--fixed-strings")
+    found = system.git(self._root, "grep", *options, text, "--", directory)
+    return re.findall(r"(.*)\0(.*)", found)
 
   def commit(self, commits: Iterable[tuple[str, Mapping[str, bytes]]]) -> str:
     """Adds all the commits or none, and returns their log.
@@ -54,12 +80,21 @@ class Checkout:
       git("read-tree", head)
       for message, files in commits:
         for path, content in files.items():
-          system.write(tree / path, content)
-        git("-c", "core.fileMode=false", "add", "--force", "--", *files)
+          if path in self.tree.paths and b"\r\n" in self._stored(path):
+            content = content.replace(b"\n", b"\r\n")
+          (tree / path).parent.mkdir(parents=True, exist_ok=True)
+          (tree / path).write_bytes(content)
+        git(*_WHOLE_TREE, "add", "--force", "--", *files)
         head = git("commit-tree", "-p", head, git("write-tree"), stdin=message)
     # The first step that touches the branch, the index or the files.
     system.git(root, "merge", "--ff-only", "--no-overwrite-ignore", head)
     return system.git(root, "log", "--oneline", "--reverse", f"{start}..")
+
+  def _show(self, path: str) -> bytes:
+    """Reads a text file from git, since a sparse checkout may not show it."""
+    if path not in self.tree.paths:
+      raise system.BuildError(f"Expected {path} in {self._root}.")
+    return system.git(self._root, "cat-file", "blob", f":{path}").encode()
 
   def _author(self) -> dict[str, str]:
     """Returns the user's identity, as git's environment variables."""

@@ -26,12 +26,20 @@ FEATURES = (
         tf.io.serialize_tensor gains batch_dims, the inverse. Scalars behave as
         before.
         """,
+        notes={
+            "tf.io": (
+                "`parse_tensor` takes strings of any rank, and gains"
+                " `element_shape` and `ragged`.",
+                "`serialize_tensor` gains `batch_dims`, to serialize each row"
+                " of a batch.",
+            ),
+        },
         files=(
             f"{_OPS}/batched_tensor_ops.cc",
             f"{_KERNELS}/tensor_proto/*",
             "python/ops/batched_io/*",
         ),
-        patches=("*serialize_tensor*", "*dispatch-target*"),
+        patches=("*serialize_tensor*", "*parse_tensor*", "*dispatch-target*"),
         hidden_ops=("ParseTensor",),
     ),
     Feature(
@@ -49,6 +57,16 @@ FEATURES = (
         padded_batch takes ragged components, which it refused, and makes them
         dense.
         """,
+        notes={
+            "tf.data": (
+                "`Dataset.filter` selects the rows of a batch if its"
+                " predicate returns a vector.",
+                "`Dataset.rebatch` gains `batch_mode`, `padding_values` and"
+                " `with_mask`. It raises an error for sizes that are negative"
+                " or all zero.",
+                "`Dataset.padded_batch` takes ragged components.",
+            ),
+        },
         files=(
             f"{_OPS}/row_dataset_ops.cc",
             f"{_KERNELS}/rows/*",
@@ -66,6 +84,13 @@ FEATURES = (
         run time. They hand any other input to the existing code, so results
         and error types stay the same. TF_DATA_FAST_KERNELS=0 turns them off.
         """,
+        notes={
+            "tf.data": (
+                "`TFRecordDataset` and the parsing of `tf.train.Example` are"
+                " faster. `TF_DATA_FAST_KERNELS=0` selects the earlier"
+                " kernels.",
+            ),
+        },
         files=(
             f"{_KERNELS}/example/*",
             f"{_KERNELS}/tfrecord/*",
@@ -85,6 +110,12 @@ FEATURES = (
         Optionals keep their handle data through control flow and its
         gradients, which their conversion relies on.
         """,
+        notes={
+            "tf.vectorized_map": (
+                "Converts optionals, side effects and custom gradients, and"
+                " intermediate values whose shape differs between rows.",
+            ),
+        },
         files=(
             f"{_OPS}/map_rows_ops.cc",
             f"{_KERNELS}/map_rows/*",
@@ -112,6 +143,14 @@ FEATURES = (
         converter with a stacked loop, and the faults that it found in existing
         converters are fixed.
         """,
+        notes={
+            "tf.vectorized_map": (
+                "Converts string, parsing, image, lookup and stateless random"
+                " ops without a loop.",
+                "Fixes converters that mishandled negative axes, attributes"
+                " or empty batches.",
+            ),
+        },
         files=(
             f"{_PFOR}/converters/*",
             f"{_PFOR}/conversion/random_programs_test.py",
@@ -129,6 +168,12 @@ FEATURES = (
         around that. Do that work once for each iterator, and not for each
         element. Do the same for the checks that from_generator makes.
         """,
+        notes={
+            "tf.data": (
+                "`next()` on an eager iterator, and each element of"
+                " `Dataset.from_generator`, cost less.",
+            ),
+        },
         files=(
             f"{_OPS}/eager_next_ops.cc",
             f"{_KERNELS}/eager_next/*",
@@ -147,6 +192,15 @@ FEATURES = (
         errors and effects stay the same. TF_DATA_VECTORIZE=1 applies it to
         every pipeline of a process.
         """,
+        notes={
+            "tf.data": (
+                "Adds `tf.data.experimental.vectorize`, which runs a pipeline"
+                " on blocks of rows with the same results."
+                " `TF_DATA_VECTORIZE=1` applies it to every pipeline.",
+                "Adds `tf.data.experimental.explain_vectorization`, which"
+                " reports on each stage of a pipeline.",
+            ),
+        },
         files=(
             f"{_OPS}/vectorized_dataset_ops.cc",
             f"{_KERNELS}/common/column_test.cc",
@@ -165,6 +219,12 @@ FEATURES = (
         Cover the features together: under tf.distribute and the tf.data
         service, in training, and on stored datasets, checkpoints and models.
         """,
+        notes={
+            "tf.data": (
+                "Vectorized pipelines are tested under `tf.distribute` and"
+                " the tf.data service, and with stored checkpoints and models.",
+            ),
+        },
         files=("python/data/vectorized_testing/integration/*",),
         requires=("row_datasets", "fast_reading", "vectorize"),
     ),

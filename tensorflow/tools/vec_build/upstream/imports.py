@@ -19,6 +19,15 @@ def modules(source: bytes, lazy: bool = False) -> frozenset[str]:
   return frozenset(whole or f"{parent}.{name}" for parent, name, whole in found)
 
 
+def by_name(path: str, source: bytes, paths: Container[str]) -> set[str]:
+  """Returns the modules beside a file that it names for `import_module`."""
+  if b'import_module(f"{__package__}.' not in source:
+    return set()
+  package = path.rpartition("/")[0]
+  stems = (f"{package}/{n}" for n in re.findall(r'"(\w+)"', source.decode()))
+  return {stem.replace("/", ".") for stem in stems if f"{stem}.py" in paths}
+
+
 def path_of(module: str, paths: Container[str]) -> str | None:
   """Returns the file among `paths` that gives a module or a name in one."""
   stem = module.replace(".", "/")

@@ -4,12 +4,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 import dataclasses
 import fnmatch
-import posixpath
 import re
 
 from vec_build import system
 from vec_build.upstream import imports
-from vec_build.upstream.build_file import BuildFile
+from vec_build.upstream import targets
 
 OPS = "tensorflow/core/ops/vectorized"
 API_DEFS = "tensorflow/core/api_def/vectorized"
@@ -22,6 +21,7 @@ class Feature:
   Attributes:
     name: What `--feature` calls it.
     message: Its commit message.
+    notes: Its lines in RELEASE.md, under the name of each area.
     files: Patterns of its own files, from tensorflow/. A file that no feature
       names is a helper, and goes with the first feature that uses it.
     patches: Patterns of its patches' names. Here as in `files`, the longest
@@ -33,6 +33,7 @@ class Feature:
 
   name: str
   message: str
+  notes: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
   files: Sequence[str] = ()
   patches: Sequence[str] = ()
   requires: Sequence[str] = ()
@@ -71,14 +72,6 @@ def _owners(
   }
 
 
-def build_files(sources: Mapping[str, bytes]) -> list[BuildFile]:
-  return [
-      BuildFile(posixpath.dirname(path), text)
-      for path, text in sources.items()
-      if path.endswith("/BUILD")
-  ]
-
-
 def _imported(source: bytes, sources: Collection[str]) -> Iterator[str]:
   for module in imports.modules(source, lazy=True):
     path = imports.path_of(module, sources) or ""
@@ -88,14 +81,11 @@ def _imported(source: bytes, sources: Collection[str]) -> Iterator[str]:
 def _uses(sources: Mapping[str, bytes]) -> dict[str, set[str]]:
   """Returns the files that each file cannot go without."""
   uses: dict[str, set[str]] = {path: set() for path in sources}
-  targets = {
-      build.label(name): (build.files(name), build.deps(name))
-      for build in build_files(sources)
-      for name in build.targets()
-  }
-  for files, deps in targets.values():
-    for path in files:
-      uses[path].update(files, *(targets[d][0] for d in deps if d in targets))
+  ours = targets.of_files(sources)
+  for target in ours.values():
+    below = [ours[dep].files for dep in target.deps if dep in ours]
+    for path in target.files:
+      uses[path].update(target.files, *below)
   for path, source in sources.items():
     if path.endswith(".py"):
       uses[path].update(_imported(source, sources))

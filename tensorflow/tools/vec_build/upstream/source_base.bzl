@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The macros of the packages for vectorized input pipelines."""
 
-load("//tensorflow:strict.default.bzl", "py_strict_library")
+load("@rules_python//python:py_library.bzl", "py_library")
 load("//tensorflow:tensorflow.bzl", "tf_cc_test", "tf_copts", "tf_kernel_library")
 load("//tensorflow:tensorflow.default.bzl", "tf_py_strict_test")
 load("//tensorflow/core/platform:rules_cc.bzl", "cc_library")
@@ -30,7 +30,7 @@ def vec_cc_test(name, deps = [], tf_deps = [], size = "small", **kwargs):
     tf_cc_test(name = name, size = size, deps = deps + tf_deps, **kwargs)
 
 def vec_py_library(name, **kwargs):
-    py_strict_library(name = name, visibility = ["//tensorflow:internal"], **kwargs)
+    py_library(name = name, **kwargs)
 
 def vec_py_test(name, **kwargs):
     tf_py_strict_test(name = name, size = "medium", **kwargs)

@@ -2,16 +2,19 @@
 """Writes the BUILD files that make upstream's build take in our files."""
 
 import collections
-from collections.abc import Collection, Container, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 import posixpath
 
 from vec_build import overlay
 from vec_build import system
 from vec_build.upstream import imports
+from vec_build.upstream import linkage
 from vec_build.upstream import plan
-from vec_build.upstream.build_file import BuildFile
-from vec_build.upstream.checkout import Checkout
+from vec_build.upstream import targets
+from vec_build.upstream.buildozer import Buildozer
+from vec_build.upstream.buildozer import Edit
+from vec_build.upstream.checkout import Tree
 
 _MACROS = "tensorflow/vectorized.bzl"
 _HEADER = b"""\
@@ -20,166 +23,165 @@ _HEADER = b"""\
 package(default_visibility = ["//tensorflow:internal"])
 """
 
-# Upstream's targets that gather all ops, all kernels and all of Python.
+_KERNELS = "//tensorflow/core/kernels/vectorized"
+# Our C++ targets, and the one target of upstream's that links each.
 _GATHERED = {
     f"//{plan.OPS}:ops": "//tensorflow/core:ops",
-    "//tensorflow/core/kernels/vectorized:kernels": (
-        "//tensorflow/core:all_kernels_impl"
+    f"{_KERNELS}:kernels": "//tensorflow/core:all_kernels_impl",
+    # Only Python uses it, and the eager C API that it calls needs all kernels.
+    f"{_KERNELS}/eager_next:bind_iterator_op": (
+        "//tensorflow/python/eager:pywrap_tfe_lib"
     ),
 }
 _ALL_PYTHON = "//tensorflow/python:no_contrib"
+_WRAPPERS = "//tensorflow/python/ops"
 
 _LABELS = {
+    "absl.flags": "@absl_py//absl/flags",
     "absl.testing.parameterized": "@absl_py//absl/testing:parameterized",
+    "google.protobuf.message": "@com_google_protobuf//:protobuf_python",
     "numpy": "//third_party/py/numpy:numpy",
     "tensorflow": "//tensorflow:tensorflow_py",
 }
 # A test that starts stock TensorFlow cannot run in upstream's tree.
-_STOCK = "tensorflow/python/data/vectorized_testing/helpers/stock.py"
+_STOCK = "//tensorflow/python/data/vectorized_testing/helpers:stock"
 
 
-def _target_name(path: str) -> str:
-  return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+def _new(rule: str, label: str) -> Edit:
+  package, name = label.split(":")
+  return f"{package}:__pkg__", f"new {rule} {name}"
 
 
-class _Wiring:
-  """The BUILD files of the checkout, once `added` and `patched` are in it."""
+def _cpp_edits(
+    graph: targets.Graph,
+    ours: Mapping[str, targets.Target],
+    added: Collection[str],
+) -> Iterator[Edit]:
+  """Cuts our BUILD files down to the files that are present, and links them."""
+
+  def present(label: str) -> bool:
+    if files := ours[label].files:
+      return all(path in added for path in files)
+    return any(present(dep) for dep in ours[label].deps if dep in ours)
+
+  absent = {label for label in ours if not present(label)}
+  packages = {targets.package(label) for label in ours.keys() - absent}
+  for label, target in ours.items():
+    if label in absent:
+      if targets.package(label) in packages:
+        yield label, "delete"
+      continue
+    yield label, f"substitute tf_deps ^@xla// {graph.xla}"
+    for dep in target.deps & absent.union(_GATHERED):
+      yield label, f"remove deps {dep}"
+    if label in _GATHERED:
+      yield _GATHERED[label], f"add deps {label}"
+    if target.rule == "vec_op_library":
+      if not (model := graph.get(f"{_WRAPPERS}:parsing_ops_gen")):
+        raise system.BuildError(f"Expected {_WRAPPERS}:parsing_ops_gen.")
+      wrappers = f"{_WRAPPERS}:{label.split(':')[1]}_gen"
+      yield _new(model.rule, wrappers)
+      yield wrappers, f"add deps {label}|add visibility //tensorflow:internal"
+  for package in packages:
+    yield f"//{package}:__pkg__", "fix unusedLoads"
+
+
+class _Python:
+  """A target for each of our Python files, and the deps that imports need."""
 
   def __init__(
       self,
-      checkout: Checkout,
+      graph: targets.Graph,
+      base: Tree,
       added: Mapping[str, bytes],
       patched: Mapping[str, bytes],
   ):
-    self._checkout = checkout
-    self._added = added
-    self._patched = patched
-    self._paths = checkout.paths | added.keys()
-    self._upstream: dict[str, BuildFile] = {}
-    self._ours: dict[str, BuildFile] = {}
+    self._graph = graph
+    self._paths = base.paths.union(added)
+    self._ours = {
+        path: "//" + ":".join(posixpath.split(path.removesuffix(".py")))
+        for path in sorted(added)
+        if path.endswith(".py")
+    }
+    self._needs: dict[str, set[str]] = collections.defaultdict(set)
+    for path, label in self._ours.items():
+      named = imports.by_name(path, added[path], added)
+      self._import(label, imports.modules(added[path]) | named)
+      if path.endswith("_test.py"):
+        # For the modules that upstream's files import only when called.
+        self._import(label, ["tensorflow"])
+    for path, source in patched.items():
+      if new := imports.modules(source) - imports.modules(base.read(path)):
+        self._import(graph.owner(path), new)
 
-  def files(self) -> dict[str, bytes]:
+  def edits(self) -> Iterator[Edit]:
+    hosts = self._hosts()
+    groups = set()
+    for path, label in self._ours.items():
+      package, name = posixpath.split(path)
+      if host := hosts.get(label):
+        group = f"//{package}:{host.split(':')[1]}_srcs"
+        if group not in groups:
+          groups.add(group)
+          yield _new("filegroup", group)
+          yield group, rf"comment Part\ of\ {host},\ to\ avoid\ a\ cycle."
+          yield host, f"add srcs {group}"
+        yield group, f"add srcs {name}"
+        continue
+      rule = "vec_py_test" if path.endswith("_test.py") else "vec_py_library"
+      load = f"new_load //tensorflow:vectorized.bzl {rule}"
+      yield f"//{package}:__pkg__", load
+      yield _new(rule, label)
+      yield label, f"add srcs {name}"
+      if overlay.is_shipped(path):
+        yield _ALL_PYTHON, f"add deps {label}"
+      elif rule == "vec_py_library":
+        yield label, "set testonly True"
+      elif _STOCK in self._reached(label):
+        yield label, "add tags manual"
+    for label, needs in self._needs.items():
+      label = hosts.get(label, label)
+      if deps := {hosts.get(dep, dep) for dep in needs} - {label}:
+        yield label, " ".join(["add deps", *sorted(deps)])
+
+  def _hosts(self) -> dict[str, str]:
+    """Returns the upstream target that each of ours is in a cycle with, if any.
+
+    Python allows such a cycle and Bazel does not, so the files of one are built
+    as a single target, as upstream's own are.
+    """
+    ours = set(self._ours.values())
     return {
-        build.path: build.text
-        for build in (*self._upstream.values(), *self._ours.values())
-        if build.package in self._ours
-        or build.text != self._checkout.read(build.path)
+        label: host
+        for host in sorted(self._needs.keys() - ours)
+        for label in self._reached(host) & ours
+        if host in self._reached(label)
     }
 
-  def add_cpp(self, builds: Collection[BuildFile]) -> None:
-    """Takes from our BUILD files the targets whose sources are present."""
-    targets = {b.label(t): (b, t) for b in builds for t in b.targets()}
+  def _reached(self, label: str) -> set[str]:
+    return set(targets.reached(label, lambda t: self._needs.get(t, ())))
 
-    def present(label: str) -> bool:
-      build, name = targets[label]
-      if files := build.files(name):
-        return all(path in self._added for path in files)
-      return any(present(dep) for dep in build.deps(name) if dep in targets)
+  def _import(self, label: str, modules: Collection[str]) -> None:
+    self._needs[label].update(filter(None, map(self._label, modules)))
 
-    absent = {label for label in targets if not present(label)}
-    for label, (build, name) in targets.items():
-      if label in absent:
-        build.remove(name)
-        continue
-      build.remove_deps(name, absent)
-      self._ours[build.package] = build
-      if label in _GATHERED:
-        self._add_deps(_GATHERED[label], [label])
-      if build.rule(name) == "vec_op_library":
-        wrappers = self._build("tensorflow/python/ops")
-        lists = {"visibility": ["//tensorflow:internal"], "deps": [label]}
-        wrappers.add(wrappers.rule("parsing_ops_gen"), f"{name}_gen", lists)
-
-  def add_python(self) -> None:
-    """Gives each of our Python files a target, with the deps it imports."""
-    rules = collections.defaultdict(set)
-    for path in sorted(p for p in self._added if p.endswith(".py")):
-      package, name = posixpath.split(path)
-      if f"{package}/BUILD" not in self._checkout.paths:
-        self._ours.setdefault(package, BuildFile(package, _HEADER))
-      modules = imports.modules(self._added[path])
-      lists = {"srcs": [name], "tags": [], "deps": self._labels(modules)}
-      rule = "vec_py_library"
-      if path.endswith("_test.py"):
-        rule = "vec_py_test"
-        # For the modules that upstream's files import only when called.
-        lists["deps"].append(_LABELS["tensorflow"])
-        if self._reaches(path, _STOCK, self._added):
-          lists["tags"] = ["manual"]
-      elif overlay.is_shipped(path):
-        self._add_deps(_ALL_PYTHON, [self._label(path)])
-      self._build(package).add(rule, _target_name(path), lists)
-      rules[package].add(rule)
-    for package, used in rules.items():
-      self._build(package).add_load("//tensorflow:vectorized.bzl", used)
-
-  def add_patched(self) -> None:
-    """Adds what the patches import to the deps of upstream's targets."""
-    for path, source in self._patched.items():
-      old = imports.modules(self._checkout.read(path))
-      new = set()
-      for module in imports.modules(source) - old:
-        file = imports.path_of(module, self._paths)
-        # Bazel allows no cycle. Such a module comes through `_ALL_PYTHON`.
-        if not self._reaches(file, path, self._paths):
-          new.add(module)
-      own = self._label(path)
-      if labels := set(self._labels(new)) - {own}:
-        self._add_deps(own, labels)
-
-  def _build(self, package: str) -> BuildFile:
-    if package in self._ours:
-      return self._ours[package]
-    if package not in self._upstream:
-      path = f"{package}/BUILD"
-      if path not in self._checkout.paths:
-        raise system.BuildError(f"Expected {path} in the checkout.")
-      self._upstream[package] = BuildFile(package, self._checkout.read(path))
-    return self._upstream[package]
-
-  def _add_deps(self, label: str, deps: Collection[str]) -> None:
-    package, name = label.removeprefix("//").split(":")
-    self._build(package).add_deps(name, deps)
-
-  def _labels(self, modules: Set[str]) -> list[str]:
-    paths = (imports.path_of(m, self._paths) for m in modules - _LABELS.keys())
-    known = [_LABELS[module] for module in modules if module in _LABELS]
-    return known + [self._label(path) for path in paths if path]
-
-  def _label(self, path: str) -> str:
-    """Returns the target that has a Python file, or would by convention."""
-    package, name = posixpath.dirname(path), _target_name(path)
-    if name.endswith("_pb2"):
+  def _label(self, module: str) -> str | None:
+    """Returns a module's target, or None for the standard library and Keras."""
+    if module in _LABELS or not module.startswith("tensorflow."):
+      return _LABELS.get(module)
+    path = imports.path_of(module, self._paths)
+    if not path:  # An extension module.
+      return "//" + ":".join(posixpath.split(module.replace(".", "/")))
+    if path.endswith("_pb2.py"):
       return "//tensorflow/core:protos_all_py"
     if imports.GENERATED.fullmatch(path):
+      package, name = posixpath.split(path.removesuffix(".py"))
       return f"//{package}:{name.removeprefix('gen_')}_gen"
-    if path not in self._added and f"{package}/BUILD" in self._checkout.paths:
-      build = self._build(package)
-      owners = [t for t in build.targets() if path in build.files(t)]
-      if owners and name not in owners:
-        name = owners[0]
-    return f"//{package}:{name}"
-
-  def _read(self, path: str) -> bytes:
-    for files in (self._added, self._patched):
-      if path in files:
-        return files[path]
-    return self._checkout.read(path)
-
-  def _reaches(self, start: str | None, goal: str, via: Container[str]) -> bool:
-    """Returns whether one file imports another, through the files in `via`."""
-    seen, pending = {start}, [start]
-    while pending and goal not in seen:
-      if (path := pending.pop()) and path in via:
-        modules = imports.modules(self._read(path))
-        found = {imports.path_of(m, self._paths) for m in modules} - seen
-        seen |= found
-        pending += found
-    return goal in seen
+    return self._ours.get(path) or self._graph.owner(path)
 
 
 def files(
-    checkout: Checkout,
+    buildozer: Buildozer,
+    base: Tree,
     sources: Mapping[str, bytes],
     added: Mapping[str, bytes],
     patched: Mapping[str, bytes],
@@ -187,16 +189,28 @@ def files(
   """Returns the new and the edited BUILD files, and the file of their macros.
 
   Args:
-    checkout: Upstream's tree, as yet unchanged.
+    buildozer: The editor.
+    base: Upstream's tree, as yet unchanged.
     sources: All the project's files, of which the BUILD files are read.
     added: Those that are exported.
     patched: Upstream's files that are changed.
   """
-  wiring = _Wiring(checkout, added, patched)
-  wiring.add_cpp(plan.build_files(sources))
-  wiring.add_python()
-  wiring.add_patched()
-  if not added:
-    return wiring.files()
+  before = targets.Graph(base)
+  edits = [
+      *_cpp_edits(before, targets.of_files(sources), added),
+      *_Python(before, base, added, patched).edits(),
+  ]
+  beside = {f"{posixpath.dirname(path)}/BUILD" for path in added} - base.paths
+  blank = dict.fromkeys(beside, _HEADER)
+  builds = buildozer.edit(base.with_files({**blank, **sources}), edits)
+  tree = base.with_files(builds)
+  after = targets.Graph(tree)
+  new = {
+      label: deps
+      for label, target in sorted(targets.of_files(builds).items())
+      if (deps := target.deps - before.deps(label))
+  }
+  linkage.check(before, after, new)
+  builds |= buildozer.edit(tree, list(linkage.visibility_edits(after, new)))
   macros = Path(__file__).with_name("source_base.bzl").read_bytes()
-  return {**wiring.files(), _MACROS: macros}
+  return {**builds, _MACROS: macros}
