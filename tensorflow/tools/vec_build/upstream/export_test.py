@@ -167,7 +167,7 @@ class ExportTest(parameterized.TestCase):
 
   def testGoldensAndNotesInASparseCheckoutWithCrlf(self):
     self.commit({"RELEASE.md": FIXTURES["RELEASE.md"].replace("\n", "\r\n")})
-    self.git("sparse-checkout", "set", "third_party")
+    self.git("sparse-checkout", "set", "tensorflow/python")
     try:
       system.run(
           sys.executable,
