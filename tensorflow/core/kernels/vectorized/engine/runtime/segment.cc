@@ -3,6 +3,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -19,6 +20,7 @@
 #include "tensorflow/core/data/dataset_utils.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/cpu_quota.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
@@ -53,8 +55,10 @@ class SharedState : public ResourceBase {
     const int threads = std::max(ctx->runner_threadpool_size(), 1);
     const int64_t budget =
         ctx->options() ? ctx->options()->autotune_options().cpu_budget() : 0;
+    static const int quota = CpuQuota().value_or(INT_MAX);
     const int autotuned = std::clamp<int64_t>(
-        budget > 0 ? budget : data::GetCpuBudget(), 1, threads);
+        budget > 0 ? budget : std::min(data::GetCpuBudget(), quota), 1,
+        threads);
     scheduler_ = scheduler = std::make_shared<Scheduler>(
         Scheduler::Limits{threads, autotuned,
                           kBytesPerThread * std::max(autotuned, 2)},
@@ -94,6 +98,8 @@ class Segment : public StandInDataset {
   const PlanPtr root_;
   const std::shared_ptr<const Bindings> bindings_;
   const int level_;
+  // As the last iterator left them, so that the next starts with full blocks.
+  Memo<decltype(Runtime::sizers)> sizers_;
 };
 
 class Segment::Iterator : public data::DatasetIterator<Segment> {
@@ -107,6 +113,10 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     if (deregister_) deregister_();
     cancellation_.StartCancel();
     input_.Close();
+    if (reading_) {
+      dataset()->sizers_.Set(std::make_shared<decltype(Runtime::sizers)>(
+          std::move(runtime_.sizers)));
+    }
   }
 
   bool SymbolicCheckpointCompatible() const override { return true; }
@@ -125,6 +135,7 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     const core::ScopedUnref unref(shared);
     runtime_.scheduler = shared->scheduler(ctx);
     runtime_.kernels = shared->kernels();
+    if (const auto sizers = dataset()->sizers_.Get()) runtime_.sizers = *sizers;
     runtime_.stock = &stock_;
     runtime_.symbolic = ctx->symbolic_checkpoint();
     runtime_.counters_restart =
