@@ -20,6 +20,27 @@ from vec_build.upstream import imports
 SITE = Path(sysconfig.get_path("platlib"))
 BASE = BaseWheel.select(Project(), Project().load_settings())
 
+# Does what a wheel with that setting does on import, and says if rows are
+# vectorized: eagerly and in a graph, for each value of the switch.
+_BY_DEFAULT = """
+import ctypes, os, sys
+import tensorflow as tf
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
+from tensorflow.python.data.vectorizer import switch
+
+switch._BY_DEFAULT = True
+ctypes.CDLL(sys.argv[1]).TF_VectorizeByDefault()
+os.environ.pop(switch.VARIABLE, None)
+for value in None, "", "0":
+  if value is not None:
+    os.environ[switch.VARIABLE] = value
+  read = lambda: next(iter(tf.data.Dataset.range(9).map(tf.square)))
+  for call in read, tf.function(read, autograph=False):
+    with row_counts.counting() as counts:
+      call()
+    print(counts.rows > 0)
+"""
+
 
 class InstalledTest(tf.test.TestCase):
 
@@ -32,6 +53,11 @@ class InstalledTest(tf.test.TestCase):
     info = tf.sysconfig.get_build_info()
     self.assertEqual(info["vec_version"], BASE.our_version)
     self.assertIs(info["vec_by_default"], BASE.settings.vectorize_by_default)
+
+  def testVectorizingByDefault(self):
+    library = SITE / overlay.LIBRARY
+    output = system.run(sys.executable, "-c", _BY_DEFAULT, library)
+    self.assertEqual(output.split(), ["True"] * 4 + ["False"] * 2)
 
   def testTagIsTrueOfTheLibrary(self):
     fields = metadata.distribution(BASE.distribution).read_text("WHEEL")

@@ -16,7 +16,7 @@ _GENERATED_IMPORT = re.compile(
 )
 
 
-def _exports(path: str, source: bytes) -> Iterator[tuple[int, str, str]]:
+def exports(path: str, source: bytes) -> Iterator[tuple[int, str, str]]:
   """Yields the API version, public name and own name of each export."""
   if b"tf_export" not in source:
     return
@@ -53,7 +53,7 @@ def extend(
   modules: dict[str, bytes] = {}
   for path, source in sorted(sources.items()):
     module = path.removesuffix(".py").replace("/", ".")
-    for version, public, own in _exports(path, source):
+    for version, public, own in exports(path, source):
       *namespace, name = public.split(".")
       for target in _modules(version, namespace):
         try:

@@ -35,8 +35,34 @@ REGISTER_OP("ExplainVectorizationV1000")
     .Input("dataset: string")
     .Input("placeholders: string")
     .Input("values: Tvalues")
-    .Output("table: string")
+    .Output("records: string")
     .Attr("Tvalues: list(type) >= 0")
+    .SetShapeFn(shape_inference::UnknownShape);
+
+REGISTER_OP("CopyDatasetV1000")
+    .Input("input_dataset: variant")
+    .Output("handle: variant")
+    .SetIsStateful()
+    .SetShapeFn(shape_inference::ScalarShape);
+
+REGISTER_OP("MeasureDatasetV1000")
+    .Input("input_dataset: variant")
+    .Input("key: string")
+    .Output("handle: variant")
+    .SetIsStateful()
+    .SetShapeFn(shape_inference::ScalarShape);
+
+// The same, as `TF_DATA_VECTORIZE_REPORT` puts it into a graph.
+REGISTER_OP("_MeasureDataset")
+    .Input("input_dataset: variant")
+    .Output("handle: variant")
+    .SetIsStateful()
+    .SetShapeFn(shape_inference::ScalarShape);
+
+REGISTER_OP("TakeMeasurementsV1000")
+    .Input("prefix: string")
+    .Output("records: string")
+    .SetIsStateful()
     .SetShapeFn(shape_inference::UnknownShape);
 
 REGISTER_OP("VectorizedRowCountsV1000")

@@ -119,16 +119,36 @@ class SwitchChangeTest(base.VectorizeTestBase):
       tf.train.Checkpoint(iterator=iterator).restore(path).assert_consumed()
       return np.hstack(list(iterator))
 
-  @parameterized.parameters(("0", "1"), ("1", "1"), ("1", "exact"))
+  @parameterized.parameters(("0", "1"), ("1", "1"), ("1", "exact"), ("1", "0"))
   def testResumes(self, saved_under, restored_under):
     # Stock's checkpoints resume as written.
     with self.assertEngineRuns(3000 if saved_under == "1" else 0):
       rest = self._resume(saved_under, restored_under)
     self.assertAllEqual(rest, np.arange(1001, 3000, 2) ** 2)
 
-  def testIsRefusedWithTheSwitchOff(self):
-    with self.assertRaisesRegex(tf.errors.OpError, "(?i)vectoriz"):
-      self._resume("1", "0")
+  @parameterized.parameters(False, True)
+  def testShufflesGoOnWithTheSwitchOff(self, symbolic):
+    def build():
+      dataset = Dataset.range(50).shuffle(20, seed=1).map(tf.square).batch(4)
+      return base.symbolic(dataset) if symbolic else dataset
+
+    written, dataset = build(), build()
+    expected = [iterations.record(written) for _ in range(2)]
+    with self.assertEngineRuns():
+      iterator = vectorize(build()).as_numpy_iterator()
+      next(iterator)
+      state = iterator.save()
+    for _ in range(2):  # The second time, it is one that was restored so.
+      iterator = dataset.as_numpy_iterator()
+      iterator.restore(state)
+      state = iterator.save()
+    self.assertEqual(iterations.record(iterator._iterator), expected[0][1:])
+    self.assertEqual(iterations.record(dataset), expected[1])
+
+  def testAnotherPipelinesIsStillRefused(self):
+    state = iter(Dataset.range(9).skip(1))._serialize_to_tensors()
+    with self.assertRaisesRegex(tf.errors.NotFoundError, "restore"):
+      iter(_batches())._restore_from_tensors(state)
 
 
 if __name__ == "__main__":

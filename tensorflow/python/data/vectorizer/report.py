@@ -1,19 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """What `explain_vectorization` returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 import dataclasses
 import enum
-import linecache
-import os
-import pathlib
-import re
 
+from tensorflow.python.data.vectorizer import call_sites
+from tensorflow.python.data.vectorizer import rendering
 from tensorflow.python.framework import ops
-
-_TENSORFLOW = str(pathlib.Path(__file__).parents[3]) + os.sep
-_LIBRARY_FILE = re.compile(r"[/\\](tf_)?keras[/\\]src[/\\]|__autograph_gener")
-_HEADINGS = ("stage", "status", "op", "line", "why")
 
 
 class Status(enum.Enum):
@@ -22,17 +16,9 @@ class Status(enum.Enum):
   VECTORIZED = "vectorized"
   PARTLY = "partly vectorized"
   NOT_VECTORIZED = "not vectorized"
-  # Of the stages that are no `map`, `filter` or `ignore_errors`.
+  # Of the stages that call no function for each row.
   BLOCK_SOURCE = "gives blocks"
   UNCHANGED = "passes through"
-
-
-def _is_users(filename: str) -> bool:
-  if filename.endswith("_test.py"):
-    return True
-  return not filename.startswith(_TENSORFLOW) and not _LIBRARY_FILE.search(
-      filename
-  )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,44 +38,70 @@ class Obstacle:
   @property
   def line(self) -> str:
     """The file, number and text of the user's line, or "" if unknown."""
-    frames = list(self.origin.traceback or ()) if self.origin else []
-    for frame in reversed(frames):
-      if _is_users(frame.filename):
-        code = linecache.getline(frame.filename, frame.lineno).strip()
-        place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-        return f"{place}: {code}" if code else place
-    return ""
+    return call_sites.users_line(self.origin.traceback) if self.origin else ""
 
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
-  """A source or transformation of a pipeline, and what becomes of it."""
+  """A source or transformation of a pipeline, and what becomes of it.
+
+  The attributes from `rows` on are `None` unless the pipeline was measured.
+  Seconds are summed over all threads, and leave out those of other stages.
+
+  Attributes:
+    name: The method that the user called, and the `name` that they gave it.
+    status: What becomes of it.
+    obstacles: Its ops that run for each row.
+    depth: In how many functions of `flat_map` or `interleave` it lies.
+    line: The user's line that made it, or that made `op`.
+    rows: How many elements it gave, with those that were read ahead.
+    cpu_seconds: Its processor time.
+    wait_seconds: How long it waited for files, Python's lock and the like.
+    serial_seconds: The part of `cpu_seconds` that more cores would not share.
+    column_share: The share of its ops' results that were computed for whole
+      columns of rows, from 0 to 1.
+    share: Its share of the pipeline's time, from 0 to 1.
+    op: The type of its costliest op.
+    advice: How it could be made faster.
+  """
 
   name: str
   status: Status
   obstacles: Sequence[Obstacle] = ()
-
-  def cells(self) -> Iterator[tuple[str, ...]]:
-    """Yields its row of the table, continued for each further obstacle."""
-    start = (self.name, self.status.value)
-    rests = [(each.op, each.line, each.advice) for each in self.obstacles]
-    for rest in dict.fromkeys(rests or [("", "", "")]):
-      yield start + rest
-      start = ("", "")
+  depth: int = 0
+  line: str = ""
+  rows: int | None = None
+  cpu_seconds: float | None = None
+  wait_seconds: float | None = None
+  serial_seconds: float | None = None
+  column_share: float | None = None
+  share: float | None = None
+  op: str | None = None
+  advice: str | None = None
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Report:
-  """A pipeline's stages, each after its inputs. It prints as a table."""
+  """A pipeline's stages. It prints as a table.
+
+  The attributes after `stages` are `None` unless the pipeline was measured.
+
+  Attributes:
+    stages: Each comes after its inputs, and before the stages inside it.
+    bottleneck: The one that bounds the pipeline's speed.
+    elements: How many were read.
+    seconds: The time from the first of them to the last.
+    consumer_wait_seconds: How much of that the consumer waited for them.
+  """
 
   stages: Sequence[Stage]
+  bottleneck: Stage | None = None
+  elements: int | None = None
+  seconds: float | None = None
+  consumer_wait_seconds: float | None = None
 
   def __repr__(self) -> str:
-    rows = [_HEADINGS, *(row for stage in self.stages for row in stage.cells())]
-    columns = [c for c in zip(*rows, strict=True) if any(c[1:])]
-    padded = []
-    for heading, *cells in columns:
-      width = max(map(len, [heading, *cells]))
-      padded.append([c.ljust(width) for c in [heading, "-" * width, *cells]])
-    lines = ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
-    return "\n".join(lines)
+    return rendering.text(self)
+
+  def _repr_html_(self) -> str:
+    return rendering.html(self)

@@ -2,6 +2,7 @@
 """Tests for `explain_vectorization` and `strict`."""
 
 import contextlib
+import weakref
 
 from absl.testing import parameterized
 import tensorflow as tf
@@ -21,7 +22,7 @@ _MODES = ("eager", "function", "graph")
 
 def _noisy(x):
   doubled = x * 2
-  return doubled + tf.random.uniform([], maxval=9, dtype=tf.int64)
+  return doubled + tf.random.shuffle(tf.stack([x, doubled]))[0]
 
 
 def _printing(x):
@@ -30,8 +31,8 @@ def _printing(x):
 
 
 @tf.function
-def _triangular(x):
-  return tf.reduce_sum(tf.range(x)) + 1
+def _largest(x):
+  return tf.argmax(tf.stack([x, 4])) + 1
 
 
 def _python(x):
@@ -90,7 +91,7 @@ class TableTest(base.VectorizeTestBase):
       self.assertEqual(str(explain(dataset)), expected)
 
   def testDatasetsFromOutsideAFunction(self):
-    dataset = Dataset.range(9).map(_triangular)
+    dataset = Dataset.range(9).map(_largest)
     self.assertEqual(
         _in_mode("function", lambda: base.statuses(dataset.map(tf.square))),
         [base.PARTLY, base.VECTORIZED],
@@ -115,15 +116,80 @@ class TableTest(base.VectorizeTestBase):
     self.assertAllEqual(list(dataset), list(build()))
 
 
+def _rows(report):
+  return [f"{'>' * stage.depth}{stage.name}" for stage in report.stages]
+
+
+class NamesTest(base.VectorizeTestBase):
+
+  @parameterized.product(
+      [
+          {"names": names, "build": build}
+          for names, build in (
+              ("counter", Dataset.counter),
+              ("range enumerate", lambda: Dataset.range(3).enumerate()),
+              ("from_generator", lambda: Dataset.from_generator(list, tf.int8)),
+              ("list_files tf_record", lambda: tf.data.TFRecordDataset(
+                  Dataset.list_files(__file__), num_parallel_reads=2)),
+              ("list_files interleave >text_line", lambda: Dataset.list_files(
+                  __file__).interleave(tf.data.TextLineDataset)),
+              ("range flat_map >counter >take >map batch", lambda: (
+                  Dataset.range(3).flat_map(
+                      lambda x: Dataset.counter(x).take(2).map(tf.square)
+                  ).batch(2))),
+              ("range flat_map >range >interleave >>range", lambda: (
+                  Dataset.range(3).flat_map(
+                      lambda x: Dataset.range(x).interleave(Dataset.range)))),
+              ("range counter sample_from_datasets", lambda: (
+                  Dataset.sample_from_datasets(
+                      [Dataset.range(3), Dataset.counter()], [0.5, 0.5]))),
+              ("range map ragged_batch", lambda: base.unoptimized(
+                  Dataset.range(3).map(tf.range)).ragged_batch(2)),
+              ("range map bucket_by_sequence_length", lambda: (
+                  Dataset.range(3).map(tf.range).bucket_by_sequence_length(
+                      tf.size, [2], [2, 2]))),
+              ("range map skip", lambda: Dataset.range(3).apply(
+                  lambda d: d.map(tf.square).skip(1))),
+          )
+      ],
+      mode=("eager", "function"),
+  )  # fmt: skip
+  def testAsWritten(self, names, build, mode):
+    report = _in_mode(mode, lambda: explain(build()))
+    self.assertEqual(_rows(report), names.split())
+    for stage in report.stages:
+      self.assertRegex(stage.line, r"^report_test\.py:\d+: ")
+
+  def testEachCallInALoop(self):
+    dataset = Dataset.range(3)
+    for _ in range(2):
+      dataset = dataset.enumerate()
+    self.assertEqual(_rows(explain(dataset)), ["range"] + ["enumerate"] * 2)
+
+  def testStatusesOfCallsThatMakeSeveralDatasets(self):
+    lines = tf.data.TextLineDataset(Dataset.from_generator(list, tf.string))
+    report = explain(Dataset.zip(Dataset.counter(), lines).enumerate())
+    self.assertEqual(
+        {s.name for s in report.stages if s.status.value == "gives blocks"},
+        {"counter", "text_line"},
+    )
+
+  def testDatasetIsStillFreedAtOnce(self):
+    dataset = Dataset.range(3).enumerate()
+    reference = weakref.ref(dataset)
+    del dataset
+    self.assertIsNone(reference())
+
+
 class ObstacleTest(base.VectorizeTestBase):
 
   @parameterized.product(
       [
           dict(zip(("function", "status", "op", "code", "advice"), case))
           for case in (
-              (_noisy, base.PARTLY, "RandomUniformInt", "doubled +", "draws"),
+              (_noisy, base.PARTLY, "RandomShuffle", "doubled +", "draws"),
               (_printing, base.PARTLY, "PrintV2", "tf.print(x)", "side effect"),
-              (_triangular, base.PARTLY, "Range", "tf.range(x)", "each row"),
+              (_largest, base.PARTLY, "ArgMax", "tf.argmax", "each row"),
               (_python, base.NOT, "PyFunc", "numpy_function", "calls Python"),
           )
       ],
@@ -138,8 +204,10 @@ class ObstacleTest(base.VectorizeTestBase):
     self.assertRegex(obstacle.line, r"^report_test\.py:\d+: ")
     self.assertIn(code, obstacle.line)
     self.assertIn(advice, obstacle.advice)
-    for cell in status, op, obstacle.line, obstacle.advice:
-      self.assertIn(cell, str(report).splitlines()[3])
+    lines = str(report).splitlines()
+    self.assertIn(status, lines[3])
+    self.assertEqual(lines[4], f"  | {op}: {obstacle.advice}")
+    self.assertEqual(lines[5], f"  |   {obstacle.line}")
 
   @parameterized.parameters(*_MODES)
   def testState(self, mode):
@@ -241,9 +309,21 @@ class StrictTest(base.VectorizeTestBase):
 
     _in_mode(mode, check)
 
+  @parameterized.parameters(*_MODES)
+  def testAcceptsAMapAfterBatch(self, mode):
+    def check():
+      batches = Dataset.range(9).batch(2).prefetch(1)
+      for dataset in batches.map(_python), batches.map(_noisy).map(_python):
+        vectorize(dataset, strict=True)
+        self.assertFalse(any(s.obstacles for s in explain(dataset).stages))
+      with self.assertRaisesRegex(ValueError, "not vectorized"):
+        vectorize(batches.unbatch().map(_python), strict=True)
+
+    _in_mode(mode, check)
+
   def testAcceptsAPartlyVectorizedStage(self):
     self.assertEquivalent(
-        lambda: Dataset.range(5).map(_triangular), [base.PARTLY], strict=True
+        lambda: Dataset.range(5).map(_largest), [base.PARTLY], strict=True
     )
 
 

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`TF_DATA_VECTORIZE`, which vectorizes every pipeline of the process."""
+"""The variables that vectorize or measure every pipeline of the process."""
 
-from collections.abc import Iterator
-import contextlib
 import os
 from typing import Any
 
 from tensorflow.python.framework import errors
+from tensorflow.python.ops import gen_dataset_ops
+from tensorflow.python.platform import build_info
 from tensorflow.python.util import lazy_loader
 
 # It depends on `dataset_ops`, which depends on this module.
@@ -15,31 +15,51 @@ vectorize_op = lazy_loader.LazyLoader(
 )
 
 VARIABLE = "TF_DATA_VECTORIZE"
-_IS_ON = {"": False, "0": False, "1": True, "exact": True}
+REPORT_VARIABLE = "TF_DATA_VECTORIZE_REPORT"
+_VALUES = {VARIABLE: ("1", "exact", "0"), REPORT_VARIABLE: ("1", "0")}
+_BY_DEFAULT = build_info.build_info.get("vec_by_default", False)
 
 
-def apply(dataset: Any) -> Any:
+def _is_on(variable: str, by_default: bool = False) -> bool:
+  value = os.environ.get(variable, "")
+  if value and value not in _VALUES[variable]:
+    raise ValueError(
+        f"Expected {variable} to be {', '.join(_VALUES[variable])} or empty,"
+        f" got {value!r}."
+    )
+  return value != "0" if value else by_default
+
+
+def apply(dataset: Any, measure: bool = False) -> Any:
   """Returns the dataset to consume in place of `dataset`.
 
   This covers eager execution. For graphs, see `engine/ops/switch_pass.cc`.
+
+  Args:
+    dataset: The pipeline.
+    measure: Whether its consumer is one that a report can be made for.
   """
-  value = os.environ.get(VARIABLE, "")
-  if value not in _IS_ON:
-    raise ValueError(
-        f"Expected {VARIABLE} to be 1, exact, 0 or empty, got {value!r}."
-    )
-  return vectorize_op.vectorize_if_eager(dataset) if _IS_ON[value] else dataset
+  result = dataset
+  if _is_on(VARIABLE, _BY_DEFAULT):
+    result = vectorize_op.vectorize_if_eager(dataset)
+  if _is_on(REPORT_VARIABLE) and measure:
+    result = vectorize_op.measure_until_exit(dataset, result)
+  return result
 
 
-@contextlib.contextmanager
-def restoring() -> Iterator[None]:
-  """Names the switch in the error of an iterator that misses its state."""
+def restore(iterator: Any, state: Any) -> Any:
+  """Restores an `OwnedIterator`, which it vectorizes if the state was so."""
+  resource = iterator._iterator_resource
   try:
-    yield
+    return gen_dataset_ops.deserialize_iterator(resource, state)
   except errors.NotFoundError as error:
-    raise errors.NotFoundError(
-        error.node_def,
-        error.op,
-        f"{error.message}\nAn iterator that was saved under {VARIABLE} or"
-        " `tf.data.experimental.vectorize` must be restored under it too.",
-    ) from None
+    # One that a `tf.function` has returned does not know it.
+    dataset = getattr(iterator, "_dataset", None)
+    vectorized = vectorize_op.vectorize_if_eager(dataset)
+    if vectorized is dataset:
+      raise
+    gen_dataset_ops.make_iterator(vectorized._variant_tensor, resource)
+    try:
+      return gen_dataset_ops.deserialize_iterator(resource, state)
+    except errors.NotFoundError:
+      raise error from None

@@ -11,6 +11,7 @@ import time
 from absl.testing import parameterized
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset
@@ -86,6 +87,46 @@ class ReadsTest(base.VectorizeTestBase):
     )
     # It may also open the files of its next cycles.
     self.assertGreaterEqual(most, 6)
+
+
+class BlocksTest(base.VectorizeTestBase):
+
+  def testOneSlowBlockLeavesOtherThreadsWorking(self):
+    self.addCleanup(
+        signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN)
+    )
+    fast, slow = (self.create_tempfile(content="a").full_path for _ in "12")
+    lease = os.open(slow, os.O_RDWR)
+    fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+
+    def read(x):
+      return tf.io.read_file(tf.where(x == 2000, slow, fast))
+
+    dataset = base.with_options(
+        Dataset.range(20_000).map(read).batch(100),
+        threading__private_threadpool_size=2,
+        autotune__cpu_budget=2,
+    )
+    # The usual twelve blocks hold fewer: a row takes over 2 µs, a block 2 ms.
+    goal, before = 2000 + 13 * 1000, row_counts.now().rows
+    with futures.ThreadPoolExecutor(1) as pool:
+      batches = pool.submit(list, vectorize(dataset))
+      for _ in range(3 * _PATIENT_POLLS):
+        if (rows := row_counts.now().rows - before) >= goal:
+          break
+        time.sleep(_POLL_SECONDS)
+      os.close(lease)
+      self.assertLen(batches.result(), 200)
+    self.assertGreaterEqual(rows, goal)
+
+  def testLaterEpochsStartWithFullBlocks(self):
+    dataset = vectorize(Dataset.range(5000).map(base.increment).batch(50))
+    by_row = []
+    for _ in range(2):
+      with self.assertRunsByColumn(5000) as counts:
+        self.assertLen(list(dataset), 100)
+      by_row.append(counts.by_row)
+    self.assertLess(by_row[1], by_row[0])
 
 
 class PythonTest(base.VectorizeTestBase):

@@ -1,19 +1,32 @@
 # SPDX-License-Identifier: Apache-2.0
 """The implementation of `tf.data.experimental.vectorize`."""
 
+import collections
+import itertools
+import numbers
 from typing import Any
 import weakref
 
 from tensorflow.python.data.ops import dataset_ops
 from tensorflow.python.data.ops import debug_mode
-from tensorflow.python.data.vectorizer import explain
+from tensorflow.python.data.vectorizer import measuring
+from tensorflow.python.data.vectorizer import outline
+from tensorflow.python.data.vectorizer import plan_records
 from tensorflow.python.data.vectorizer import report
 from tensorflow.python.eager import context
 from tensorflow.python.framework import device as device_lib
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import gen_vectorized_dataset_ops
+from tensorflow.python.util import lazy_loader
 from tensorflow.python.util.tf_export import tf_export
+
+# Once it is imported, it prints at exit.
+exit_report = lazy_loader.LazyLoader(
+    "exit_report", globals(), "tensorflow.python.data.vectorizer.exit_report"
+)
+
+_measurements = itertools.count()
 
 
 @tf_export("data.experimental.vectorize")
@@ -54,7 +67,7 @@ def vectorize(
   _check_dataset(dataset)
   del exact
   if strict:
-    table = explain.report_of(dataset)
+    table = explain_vectorization(dataset)
     if any(s.status is report.Status.NOT_VECTORIZED for s in table.stages):
       raise ValueError(
           "Expected every stage to be vectorized, since `strict=True`, got:\n"
@@ -64,7 +77,9 @@ def vectorize(
 
 
 @tf_export("data.experimental.explain_vectorization")
-def explain_vectorization(dataset: dataset_ops.DatasetV2) -> report.Report:
+def explain_vectorization(
+    dataset: dataset_ops.DatasetV2, *, measure: int | None = None
+) -> report.Report:
   """Says what `tf.data.experimental.vectorize` does with each stage.
 
   >>> dataset = tf.data.Dataset.range(10).map(lambda x: x * x).batch(3)
@@ -75,21 +90,63 @@ def explain_vectorization(dataset: dataset_ops.DatasetV2) -> report.Report:
   map    vectorized
   batch  passes through
 
-  For a stage that is partly or not vectorized, further columns give the op in
-  the way, the line of code that made it, and why.
+  Under a stage that is partly or not vectorized, it gives each op in the way,
+  why, and the line of code that made it.
+
+  With `measure`, it also reads the vectorized pipeline, and says where the time
+  goes:
+
+  >>> report = tf.data.experimental.explain_vectorization(dataset, measure=4)
+  >>> [stage.rows for stage in report.stages]
+  [10, 10, 4]
+  >>> report.bottleneck in report.stages
+  True
 
   Args:
     dataset: A `tf.data.Dataset`, vectorized or not.
+    measure: How many elements to read, if any. They are read from a copy, so
+      the shuffles and caches of `dataset` stay as they are. The side effects of
+      its functions do take place.
 
   Returns:
-    A report whose `str()` is a table. Its `stages` have a `name`, a `status`
-    and `obstacles`, each with an `op`, a `line` and `advice`.
+    A report that prints as a table. Its `stages` have a `name`, a `status` and
+    `obstacles`, each with an `op`, a `line` and `advice`. If measured, they
+    also have `rows`, `cpu_seconds`, `wait_seconds` and a `column_share`, and
+    the report's `bottleneck` is the stage that bounds the speed, with its
+    costliest `op`, the user's `line` and `advice`.
 
   Raises:
-    TypeError: If `dataset` is not a `tf.data.Dataset`.
+    TypeError: If `dataset` is not a `tf.data.Dataset`, or `measure` no integer.
+    ValueError: If `measure` is not positive, or `dataset` cannot be read at
+      once on a CPU.
   """
   _check_dataset(dataset)
-  return explain.report_of(dataset)
+  if measure is None:
+    return report.Report(tuple(outline.Outline.of(dataset).stages))
+  if isinstance(measure, bool) or not isinstance(measure, numbers.Integral):
+    raise TypeError(
+        f"Expected `measure` to be a number of elements, got {measure!r}."
+    )
+  if measure < 1:
+    raise ValueError(f"Expected `measure` to be positive, got {measure}.")
+  source = dataset._variant_tensor
+  if not isinstance(source, ops.EagerTensor) or not _is_on_cpu(dataset):
+    raise ValueError(
+        "Expected a dataset that was made eagerly and is on a CPU, to measure"
+        " it. Measure it outside any `tf.function`, and before it is copied to"
+        " a device."
+    )
+  key = f"explain/{next(_measurements)}/"
+  try:
+    with ops.init_scope(), context.eager_mode(), ops.colocate_with(source):
+      copy = _VectorizedDataset(
+          dataset, gen_vectorized_dataset_ops.copy_dataset_v1000(source)
+      )
+      copy = _VectorizedDataset(copy, _make_variant(copy))
+      collections.deque(itertools.islice(_measured(copy, key), measure), 0)
+  finally:
+    runs = plan_records.take_runs(key)
+  return measuring.measured(outline.Outline.of(dataset), runs)
 
 
 def vectorize_if_eager(dataset: Any) -> Any:
@@ -102,6 +159,29 @@ def vectorize_if_eager(dataset: Any) -> Any:
   ):
     return _vectorize(dataset)
   return dataset
+
+
+def measure_until_exit(written: Any, consumed: Any) -> Any:
+  """Measures for `TF_DATA_VECTORIZE_REPORT` what is read for `written`."""
+  if isinstance(written, _MeasuredDataset) or not _is_on_cpu(written):
+    return consumed
+  key = exit_report.note(written)
+  return _measured(consumed, key) if context.executing_eagerly() else consumed
+
+
+def _measured(dataset: dataset_ops.DatasetV2, key: str) -> "_MeasuredDataset":
+  source = dataset._variant_tensor
+  # Like the plan, the meters then serve all epochs.
+  if getattr(source, "_measured_key", None) != key:
+    with ops.colocate_with(source):
+      variant = gen_vectorized_dataset_ops.measure_dataset_v1000(source, key)
+    source._measured_key, source._measured = key, variant
+  return _MeasuredDataset(dataset, source._measured)
+
+
+def _is_on_cpu(dataset: dataset_ops.DatasetV2) -> bool:
+  device = device_lib.DeviceSpec.from_string(dataset._variant_tensor.device)
+  return device.device_type in (None, "CPU")
 
 
 def _check_dataset(dataset: Any) -> None:
@@ -125,8 +205,7 @@ def _vectorize(dataset: dataset_ops.DatasetV2) -> dataset_ops.DatasetV2:
   while isinstance(own, dataset_ops.DatasetV1Adapter):
     own = own._dataset
   source = dataset._variant_tensor
-  device = device_lib.DeviceSpec.from_string(source.device).device_type
-  if isinstance(own, _VectorizedDataset) or device not in (None, "CPU"):
+  if isinstance(own, _VectorizedDataset) or not _is_on_cpu(dataset):
     return dataset
   if not isinstance(source, ops.EagerTensor):
     variant = _make_variant(dataset)
@@ -152,3 +231,10 @@ def _make_variant(dataset: dataset_ops.DatasetV2) -> tensor_lib.Tensor:
 
 class _VectorizedDataset(dataset_ops.UnaryUnchangedStructureDataset):
   """A `Dataset` that computes the elements of its input in blocks."""
+
+
+class _MeasuredDataset(_VectorizedDataset):
+  """One that is measured. Nothing may be added to it, not even `vectorize`."""
+
+  def options(self) -> Any:
+    return self._input_dataset.options()

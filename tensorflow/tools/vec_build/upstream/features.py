@@ -198,7 +198,9 @@ FEATURES = (
                 " on blocks of rows with the same results."
                 " `TF_DATA_VECTORIZE=1` applies it to every pipeline.",
                 "Adds `tf.data.experimental.explain_vectorization`, which"
-                " reports on each stage of a pipeline.",
+                " reports on each stage of a pipeline, and with `measure` on"
+                " where the time goes. `TF_DATA_VECTORIZE_REPORT=1` prints that"
+                " for every pipeline at exit.",
             ),
         },
         files=(
@@ -208,7 +210,7 @@ FEATURES = (
             f"{_KERNELS}/text/*",
             "python/data/vectorizer/*",
         ),
-        patches=("*vectorize*",),
+        patches=("*vectorize*", "remember-which-call-*"),
         requires=("batched_tensors",),
     ),
     Feature(

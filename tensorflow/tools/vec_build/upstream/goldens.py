@@ -47,7 +47,7 @@ def _of_added(path: str, source: bytes) -> Iterator[_Change]:
       for version in (1, 2):
         yield _in_module(version, f"raw_ops.{op}", signature)
   elif path.endswith(".py"):
-    for version, public, own in public_api._exports(path, source):
+    for version, public, own in public_api.exports(path, source):
       functions = signatures.of_python(source)
       if own not in functions:
         raise system.BuildError(
@@ -67,7 +67,7 @@ def _of_patched(
     if signature == old.get(own) or re.match("_(?!_init__)", name):
       continue
     if not owner:
-      for version, public, exported in public_api._exports(path, source):
+      for version, public, exported in public_api.exports(path, source):
         if exported == own:
           yield _in_module(version, public, signature)
       continue

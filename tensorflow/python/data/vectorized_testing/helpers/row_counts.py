@@ -18,17 +18,17 @@ class Counts:
   by_row: int = 0
 
 
-def _now() -> list[int]:
+def now() -> Counts:
   with context.eager_mode():
     counts = gen_vectorized_dataset_ops.vectorized_row_counts_v1000()
-    return [int(count) for count in counts]
+    return Counts(*map(int, counts))
 
 
 @contextlib.contextmanager
 def counting() -> Iterator[Counts]:
   """Yields what the process does in the body, once that has ended."""
-  counts, before = Counts(), _now()
+  counts, before = Counts(), now()
   yield counts
   counts.rows, counts.by_column, counts.by_row = (
-      b - a for a, b in zip(before, _now())
+      b - a for a, b in zip(*map(dataclasses.astuple, (before, now())))
   )

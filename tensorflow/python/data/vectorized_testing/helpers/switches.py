@@ -1,21 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Sets `TF_DATA_VECTORIZE` for a while, and touches no other variable."""
+"""Sets one of the switches for a while, and touches no other variable."""
 
 from collections.abc import Iterator
 import contextlib
 import os
 
-_VARIABLE = "TF_DATA_VECTORIZE"
-
 
 @contextlib.contextmanager
-def set_to(value: str) -> Iterator[None]:
-  before = os.environ.get(_VARIABLE)
-  os.environ[_VARIABLE] = value
+def set_to(value: str, variable: str = "TF_DATA_VECTORIZE") -> Iterator[None]:
+  before = os.environ.get(variable)
+  os.environ[variable] = value
   try:
     yield
   finally:
     if before is None:
-      del os.environ[_VARIABLE]
+      del os.environ[variable]
     else:
-      os.environ[_VARIABLE] = before
+      os.environ[variable] = before

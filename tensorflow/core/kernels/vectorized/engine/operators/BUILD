@@ -44,6 +44,7 @@ vec_kernel_library(
     deps = [
         ":headers",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/engine/measure:meter",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
         "//tensorflow/core/kernels/vectorized/text:csv",

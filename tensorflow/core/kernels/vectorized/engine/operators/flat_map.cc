@@ -57,7 +57,9 @@ class FlatMap final : public NestingOperator {
 
  private:
   bool IsSlowToOpen() const {
-    return node().inner->root->is_stock() || !node().reader.empty();
+    const PlanNode& inner = *node().inner->root;
+    return inner.is_stock() || inner.kind == &kTextLinesOperator ||
+           inner.kind == &kCsvOperator;
   }
 
   InnerDataset inner_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/framework/cancellation.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
 namespace tensorflow {
@@ -71,6 +73,8 @@ void Input::Close() {
 absl::Status Input::Open(Scope scope) {
   Close();
   scope_ = std::move(scope);
+  rows_meter_ = scope_->node->stages.empty() ? scope_->node->meter() : nullptr;
+  const Span span(scope_->node->meter(), Span::Kind::kRead);
   std::unique_ptr<Operator> opened = scope_->node->is_stock()
                                          ? MakeStockReader(*scope_)
                                          : scope_->node->kind->make(*scope_);
@@ -111,6 +115,15 @@ void Input::Count(size_t first_new) {
 
 bool Input::Extend(const Demand& demand) {
   const size_t size = held_.size();
+  const PlanNode& node = *scope_->node;
+  std::optional<tsl::profiler::TraceMe> trace;
+  // Stages have events of their own.
+  if (tsl::profiler::TraceMe::Active(kTraceLevel) && node.stages.empty() &&
+      !node.verdicts.empty()) {
+    const Verdict& last = node.verdicts.back();
+    trace.emplace([&] { return TraceName(last.op, last.name); }, kTraceLevel);
+  }
+  const Span span(node.meter(), Span::Kind::kRead);
   do {
     if (scope_->cancellation->IsCancelled()) {
       held_.push_back(
@@ -145,6 +158,7 @@ Block Input::Take(int64_t rows) {
   Block block = TakeFront(&held_, rows);
   taken_ += block.rows();
   held_errors_ -= !block.ok();
+  if (rows_meter_ != nullptr && block.ok()) rows_meter_->rows += block.rows();
   while (marks_.size() > 1 && marks_[1].position <= taken_) marks_.pop_front();
   return block;
 }

@@ -81,6 +81,7 @@ class Input {
 
   std::optional<Scope> scope_;
   std::unique_ptr<Operator> operator_;
+  Meter* rows_meter_ = nullptr;
   Blocks held_;
   // Rows since it was opened, without the end.
   int64_t read_ = 0;

@@ -23,6 +23,7 @@
 #include "absl/time/clock.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/cancellation.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/pipe_policy.h"
@@ -34,6 +35,8 @@ namespace {
 
 // A slot stops while this many bytes of its results wait to be taken.
 constexpr int64_t kResultBytes = 1 << 20;
+
+constexpr int64_t kBlocksPastASlowOne = 256;
 
 class Pipe final : public Operator, Scheduler::Client {
  public:
@@ -104,6 +107,7 @@ class Pipe final : public Operator, Scheduler::Client {
         break;
       } else {
         scheduler_.Grow();
+        const Span idle = Span::Idle();
         mu_.Await(absl::Condition(&has_news));
       }
     }
@@ -336,7 +340,12 @@ class Pipe final : public Operator, Scheduler::Client {
     slot->busy = true;
     --gate.free;
     scheduler_.UseThread(gate.pool, 1);
+    const Stage& stage = node().stages[slot->task.next().first];
     slot->nanoseconds += Unlocked([&] {
+      const tsl::profiler::TraceMe trace(
+          [&] { return TraceName(stage.op, stage.name); }, kTraceLevel);
+      const Span span(stage.meter.get(), Span::Kind::kProgram,
+                      /*parallel=*/!policy_.lazy);
       const ScopedFunctionThread thread(*scope().runtime);
       slot->task.Advance(&cancellation_, &pausing_, turn);
     });
@@ -373,7 +382,11 @@ class Pipe final : public Operator, Scheduler::Client {
     }
     if (need == 0 && (stalled_ || !policy_.guesses)) return {};
     if (!policy_.guesses) rows = std::min(rows, need);
-    const bool fits = sizer_->measured() && blocks < policy_.window &&
+    // While one slow block holds up the consumer, the other threads go on.
+    const bool held_up = blocks > 0 && slots_.front()->busy;
+    const bool fits = sizer_->measured() &&
+                      blocks < (held_up ? policy_.window + kBlocksPastASlowOne
+                                        : policy_.window) &&
                       scheduler_.HasRoomFor(rows * sizer_->row_bytes());
     if (fits || (blocks == 0 && (need > 0 || !sizer_->measured())))
       return {need, rows};
@@ -394,6 +407,9 @@ class Pipe final : public Operator, Scheduler::Client {
     reading_ = true;
     if (scope().group) --scope().group->free;
     const int64_t nanoseconds = Unlocked([&] {
+      // Several inner datasets are read side by side.
+      const Span span(scope().group ? Span::Current().meter : nullptr,
+                      Span::Current().kind, /*parallel=*/true);
       Blocks blocks;
       while (demand.rows > 0 && demand.bytes > 0 && !ended &&
              input_.Peek(demand)) {

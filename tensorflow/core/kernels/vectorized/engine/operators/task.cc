@@ -80,6 +80,13 @@ void Decide(Stage::Kind kind, Block block, Blocks* out) {
   if (kind == Stage::Kind::kTakeWhile) out->push_back(Block::End());
 }
 
+void CountResults(const Stage& stage, const Blocks& results) {
+  if (stage.meter == nullptr) return;
+  for (const Block& block : results) {
+    if (block.ok()) stage.meter->rows += block.rows();
+  }
+}
+
 Blocks ResultsOf(const Stage& stage, Frame frame) {
   const bool is_map = stage.kind == Stage::Kind::kMap;
   Blocks blocks = std::move(frame).Finish(/*keep_arguments=*/!is_map), results;
@@ -105,6 +112,7 @@ Blocks ResultsOf(const Stage& stage, Frame frame) {
           Block::Error(absl::InvalidArgumentError(WrongResult(stage.kind))));
     }
   }
+  CountResults(stage, results);
   return results;
 }
 
@@ -156,6 +164,7 @@ void Task::Settle() {
       };
       blocks.erase(std::remove_if(blocks.begin(), blocks.end(), ignored),
                    blocks.end());
+      CountResults(stage, blocks);
       ++part.stage;
     } else if (!blocks.front().ok()) {
       parts_.push_back({part.stage + 1, {TakeFront(&blocks, 1)}, nullptr});

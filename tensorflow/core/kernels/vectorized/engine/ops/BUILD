@@ -7,12 +7,17 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "ops",
     srcs = [
+        "copy_dataset_op.cc",
+        "measured_dataset_op.cc",
         "parallel_filter_dataset_op.cc",
         "report_ops.cc",
         "switch_pass.cc",
         "vectorized_dataset_op.cc",
     ],
+    hdrs = ["vectorized_dataset_op.h"],
     tf_deps = [
+        "//tensorflow/core/data:finalization_utils",
+        "//tensorflow/core/kernels/data:cache_ops",
         "//tensorflow/core:core_cpu_internal",
         "//tensorflow/core:framework",
         "//tensorflow/core:graph",
@@ -20,7 +25,6 @@ vec_kernel_library(
         "//tensorflow/core/data:name_utils",
         "//tensorflow/core/kernels/data:parallel_filter_dataset_op",
         "@com_google_absl//absl/algorithm:container",
-        "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
@@ -30,6 +34,7 @@ vec_kernel_library(
     ],
     deps = [
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
+        "//tensorflow/core/kernels/vectorized/engine/measure",
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",

@@ -7,81 +7,66 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// The table has a line for each obstacle, or for a dataset without any.
-constexpr int kFields = 7;
 constexpr const char* kStatusNames[] = {"passes through", "gives blocks",
                                         "vectorized", "partly vectorized",
                                         "not vectorized"};
 
-class Report {
+// Records for `plan_records.py`: each a kind and then its fields.
+class Records {
  public:
-  void Add(const PlanNode& node, bool nested = false) {
-    // A reader over a list of files is one source to the user.
-    const bool reads = !node.reader.empty() &&
-                       node.def.op() == "FlatMapDataset" &&
-                       node.verdicts.size() == 1 &&
-                       (!node.inner || node.inner->root->is_stock());
-    for (const PlanPtr& input : node.inputs) {
-      if (!reads || !AttrOf(input->def, "is_files").b()) Add(*input, nested);
-    }
-    for (const PlanPtr& dataset : node.captured) Add(*dataset, /*nested=*/true);
-    if (node.inner) Add(*node.inner->root, /*nested=*/true);
-    for (Verdict verdict : node.verdicts) {
-      if (reads) {
-        verdict.op = node.reader;
-        verdict.status = Verdict::Status::kGivesBlocks;
-      }
-      // Of an inner dataset, only the functions are of interest.
-      if (!nested || verdict.status > Verdict::Status::kGivesBlocks)
-        Add(verdict);
+  template <typename... Fields>
+  void Add(const Fields&... fields) {
+    records_.push_back(absl::StrJoin({absl::StrCat(fields)...}, "\x1f"));
+  }
+
+  void AddPlan(const std::vector<ReportLine>& lines) {
+    Add("plan");
+    for (const auto& [verdict, depth, in_blocks, rows] : lines) {
+      Add("stage", verdict.op, verdict.name, verdict.function,
+          kStatusNames[static_cast<int>(verdict.status)], depth, int{in_blocks},
+          rows ? rows->rows.load() : 0);
+      for (const Obstacle& each : verdict.obstacles)
+        Add("obstacle", each.op, each.advice, each.function, each.node);
+      if (verdict.meter) AddMeter(*verdict.meter, verdict.steps);
     }
   }
 
-  Tensor Table() const {
-    Tensor table(DT_STRING,
-                 {static_cast<int64_t>(cells_.size()) / kFields, kFields});
-    absl::c_copy(cells_, table.flat<tstring>().data());
-    return table;
+  Tensor AsTensor() const {
+    Tensor tensor(DT_STRING, {static_cast<int64_t>(records_.size())});
+    absl::c_copy(records_, tensor.flat<tstring>().data());
+    return tensor;
   }
 
  private:
-  void Add(const Verdict& verdict) {
-    // A dataset that is read twice is in the graph twice, under the name that
-    // its kernel made up.
-    if (absl::StrContains(verdict.name, ':') &&
-        !seen_.emplace(verdict.op, verdict.name).second) {
-      return;
-    }
-    std::vector<Obstacle> obstacles = verdict.obstacles;
-    if (obstacles.empty()) obstacles.emplace_back();
-    std::string op = verdict.op;
-    for (const Obstacle& each : obstacles) {
-      cells_.insert(cells_.end(),
-                    {std::exchange(op, ""), verdict.name,
-                     kStatusNames[static_cast<int>(verdict.status)], each.op,
-                     each.advice, each.function, each.node});
+  void AddMeter(const Meter& meter, const std::vector<Obstacle>& ops) {
+    Add("meter", meter.times.cpu.load(), meter.Wait(), meter.Busy(),
+        meter.serial.load(), meter.by_column.load(), meter.by_row.load());
+    for (size_t i = 0; i < ops.size(); ++i) {
+      if (ops[i].op.empty()) continue;
+      Add("op", ops[i].op, ops[i].advice, ops[i].function, ops[i].node,
+          meter.steps[i].cpu + meter.steps[i].wait);
     }
   }
 
-  std::vector<std::string> cells_;
-  absl::flat_hash_set<std::pair<std::string, std::string>> seen_;
+  std::vector<std::string> records_;
 };
 
 // Puts the graph of each dataset among the feeds in the place of its node.
@@ -157,9 +142,27 @@ class ExplainOp : public OpKernel {
     ABSL_ASSIGN_OR_RETURN(const PlanPtr plan,
                           MakePlan(ctx->function_library(), &graph,
                                    ctx->input(1).scalar<tstring>()(), options));
-    Report report;
-    report.Add(*plan);
-    return report.Table();
+    Records records;
+    records.AddPlan(ReportLinesOf(*plan));
+    return records.AsTensor();
+  }
+};
+
+class TakeMeasurementsOp : public OpKernel {
+ public:
+  using OpKernel::OpKernel;
+
+  void Compute(OpKernelContext* ctx) override {
+    tstring prefix;
+    OP_REQUIRES_OK(ctx, data::ParseScalarArgument(ctx, "prefix", &prefix));
+    Records records;
+    for (const auto& each : Measurement::Take(prefix)) {
+      records.Add("pipeline", each->key, int{each->as_written},
+                  each->elements.load(), each->waited.load(),
+                  each->elapsed.load());
+      for (const auto& lines : each->plans()) records.AddPlan(lines);
+    }
+    ctx->set_output(0, records.AsTensor());
   }
 };
 
@@ -177,6 +180,8 @@ class RowCountsOp : public OpKernel {
 
 REGISTER_KERNEL_BUILDER(Name("ExplainVectorizationV1000").Device(DEVICE_CPU),
                         ExplainOp);
+REGISTER_KERNEL_BUILDER(Name("TakeMeasurementsV1000").Device(DEVICE_CPU),
+                        TakeMeasurementsOp);
 REGISTER_KERNEL_BUILDER(Name("VectorizedRowCountsV1000").Device(DEVICE_CPU),
                         RowCountsOp);
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-// `TF_DATA_VECTORIZE` for graphs.
+// `TF_DATA_VECTORIZE` and `TF_DATA_VECTORIZE_REPORT` for graphs.
 //
 // It acts on the copy of a graph that is about to run, and only where a dataset
 // is consumed. So no graph that is stored or hashed ever shows it.
 
+#include <atomic>
 #include <cstdlib>
 #include <string>
 #include <utility>
@@ -26,6 +27,7 @@ namespace vectorized {
 namespace {
 
 constexpr char kVectorize[] = "_VectorizeDataset";
+constexpr char kMeasure[] = "_MeasureDataset";
 
 // Each reads the dataset that is its first input, or sends it to be read.
 constexpr absl::string_view kConsumers[] = {
@@ -34,10 +36,17 @@ constexpr absl::string_view kConsumers[] = {
     "RegisterDataset",        "RegisterDatasetV2",       "SaveDataset",
     "SaveDatasetV2"};
 
-bool IsOn() {
-  const char* value = std::getenv("TF_DATA_VECTORIZE");
-  return value != nullptr && (value == absl::string_view("1") ||
-                              value == absl::string_view("exact"));
+// These read it as fast as the program asks.
+constexpr absl::string_view kMeasuredConsumers[] = {
+    "MakeIterator", "MultiDeviceIteratorInit", "ReduceDataset"};
+
+std::atomic<bool> vectorizes_by_default = false;
+
+// `switch.py` refuses any other value.
+bool IsOn(const char* variable, bool by_default) {
+  const absl::string_view value =
+      absl::NullSafeStringView(std::getenv(variable));
+  return value.empty() ? by_default : value == "1" || value == "exact";
 }
 
 bool IsOnCpu(const Node& node) {
@@ -46,15 +55,17 @@ bool IsOnCpu(const Node& node) {
          device.type == DEVICE_CPU;
 }
 
-absl::Status VectorizeInput(Graph* graph, Node* consumer) {
+absl::Status InsertBefore(Graph* graph, Node* consumer, const char* op) {
   const Edge* edge;
   ABSL_RETURN_IF_ERROR(consumer->input_edge(0, &edge));
   // A session may run the passes over a graph again.
-  if (edge->src()->type_string() == kVectorize) return absl::OkStatus();
+  if (edge->src()->type_string() == op ||
+      edge->src()->type_string() == kMeasure) {
+    return absl::OkStatus();
+  }
   Node* node;
   ABSL_RETURN_IF_ERROR(
-      NodeBuilder(graph->NewName(absl::StrCat(consumer->name(), "/vectorize")),
-                  kVectorize)
+      NodeBuilder(graph->NewName(absl::StrCat(consumer->name(), "/", op)), op)
           .Input(edge->src(), edge->src_output())
           .AssignedDevice(consumer->assigned_device_name())
           .Finalize(graph, &node));
@@ -88,7 +99,10 @@ absl::Status VectorizeFactory(FunctionLibraryDefinition* library,
 class SwitchPass : public GraphOptimizationPass {
  public:
   absl::Status Run(const GraphOptimizationPassOptions& options) override {
-    if (options.graph == nullptr || !IsOn()) return absl::OkStatus();
+    const bool vectorizes = IsOn("TF_DATA_VECTORIZE", vectorizes_by_default);
+    const bool reports = IsOn("TF_DATA_VECTORIZE_REPORT", false);
+    if (options.graph == nullptr || !(vectorizes || reports))
+      return absl::OkStatus();
     // Python sees to eager ops, each of which runs as a function that is kept.
     // A dataset that a pipeline's own function reads is too short-lived.
     if (const FunctionDef* function = options.function_def;
@@ -102,10 +116,15 @@ class SwitchPass : public GraphOptimizationPass {
                                    graph->op_nodes().end());
     for (Node* node : nodes) {
       if (!IsOnCpu(*node)) continue;
-      if (absl::c_linear_search(kConsumers, node->type_string())) {
-        ABSL_RETURN_IF_ERROR(VectorizeInput(graph, node));
-      } else if (node->type_string() == "OneShotIterator" &&
-                 options.flib_def != nullptr) {
+      const std::string& op = node->type_string();
+      if (vectorizes && absl::c_linear_search(kConsumers, op)) {
+        ABSL_RETURN_IF_ERROR(InsertBefore(graph, node, kVectorize));
+      }
+      if (reports && absl::c_linear_search(kMeasuredConsumers, op)) {
+        ABSL_RETURN_IF_ERROR(InsertBefore(graph, node, kMeasure));
+      }
+      if (vectorizes && op == "OneShotIterator" &&
+          options.flib_def != nullptr) {
         ABSL_RETURN_IF_ERROR(VectorizeFactory(options.flib_def, node));
       }
     }
@@ -117,5 +136,9 @@ REGISTER_OPTIMIZATION(OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 0,
                       SwitchPass);
 
 }  // namespace
+
+// A wheel that is built with `vectorize_by_default` calls this on import.
+extern "C" void TF_VectorizeByDefault() { vectorizes_by_default = true; }
+
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -5,6 +5,8 @@
 // optimizations, auto-sharding and the tf.data service work on that. The first
 // iterator plans whatever they have made of it.
 
+#include "tensorflow/core/kernels/vectorized/engine/ops/vectorized_dataset_op.h"
+
 #include <atomic>
 #include <cstdint>
 #include <map>
@@ -17,12 +19,15 @@
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/assemble.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
@@ -88,28 +93,31 @@ class VectorizedDataset : public StandInDataset {
                          {{"_kernel", b->BuildAttrValue(kLabel)}}, output);
   }
 
-  // Null if the pipeline runs as written.
-  const DatasetBase* Planned(IteratorContext* ctx, int level) const {
+  const Assembly& Planned(IteratorContext* ctx, int level,
+                          Measurement* measurement) const {
     const PlanOptions options{level, ctx->symbolic_checkpoint(),
-                              !ctx->split_providers().empty(), site_};
+                              !ctx->split_providers().empty(), site_,
+                              measurement != nullptr};
     absl::MutexLock lock(mu_);
-    const auto [entry, is_new] = plans_.try_emplace(
-        {level, options.symbolic_checkpoints, options.splits});
-    if (is_new) {
+    const auto [entry, is_new] =
+        plans_.try_emplace({level, options.symbolic_checkpoints, options.splits,
+                            measurement ? measurement->key : ""});
+    if (is_new && (level != kAsWritten || options.measured)) {
       absl::StatusOr<Assembly> assembly =
           Assemble(host_->runtime(), original(), options);
       LOG_IF(WARNING, !assembly.ok())
           << "An input pipeline could not be vectorized, and runs as "
           << "it was written: " << assembly.status();
       if (assembly.ok()) entry->second = *std::move(assembly);
+      if (measurement != nullptr) measurement->AddPlan(entry->second.lines);
     }
-    return entry->second.dataset.get();
+    return entry->second;
   }
 
   const std::shared_ptr<const KernelHost> host_;
   const std::string site_;
   mutable absl::Mutex mu_;
-  mutable std::map<std::tuple<int, bool, bool>, Assembly> plans_;
+  mutable std::map<std::tuple<int, bool, bool, std::string>, Assembly> plans_;
 };
 
 // A pipeline that runs as written keeps stock's keys in a checkpoint. Those of
@@ -126,7 +134,16 @@ class VectorizedDataset::Iterator
   bool SymbolicCheckpointCompatible() const override { return true; }
 
   absl::Status Initialize(IteratorContext* ctx) override {
-    return Open(ctx, kNewestLevel);
+    // One in a function would be planned anew for each element.
+    const bool inner = absl::StrContains(prefix(), "FlatMap[") ||
+                       absl::StrContains(prefix(), "Interleave");
+    const auto measured = inner ? nullptr : MeasuredIteration::Find(ctx);
+    if (measured) {
+      measurement_ = measured->measurement();
+      threads_ = std::make_shared<MeteredThreads>(ctx);
+    }
+    return Open(ctx, measured && measured->ClaimAsWritten() ? kAsWritten
+                                                            : kNewestLevel);
   }
 
  protected:
@@ -134,13 +151,17 @@ class VectorizedDataset::Iterator
                                std::vector<Tensor>* out_tensors,
                                bool* end_of_sequence) override {
     ABSL_RETURN_IF_ERROR(HonorIndexMapper(ctx));
-    return input_->GetNext(ctx, out_tensors, end_of_sequence);
+    return MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
+      return input_->GetNext(own, out_tensors, end_of_sequence);
+    });
   }
 
   absl::Status SkipInternal(IteratorContext* ctx, int num_to_skip,
                             bool* end_of_sequence, int* num_skipped) override {
     ABSL_RETURN_IF_ERROR(HonorIndexMapper(ctx));
-    return input_->Skip(ctx, num_to_skip, end_of_sequence, num_skipped);
+    return MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
+      return input_->Skip(own, num_to_skip, end_of_sequence, num_skipped);
+    });
   }
 
   std::shared_ptr<data::model::Node> CreateNode(
@@ -164,8 +185,12 @@ class VectorizedDataset::Iterator
       ABSL_RETURN_IF_ERROR(Open(ctx, level));
     }
     const absl::Status status =
-        level == level_ ? RestoreInput(ctx, reader, input_)
-                        : absl::NotFoundError("this one runs as written.");
+        level == level_
+            ? MeteredThreads::With(threads_, ctx,
+                                   [&](IteratorContext* own) {
+                                     return RestoreInput(own, reader, input_);
+                                   })
+            : absl::NotFoundError("this one runs as written.");
     if (level == kAsWritten || !absl::IsNotFound(status)) return status;
     return absl::NotFoundError(
         absl::StrCat("Could not restore the checkpoint of a vectorized "
@@ -175,8 +200,6 @@ class VectorizedDataset::Iterator
   }
 
  private:
-  static constexpr int kAsWritten = 0;
-
   absl::StatusOr<int> LevelOf(const data::IteratorStateReader& reader) const {
     if (!reader.Contains(prefix(), kFormatKey)) return kAsWritten;
     int64_t format, level = 1;
@@ -194,18 +217,20 @@ class VectorizedDataset::Iterator
   }
 
   absl::Status Open(IteratorContext* ctx, int level) {
-    const DatasetBase* planned =
-        level == kAsWritten ? nullptr : dataset()->Planned(ctx, level);
-    if (level_ != kAsWritten && planned == nullptr)
+    const Assembly& plan = dataset()->Planned(ctx, level, measurement_.get());
+    if (level_ != kAsWritten && !plan.has_operators)
       ctx->PurgeCheckpoint(prefix());
     std::unique_ptr<IteratorBase> opened;
+    const DatasetBase& input =
+        plan.dataset ? *plan.dataset : *dataset()->original();
     ABSL_RETURN_IF_ERROR(
-        planned == nullptr
-            ? dataset()->original()->MakeIterator(ctx, this, parent_prefix_,
-                                                  &opened)
-            : planned->MakeIterator(ctx, this, prefix(), &opened));
+        MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
+          return input.MakeIterator(
+              own, this, plan.has_operators ? prefix() : parent_prefix_,
+              &opened);
+        }));
     input_ = std::move(opened);
-    level_ = planned == nullptr ? kAsWritten : level;
+    level_ = plan.has_operators ? level : kAsWritten;
     return absl::OkStatus();
   }
 
@@ -219,6 +244,8 @@ class VectorizedDataset::Iterator
 
   absl::Mutex mu_;
   const std::string parent_prefix_;
+  std::shared_ptr<Measurement> measurement_;
+  std::shared_ptr<MeteredThreads> threads_;
   int level_ = kAsWritten;
   std::unique_ptr<IteratorBase> input_;
 };
@@ -238,20 +265,12 @@ class VectorizedDatasetOp : public data::UnaryDatasetOpKernel {
   void MakeDataset(OpKernelContext* ctx, DatasetBase* input,
                    DatasetBase** output) override {
     // The switch may come upon a pipeline that is vectorized already.
-    if (type_string() == "_VectorizeDataset" && input->type_string() == kOp) {
+    if (type_string() == "_VectorizeDataset" && IsVectorized(*input)) {
       input = const_cast<DatasetBase*>(
           static_cast<VectorizedDataset*>(input)->original());
     }
-    OP_REQUIRES_VALUE(
-        auto host, ctx,
-        KernelHost::Create(ctx->function_library(),
-                           FunctionLibraryDefinition(OpRegistry::Global())));
-    *output = new VectorizedDataset(kOp, input, std::move(host), site_);
-  }
-
-  static std::string NewSite() {
-    static std::atomic<int64_t> count{0};
-    return absl::StrCat(count++);
+    OP_REQUIRES_VALUE(auto vectorized, ctx, Vectorize(ctx, input, site_));
+    *output = vectorized.release();
   }
 
   // The datasets that one node makes in a `flat_map` share their random
@@ -267,5 +286,25 @@ REGISTER_KERNEL_BUILDER(
     VectorizedDatasetOp);
 
 }  // namespace
+
+bool IsVectorized(const DatasetBase& dataset) {
+  return dataset.type_string() == kOp;
+}
+
+std::string NewSite() {
+  static std::atomic<int64_t> count{0};
+  return absl::StrCat(count++);
+}
+
+absl::StatusOr<core::RefCountPtr<DatasetBase>> Vectorize(
+    OpKernelContext* ctx, const DatasetBase* input, const std::string& site) {
+  ABSL_ASSIGN_OR_RETURN(
+      auto host,
+      KernelHost::Create(ctx->function_library(),
+                         FunctionLibraryDefinition(OpRegistry::Global())));
+  return core::RefCountPtr<DatasetBase>(
+      new VectorizedDataset(kOp, input, std::move(host), site));
+}
+
 }  // namespace vectorized
 }  // namespace tensorflow

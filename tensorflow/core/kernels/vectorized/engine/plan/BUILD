@@ -13,6 +13,7 @@ vec_kernel_library(
         "level1.cc",
         "plan_graph.cc",
         "planner.cc",
+        "verdicts.cc",
         "windows.cc",
     ],
     tf_deps = [
@@ -45,6 +46,7 @@ vec_kernel_library(
         "plan.h",
         "plan_graph.h",
         "planner.h",
+        "verdicts.h",
         "windows.h",
     ],
     tf_deps = [
@@ -57,5 +59,8 @@ vec_kernel_library(
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
     ],
-    deps = ["//tensorflow/core/kernels/vectorized/engine/program:headers"],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/engine/measure:meter",
+        "//tensorflow/core/kernels/vectorized/engine/program:headers",
+    ],
 )

@@ -12,6 +12,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 
@@ -57,7 +58,9 @@ struct Stage {
 
   Kind kind = Kind::kMap;
   Function function;
+  std::string op;
   std::string name;  // For errors.
+  std::shared_ptr<Meter> meter;
   DataTypeVector input_types;
   // The bindings of `num_parallel_calls` and of a fused batch's size, or -1.
   int parallel_calls = -1;
@@ -82,7 +85,7 @@ struct Traits {
   std::vector<int> generators;
 };
 
-// A line of the report.
+// What the report says of a dataset.
 struct Verdict {
   enum class Status {
     kPassesThrough,
@@ -94,8 +97,12 @@ struct Verdict {
 
   std::string op;
   std::string name;
+  std::string function;
   Status status = Status::kPassesThrough;
   std::vector<Obstacle> obstacles;
+  // Of a plan that is measured: its meter, and the op of each of its steps.
+  std::shared_ptr<Meter> meter;
+  std::vector<Obstacle> steps;
 };
 
 struct PlanNode;
@@ -115,6 +122,9 @@ struct PlanNode {
     });
   }
   bool is_stock() const { return kind == nullptr; }
+  Meter* meter() const {
+    return verdicts.empty() ? nullptr : verdicts.back().meter.get();
+  }
 
   // Null if stock's iterator runs. Its inputs may still be operators.
   const OperatorKind* kind = nullptr;
@@ -128,11 +138,11 @@ struct PlanNode {
   DataTypeVector types;
   int64_t cardinality = -2;
   Traits traits;
+  // One for each dataset that it stands for.
   std::vector<Verdict> verdicts;
-  // Datasets that its function captures, which run as written.
-  std::vector<PlanPtr> captured;
-  // The op that reads a file in its function, if there is one.
-  std::string reader;
+  // For the report: datasets that its function captures or makes, which run as
+  // written.
+  std::vector<PlanPtr> hidden;
   // Whether it is stock's `from_generator`.
   bool generator = false;
 

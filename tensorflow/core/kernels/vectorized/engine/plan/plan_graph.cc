@@ -11,8 +11,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/framework/dataset_metadata.pb.h"
 #include "tensorflow/core/framework/node_def_util.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -105,6 +108,25 @@ const AttrValue& AttrOf(const NodeDef& node, const std::string& name) {
   const auto found = node.attr().find(name);
   return found == node.attr().end() ? AttrValue::default_instance()
                                     : found->second;
+}
+
+std::string NameOf(const NodeDef& node) {
+  data::Metadata metadata;
+  return metadata.ParseFromString(AttrOf(node, "metadata").s())
+             ? metadata.name()
+             : "";
+}
+
+const char* StageFunction(const NodeDef& node) {
+  const OperatorKind* kind = FindDataset(node.op()).kind;
+  if (kind != &kRunOperator && kind != &kTakeWhileOperator &&
+      node.op() != "MapAndBatchDataset") {
+    return nullptr;
+  }
+  if (node.op() == kParseExampleDataset) return "f";
+  return node.attr().contains("f")           ? "f"
+         : node.attr().contains("predicate") ? "predicate"
+                                             : nullptr;
 }
 
 }  // namespace vectorized

@@ -73,6 +73,12 @@ class PlanGraph {
 // An attribute of `node`, which is empty if it has none of that name.
 const AttrValue& AttrOf(const NodeDef& node, const std::string& name);
 
+// The `name` of a dataset. A kernel makes one up if the user gave none.
+std::string NameOf(const NodeDef& node);
+
+// The attribute with the function of a `map` or `filter`, or null.
+const char* StageFunction(const NodeDef& node);
+
 }  // namespace vectorized
 }  // namespace tensorflow
 

@@ -17,12 +17,12 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
-#include "tensorflow/core/framework/dataset_metadata.pb.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/functions.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/level1.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/windows.h"
 
 namespace tensorflow {
@@ -46,29 +46,18 @@ DataTypeVector TypesOf(const NodeDef& node) {
   return types;
 }
 
-std::string NameOf(const NodeDef& node) {
-  data::Metadata metadata;
-  return metadata.ParseFromString(AttrOf(node, "metadata").s())
-             ? metadata.name()
-             : "";
-}
-
-// The attribute with the function of a `map` or `filter`, or null.
-const char* StageFunction(const NodeDef& node) {
-  const OperatorKind* kind = FindDataset(node.op()).kind;
-  if (kind != &kRunOperator && kind != &kTakeWhileOperator &&
-      node.op() != "MapAndBatchDataset") {
-    return nullptr;
-  }
-  if (node.op() == kParseExampleDataset) return "f";
-  return node.attr().contains("f")           ? "f"
-         : node.attr().contains("predicate") ? "predicate"
-                                             : nullptr;
-}
-
 bool IsShuffle(const DatasetInfo& info) {
   return info.kind == &kShuffleOperator ||
          info.kind == &kShuffleAndRepeatOperator;
+}
+
+// Whether stock's iterator reads its input and calls its function on threads of
+// its own.
+bool WorksAhead(const NodeDef& node) {
+  return node.op() == "PrefetchDataset" || node.op() == "MapAndBatchDataset" ||
+         node.op() == kParseExampleDataset ||
+         (absl::StartsWith(node.op(), "Parallel") &&
+          !absl::StrContains(node.op(), "Interleave"));
 }
 
 bool MayReorder(const NodeDef& node) {
@@ -87,19 +76,6 @@ void AddInput(PlanPtr input, PlanNode* node) {
   absl::c_copy(input->traits.generators,
                std::back_inserter(node->traits.generators));
   node->inputs.push_back(std::move(input));
-}
-
-Verdict VerdictOf(const NodeDef& node, const Program& program) {
-  Verdict verdict{node.op(), NameOf(node), Outcome::kVectorized,
-                  OpsByRow(program)};
-  if (verdict.obstacles.empty()) return verdict;
-  const bool has_rule = absl::c_any_of(program.steps, [](const Step& step) {
-    return step.info && !step.invariant;
-  });
-  verdict.status = program.effect == Effect::kOutside && !has_rule
-                       ? Outcome::kNot
-                       : Outcome::kPartly;
-  return verdict;
 }
 
 // Whether the operators down from `node` are faster than stock's iterators.
@@ -172,6 +148,12 @@ class Planner {
     return graph_.Producer(Origin(def.input(0)));
   }
 
+  Verdict VerdictOf(const NodeDef& def,
+                    Outcome status = Outcome::kPassesThrough,
+                    const Program* program = nullptr) const {
+    return MakeVerdict(def, status, program, options_.measured);
+  }
+
   // A node for `def` that has no inputs yet.
   absl::StatusOr<Draft> Start(const NodeDef& def, const OperatorKind* kind) {
     const auto node = std::make_shared<PlanNode>();
@@ -183,10 +165,8 @@ class Planner {
     const DatasetInfo info = FindDataset(def.op());
     const bool gives = info.Is(DatasetInfo::kReader) ||
                        (kind && info.Is(DatasetInfo::kSource));
-    node->verdicts = {{def.op(),
-                       NameOf(def),
-                       gives ? Outcome::kGivesBlocks : Outcome::kPassesThrough,
-                       {}}};
+    node->verdicts = {VerdictOf(
+        def, gives ? Outcome::kGivesBlocks : Outcome::kPassesThrough)};
     ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands,
                           graph_.OperandsOf(def));
     for (size_t i = 0; kind != nullptr && i < operands.others.size(); ++i) {
@@ -195,7 +175,7 @@ class Planner {
     for (const PlanGraph::Operand& operand : operands.others) {
       if (operand.type != DT_VARIANT || outer_ || info.Is(DatasetInfo::kSource))
         continue;
-      ABSL_ASSIGN_OR_RETURN(node->captured.emplace_back(),
+      ABSL_ASSIGN_OR_RETURN(node->hidden.emplace_back(),
                             AsStock(Origin(operand.tensor), def.op()));
     }
     // An inner dataset's generator is its own, unless it was captured.
@@ -213,6 +193,9 @@ class Planner {
     Draft node = std::make_shared<PlanNode>();
     if (def != nullptr && absl::StrContains(def->op(), "Dataset")) {
       ABSL_ASSIGN_OR_RETURN(node, Start(*def, nullptr));
+      if (options_.measured && WorksAhead(*def))
+        node->verdicts[0].meter =
+            std::make_shared<Meter>(0, /*works_ahead=*/true);
       ABSL_RETURN_IF_ERROR(ExplainStock(*def, hider, node.get()));
       if (hider.empty() && (outer_ || HidesInputs(*def))) hider = def->op();
       ABSL_ASSIGN_OR_RETURN(const PlanGraph::Operands operands,
@@ -237,8 +220,9 @@ class Planner {
           (absl::StartsWith(def->op(), "Shuffle") && !outer_);
     } else {
       node->traits.blocks = def != nullptr || !outer_ || !outer_->takes_windows;
-      if (!outer_)
-        node->verdicts = {{"Dataset", origin, Outcome::kPassesThrough, {}}};
+      NodeDef unknown;
+      unknown.set_op("Dataset");
+      if (!outer_) node->verdicts = {VerdictOf(unknown)};
     }
     node->dataset = graph_.Bind({origin, DT_VARIANT});
     return node;
@@ -294,31 +278,10 @@ class Planner {
   absl::Status ExplainStock(const NodeDef& def, const std::string& hider,
                             PlanNode* node) {
     Verdict& verdict = node->verdicts[0];
-    if (def.op() == "FlatMapDataset" ||
-        absl::StrContains(def.op(), "InterleaveDataset")) {
-      const FunctionDef* function =
-          graph_.library().Find(AttrOf(def, "f").func().name());
-      node->generator = function != nullptr && IsPartOfGenerator(*function);
-      for (int i = 0; function != nullptr && i < function->node_def_size();
-           ++i) {
-        const NodeDef& inner = function->node_def(i);
-        if (FindDataset(inner.op()).Is(DatasetInfo::kReader))
-          node->reader = inner.op();
-        const char* name = StageFunction(inner);
-        if (name == nullptr || node->generator) continue;
-        node->verdicts.insert(node->verdicts.end() - 1,
-                              {inner.op(),
-                               NameOf(inner),
-                               Outcome::kNot,
-                               {{def.op(),
-                                 "it is inside a transformation that stays "
-                                 "stock's: map after that",
-                                 AttrOf(inner, name).func().name(), ""}}});
-      }
-      return absl::OkStatus();
-    }
+    ExplainInner(graph_.library(), node);
     const char* name = StageFunction(def);
-    if (name == nullptr) return absl::OkStatus();
+    if (name == nullptr || options_.level == kAsWritten)
+      return absl::OkStatus();
     verdict.status = Outcome::kNot;
     Obstacle obstacle{
         hider, "that hides it: vectorize before that, or map after it", "", ""};
@@ -335,13 +298,6 @@ class Planner {
       obstacle.function = AttrOf(def, name).func().name();
     verdict.obstacles = {std::move(obstacle)};
     return absl::OkStatus();
-  }
-
-  // `from_generator` is a `flat_map` with a `map` of its own inside.
-  static bool IsPartOfGenerator(const FunctionDef& function) {
-    return absl::c_any_of(function.node_def(), [](const NodeDef& node) {
-      return node.op() == "GeneratorDataset";
-    });
   }
 
   // Why a `map` or `filter` is no stage. It has no op if it is one.
@@ -393,8 +349,8 @@ class Planner {
 
   absl::StatusOr<PlanPtr> PlanOperator(const NodeDef& def) {
     const DatasetInfo info = FindDataset(def.op());
-    if (info.kind == nullptr || !Fits(def, info) ||
-        (options_.level == 1 && !FitsLevel1(def, info))) {
+    if (options_.level == kAsWritten || info.kind == nullptr ||
+        !Fits(def, info) || (options_.level == 1 && !FitsLevel1(def, info))) {
       return nullptr;
     }
     if (info.kind == &kRunOperator || info.kind == &kTakeWhileOperator)
@@ -405,6 +361,7 @@ class Planner {
       if (run == nullptr) return nullptr;
       node->arguments.erase(node->arguments.begin(), node->arguments.end() - 3);
       node->verdicts[0].op = "BatchDataset";
+      node->verdicts[0].function.clear();
       AddInput(std::move(run), node.get());
       return node;
     }
@@ -517,6 +474,7 @@ class Planner {
 
   absl::StatusOr<Stage> StageOf(const NodeDef& def) {
     Stage stage;
+    stage.op = def.op();
     stage.name = NameOf(def).empty() ? def.op() : NameOf(def);
     stage.log_warning = AttrOf(def, "log_warning").b();
     const char* name = StageFunction(def);
@@ -564,10 +522,9 @@ class Planner {
       if (acts && def != &last) break;
       node->traits.blocks |= acts;
       node->traits.effects |= stage.effect() != Effect::kNone;
-      node->verdicts.push_back(
-          stage.function.program
-              ? VerdictOf(*def, *stage.function.program)
-              : Verdict{def->op(), NameOf(*def), Outcome::kPassesThrough, {}});
+      node->verdicts.push_back(VerdictOf(*def, Outcome::kPassesThrough,
+                                         stage.function.program.get()));
+      stage.meter = node->verdicts.back().meter;
       node->stages.push_back(std::move(stage));
       first = def;
       def = Source(*def);
@@ -641,8 +598,7 @@ class Planner {
     ABSL_ASSIGN_OR_RETURN(const Draft node, Start(window, &kWindowsOperator));
     node->def = def;
     node->types = TypesOf(def);
-    node->verdicts.push_back(
-        {def.op(), NameOf(def), Outcome::kPassesThrough, {}});
+    node->verdicts.push_back(VerdictOf(def));
     node->components = std::move(batches->components);
     node->min_rows = batches->min_rows;
     ABSL_ASSIGN_OR_RETURN(PlanPtr input, ForOperator(window.input(0)));
@@ -672,7 +628,7 @@ class Planner {
     Stage& stage = keyed->stages.emplace_back();
     stage.kind = Stage::Kind::kKey;
     stage.function = *key;
-    stage.name = def.op();
+    stage.op = stage.name = def.op();
     stage.input_types = input->types;
     keyed->types.push_back(DT_INT64);
     AddInput(std::move(input), keyed.get());
@@ -708,9 +664,6 @@ class Planner {
     ABSL_ASSIGN_OR_RETURN(
         PlanPtr root, Planner(runtime_, &body, options, Outer{tables, windows})
                           .ForOperator(function->ret().begin()->second));
-    if (FindDataset(root->def.op()).Is(DatasetInfo::kReader)) {
-      node->reader = root->def.op();
-    }
     if (node->kind == &kParallelInterleaveOperator) {
       const auto ahead = std::make_shared<PlanNode>();
       ahead->kind = &kPrefetchOperator;

@@ -16,6 +16,8 @@ namespace vectorized {
 // A checkpoint names its plan's level, so that it still fits when later
 // releases have more operators.
 inline constexpr int kNewestLevel = 2;
+// A plan of this level has no operators.
+inline constexpr int kAsWritten = 0;
 
 struct PlanOptions {
   int level = kNewestLevel;
@@ -24,6 +26,8 @@ struct PlanOptions {
   bool splits = false;
   // What the names of call sites start with.
   std::string site;
+  // Whether each dataset gets a meter.
+  bool measured = false;
 };
 
 // The plan for `dataset`, whose bindings are those of `graph`. A *segment* of

@@ -42,6 +42,7 @@ vec_kernel_library(
     deps = [
         ":headers",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/engine/measure:meter",
         "//tensorflow/core/kernels/vectorized/engine/program/rules:headers",
     ],
 )

@@ -427,19 +427,25 @@ absl::StatusOr<std::shared_ptr<const Program>> Compile(
   return program;
 }
 
-std::vector<Obstacle> OpsByRow(const Program& program) {
-  std::vector<Obstacle> effects, others;
+std::vector<Obstacle> OpsOfSteps(const Program& program) {
+  std::vector<Obstacle> ops(program.steps.size());
   const Region* region = nullptr;
-  for (int i = 0; i < static_cast<int>(program.steps.size()); ++i) {
+  for (int i = 0; i < static_cast<int>(ops.size()); ++i) {
     if (region == nullptr || i == region->end) region = program.RegionAt(i);
     const Step& step = program.steps[i];
-    if (step.kind != Step::Kind::kKernel || step.invariant ||
-        step.info != nullptr) {
-      continue;
-    }
-    (step.effect == Effect::kNone ? others : effects)
-        .push_back(
-            ObstacleAt(program.name, step.def(), AdviceFor(step, region)));
+    if (step.kind != Step::Kind::kKernel || step.invariant) continue;
+    ops[i] = ObstacleAt(program.name, step.def(),
+                        step.info ? "" : AdviceFor(step, region));
+  }
+  return ops;
+}
+
+std::vector<Obstacle> OpsByRow(const Program& program) {
+  std::vector<Obstacle> ops = OpsOfSteps(program), effects, others;
+  for (size_t i = 0; i < ops.size(); ++i) {
+    if (ops[i].advice.empty()) continue;
+    (program.steps[i].effect == Effect::kNone ? others : effects)
+        .push_back(std::move(ops[i]));
   }
   effects.insert(effects.end(), others.begin(), others.end());
   return effects;

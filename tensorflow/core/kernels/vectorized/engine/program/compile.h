@@ -43,6 +43,9 @@ absl::StatusOr<std::shared_ptr<const Program>> Compile(
     const NameAttrList& function, const Resources& resources,
     Obstacle* obstacle);
 
+// The op of each step. It has advice if it runs for each row.
+std::vector<Obstacle> OpsOfSteps(const Program& program);
+
 // The ops of `program` that run for each row.
 std::vector<Obstacle> OpsByRow(const Program& program);
 

@@ -15,6 +15,7 @@
 #include "absl/time/clock.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
@@ -51,6 +52,11 @@ class Frame::Runner {
   ~Runner() {
     RowCounts::Global().by_column += by_column_;
     RowCounts::Global().by_row += by_row_;
+    if (const Span::Activity& now = Span::Current();
+        now.kind == Span::Kind::kProgram) {
+      now.meter->by_column += by_column_;
+      now.meter->by_row += by_row_;
+    }
   }
 
   std::unique_ptr<Frame> Run() {
@@ -58,10 +64,15 @@ class Frame::Runner {
            !caller_->pausing()) {
       const bool turn = frame_.at_turn();
       if (turn && frame_.position_ >= limits_.turn) break;
+      const Step& step = program_.steps[frame_.position_];
       if (const Region* region = program_.RegionAt(frame_.position_)) {
+        const Span span = Span::Step(LastKernel(*region), turn);
         RunRegion(*region);
+      } else if (step.kind == Step::Kind::kKernel) {
+        const Span span = Span::Step(frame_.position_, turn);
+        RunStep(step);
       } else {
-        RunStep(program_.steps[frame_.position_]);
+        RunStep(step);
       }
       if (turn && !frame_.at_turn()) break;
     }
@@ -73,6 +84,17 @@ class Frame::Runner {
 
   static int64_t RowAt(const Rows& rows, int64_t place) {
     return rows ? (*rows)[place] : place;
+  }
+
+  // The ops of a loop are too short to be timed one by one, so this step stands
+  // for them all.
+  int LastKernel(const Region& region) const {
+    int step = region.end - 1;
+    while (step > region.begin &&
+           program_.steps[step].kind != Step::Kind::kKernel) {
+      --step;
+    }
+    return step;
   }
 
   int64_t Allowance() const {

@@ -19,6 +19,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -131,7 +132,10 @@ absl::StatusOr<bool> RowInterpreter::Run(int begin, int end,
                                          std::optional<absl::Time> deadline) {
   for (int index = begin; index < end;) {
     const Step& step = instance_.program().steps[index];
-    if (step.kind != Step::Kind::kRepeat) {
+    if (step.effect == Effect::kOutside) {
+      const Span span = Span::Step(index, /*serial=*/false);
+      ABSL_RETURN_IF_ERROR(RunStep(index++));
+    } else if (step.kind != Step::Kind::kRepeat) {
       ABSL_RETURN_IF_ERROR(RunStep(index++));
     } else if (absl::c_none_of(step.inputs, [&](const Step::Operand& next) {
                  return slots_[next.slot].has_value();

@@ -34,11 +34,13 @@ vec_kernel_library(
         "@com_google_absl//absl/types:span",
     ],
     deps = [
+        ":cpu_quota",
         ":headers",
         "//tensorflow/core/kernels/vectorized/common:block_iterator",
         "//tensorflow/core/kernels/vectorized/common:checkpoint",
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/engine/measure",
         "//tensorflow/core/kernels/vectorized/engine/operators:headers",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
     ],
@@ -74,6 +76,23 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:block",
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
     ],
+)
+
+vec_kernel_library(
+    name = "cpu_quota",
+    srcs = ["cpu_quota.cc"],
+    hdrs = ["cpu_quota.h"],
+    tf_deps = [
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+vec_cc_test(
+    name = "cpu_quota_test",
+    srcs = ["cpu_quota_test.cc"],
+    tf_deps = ["@com_google_absl//absl/log:check"],
+    deps = [":cpu_quota"],
 )
 
 vec_kernel_library(

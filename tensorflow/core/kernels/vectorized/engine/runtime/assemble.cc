@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/metered_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
 
@@ -52,18 +53,29 @@ bool ReadsStateTwice(const data::DatasetBase* dataset,
 
 class Assembler {
  public:
-  Assembler(const PlanGraph& graph, const KernelHost& host, int level)
-      : graph_(graph), host_(host), caller_(host, nullptr), level_(level) {}
+  Assembler(const PlanGraph& graph, const KernelHost& host,
+            const PlanOptions& options)
+      : graph_(graph), host_(host), caller_(host, nullptr), options_(options) {}
 
+  // As `Make`, for a stock iterator to read.
+  absl::StatusOr<Tensor> MakeForStock(
+      const PlanPtr& node, const data::DatasetBase* original = nullptr) {
+    ABSL_ASSIGN_OR_RETURN(const Tensor tensor, Make(node, original));
+    if (!node->is_stock() || node->meter() == nullptr) return tensor;
+    ABSL_ASSIGN_OR_RETURN(const auto* dataset, AsDataset(tensor));
+    return AsTensor(MakeMetered(dataset, node->verdicts.back().meter));
+  }
+
+ private:
   // The dataset that does what the plan says of `node`. `original` may be null.
   absl::StatusOr<Tensor> Make(const PlanPtr& node,
                               const data::DatasetBase* original = nullptr) {
     if (node->is_stock()) {
-      if (!node->HasOperators())
+      if (options_.measured ? node->inputs.empty() : !node->HasOperators())
         return AsWritten(graph_.bound()[node->dataset].tensor);
       std::vector<Tensor> inputs;
       for (const PlanPtr& input : node->inputs) {
-        ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), Make(input));
+        ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), MakeForStock(input));
       }
       return Run(node->def, std::move(inputs));
     }
@@ -73,10 +85,10 @@ class Assembler {
     }
     Bindings bindings(graph_.bound().size());
     ABSL_RETURN_IF_ERROR(Bind(*node, &bindings));
-    return AsTensor(MakeSegment(original, node, std::move(bindings), level_));
+    return AsTensor(
+        MakeSegment(original, node, std::move(bindings), options_.level));
   }
 
- private:
   // Fills in what the operators down from `node` read.
   absl::Status Bind(const PlanNode& node, Bindings* bindings) {
     std::vector<int> indices = node.arguments;
@@ -132,7 +144,7 @@ class Assembler {
   const PlanGraph& graph_;
   const KernelHost& host_;
   KernelCaller caller_;
-  const int level_;
+  const PlanOptions& options_;
   absl::flat_hash_map<const NodeDef*, Tensor> written_;
 };
 
@@ -143,7 +155,7 @@ absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
                                   const PlanOptions& options) {
   Assembly assembly;
   absl::flat_hash_set<const data::DatasetBase*> seen;
-  if (options.level > 1 && ReadsStateTwice(pipeline, &seen)) return assembly;
+  if (options.level != 1 && ReadsStateTwice(pipeline, &seen)) return assembly;
   ABSL_ASSIGN_OR_RETURN(const DatasetGraph written, DatasetGraph::Of(pipeline));
   ABSL_ASSIGN_OR_RETURN(
       assembly.host, KernelHost::Create(runtime, FunctionLibraryDefinition(
@@ -154,10 +166,12 @@ absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
   ABSL_ASSIGN_OR_RETURN(
       const PlanPtr plan,
       MakePlan(runtime, &graph, written.output().name(), options));
-  if (!plan->HasOperators()) return assembly;
+  if (options.measured) assembly.lines = ReportLinesOf(*plan);
+  assembly.has_operators = plan->HasOperators();
+  if (!assembly.has_operators && !options.measured) return assembly;
   ABSL_ASSIGN_OR_RETURN(
       const Tensor tensor,
-      Assembler(graph, *assembly.host, options.level).Make(plan, pipeline));
+      Assembler(graph, *assembly.host, options).MakeForStock(plan, pipeline));
   ABSL_ASSIGN_OR_RETURN(data::DatasetBase* const dataset, AsDataset(tensor));
   assembly.dataset = tsl::core::GetNewRef(dataset);
   return assembly;

@@ -5,10 +5,12 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
 
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -19,8 +21,11 @@ class KernelHost;
 struct Assembly {
   // The runtime of its stock datasets.
   std::shared_ptr<const KernelHost> host;
-  // Null if it all stays as written.
+  // Null if it all stays as written, and is not measured.
   core::RefCountPtr<data::DatasetBase> dataset;
+  bool has_operators = false;
+  // With the meters, if it is measured.
+  std::vector<ReportLine> lines;
 };
 
 absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/plan_graph.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+using Standing = Verdict::Status;
+
+bool IsNesting(const std::string& op) {
+  return op == "FlatMapDataset" ||
+         (absl::StrContains(op, "InterleaveDataset") &&
+          op != "DirectedInterleaveDataset");
+}
+
+class LineWriter {
+ public:
+  // Returns whether the elements of `node` are batches.
+  bool Add(const PlanNode& node, int depth,
+           std::shared_ptr<const Meter> rows = nullptr) {
+    if (rows == nullptr && !node.verdicts.empty())
+      rows = node.verdicts.back().meter;
+    const bool reads_its_source = node.kind == &kShuffledSlicesOperator ||
+                                  node.kind == &kRepeatedTensorOperator;
+    bool batched = !node.inputs.empty();
+    for (const PlanPtr& input : node.inputs)
+      batched &= Add(*input, depth, reads_its_source ? rows : nullptr);
+    for (const Verdict& verdict : node.verdicts) {
+      AddLine(verdict, depth, batched,
+              node.stages.empty() ? rows : verdict.meter);
+      lines.back().in_blocks =
+          !node.is_stock() || verdict.status == Standing::kGivesBlocks;
+    }
+    const std::string& op = node.def.op();
+    if (node.is_stock() && op == "MapAndBatchDataset" && !node.inputs.empty() &&
+        !node.inputs[0]->verdicts.empty()) {
+      lines.back().rows = node.inputs[0]->verdicts.back().meter;
+      Verdict batch;
+      batch.op = "BatchDataset";
+      AddLine(std::move(batch), depth, batched, rows);
+    }
+    for (const PlanPtr& dataset : node.hidden) Add(*dataset, depth + 1);
+    if (node.inner) return Add(*node.inner->root, depth + 1);
+    if (!node.stages.empty()) return batched;
+    if (node.kind == &kWindowsOperator) return false;
+    return op != "UnbatchDataset" && !IsNesting(op) &&
+           (batched || absl::StrContainsIgnoreCase(op, "batch"));
+  }
+
+  std::vector<ReportLine> lines;
+
+ private:
+  void AddLine(Verdict verdict, int depth, bool batched,
+               std::shared_ptr<const Meter> rows) {
+    // It is called once for many rows already.
+    if (batched && verdict.status > Standing::kVectorized) {
+      verdict.status = Standing::kPassesThrough;
+      verdict.obstacles.clear();
+    }
+    lines.push_back({std::move(verdict), depth, false, std::move(rows)});
+  }
+};
+
+}  // namespace
+
+Verdict MakeVerdict(const NodeDef& def, Verdict::Status status,
+                    const Program* program, bool measured) {
+  Verdict verdict;
+  verdict.op = def.op();
+  verdict.name = NameOf(def);
+  verdict.status = status;
+  for (const char* name : {"f", "predicate", "reduce_func"}) {
+    verdict.function += AttrOf(def, name).func().name();
+  }
+  if (program != nullptr) {
+    verdict.obstacles = OpsByRow(*program);
+    const bool only_acts =
+        program->effect == Effect::kOutside &&
+        absl::c_none_of(program->steps, [](const Step& step) {
+          return step.info && !step.invariant;
+        });
+    verdict.status = verdict.obstacles.empty() ? Standing::kVectorized
+                     : only_acts               ? Standing::kNot
+                                               : Standing::kPartly;
+    if (measured) verdict.steps = OpsOfSteps(*program);
+  }
+  if (measured) {
+    verdict.meter =
+        std::make_shared<Meter>(verdict.steps.size(), /*works_ahead=*/false);
+  }
+  return verdict;
+}
+
+void ExplainInner(const FunctionLibraryDefinition& library, PlanNode* node) {
+  const FunctionDef* function = library.Find(node->verdicts[0].function);
+  if (!IsNesting(node->def.op()) || function == nullptr) return;
+  node->generator = IsPartOfGenerator(*function);
+  for (const NodeDef& def : function->node_def()) {
+    const DatasetInfo info = FindDataset(def.op());
+    if (!absl::StrContains(def.op(), "Dataset") ||
+        info.Is(DatasetInfo::kTransparent)) {
+      continue;
+    }
+    const auto inner = std::make_shared<PlanNode>();
+    inner->def = def;
+    Verdict& verdict = inner->verdicts.emplace_back(
+        MakeVerdict(def,
+                    info.Is(DatasetInfo::kReader) ? Standing::kGivesBlocks
+                                                  : Standing::kPassesThrough,
+                    nullptr, /*measured=*/false));
+    if (StageFunction(def) != nullptr && !node->generator) {
+      verdict.status = Standing::kNot;
+      verdict.obstacles = {
+          {node->def.op(),
+           "it is inside a transformation that stays stock's: map after that",
+           verdict.function, ""}};
+    }
+    ExplainInner(library, inner.get());
+    node->hidden.push_back(inner);
+  }
+}
+
+bool IsPartOfGenerator(const FunctionDef& function) {
+  return absl::c_any_of(function.node_def(), [](const NodeDef& node) {
+    return node.op() == "GeneratorDataset";
+  });
+}
+
+std::vector<ReportLine> ReportLinesOf(const PlanNode& root) {
+  LineWriter writer;
+  writer.Add(root, /*depth=*/0);
+  return std::move(writer.lines);
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

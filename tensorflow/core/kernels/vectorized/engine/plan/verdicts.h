@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+// What the report says of the datasets of a plan.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_VERDICTS_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_VERDICTS_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// `program` is null unless the dataset is a stage that runs one.
+Verdict MakeVerdict(const NodeDef& def, Verdict::Status status,
+                    const Program* program, bool measured);
+
+// Notes the datasets that a stock `flat_map` or `interleave` makes.
+void ExplainInner(const FunctionLibraryDefinition& library, PlanNode* node);
+
+// Whether a function is the one behind `from_generator`.
+bool IsPartOfGenerator(const FunctionDef& function);
+
+struct ReportLine {
+  Verdict verdict;
+  // How many functions that make datasets it lies in.
+  int depth;
+  bool in_blocks;
+  // What counts its rows, which is another stage's meter if the two are fused.
+  std::shared_ptr<const Meter> rows;
+};
+
+// Each dataset comes after its inputs, and before its inner datasets.
+std::vector<ReportLine> ReportLinesOf(const PlanNode& root);
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_VERDICTS_H_
