@@ -60,7 +60,8 @@ class _Programs:
     clock = time.process_time if processor_time else time.perf_counter
     runs, elapsed, start = 0, 0.0, clock()
     while elapsed < _SAMPLE_SECONDS:
-      run()
+      if isinstance(result := run(), workload.Seconds):
+        return float(result)
       runs += 1
       elapsed = clock() - start
     return elapsed / runs

@@ -11,6 +11,10 @@ OURS = "ours"
 STOCK = "stock"
 
 
+class Seconds(float):
+  """What a program returns that times only a part of its own work."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Program:
   """Something to time, and the Python environment that runs it.
