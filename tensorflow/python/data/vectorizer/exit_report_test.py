@@ -9,7 +9,9 @@ import sys
 from absl.testing import parameterized
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorized_testing.helpers import switches
+from tensorflow.python.data.vectorizer import plan_records
 
 _PROGRAM = """
 import os, sys, time
@@ -61,6 +63,11 @@ iterator = iter(resumed)
 tf.train.Checkpoint(it=iterator).read(path)
 show(iterator)
 
+options = tf.data.Options()
+options.experimental_optimization.apply_default_optimizations = False
+options.autotune.enabled = False
+show(made("plain").with_options(options))
+
 inner = tf.data.experimental.vectorize(made("inner"))
 show(inner.map(lambda x: x + 1))
 
@@ -99,7 +106,7 @@ class ExitReportTest(tf.test.TestCase, parameterized.TestCase):
     reports = {re.search(r"map \((\w+)\)", text)[1]: text for text in others}
     self.assertLen(reports, len(others))
     epochs = {"idle": 2, "anew": 3, "traced": 2, "fitted": 2}
-    epochs.update(summed=1, inner=1)
+    epochs.update(summed=1, plain=1, inner=1)
     self.assertCountEqual(reports, [*epochs, "resumed"])
     for name, count in epochs.items():
       self.assertIn(f"\n{10 * count} elements in", reports[name])
@@ -109,6 +116,18 @@ class ExitReportTest(tf.test.TestCase, parameterized.TestCase):
     self.assertIn("model.fit(pairs", reports["fitted"])
     # The body of a loop in a `tf.function` is the consumer, and no stage.
     self.assertNotRegex(reports["traced"], r"scan|waited .* \((100|9\d)%")
+
+  def testSwitchMayChangeBetweenEpochs(self):
+    dataset = tf.data.Dataset.range(9).map(tf.square)
+    self.addCleanup(plan_records.take_runs, "")
+    for switch in "010":
+      with (
+          switches.set_to("1", "TF_DATA_VECTORIZE_REPORT"),
+          switches.set_to(switch),
+          row_counts.counting() as counts,
+      ):
+        self.assertLen(list(dataset), 9)
+      self.assertEqual(counts.rows, 9 * int(switch))
 
   def testBadValue(self):
     with switches.set_to("yes", "TF_DATA_VECTORIZE_REPORT"):

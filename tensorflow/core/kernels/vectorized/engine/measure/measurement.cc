@@ -34,7 +34,8 @@ std::shared_ptr<Measurement> Measurement::Named(const std::string& key,
                                                 bool as_written) {
   Measurements& all = Measurements::Global();
   absl::MutexLock lock(all.mu);
-  std::shared_ptr<Measurement>& found = all.by_key[key];
+  std::shared_ptr<Measurement>& found =
+      all.by_key[as_written ? key + " as written" : key];
   if (found == nullptr) found = std::make_shared<Measurement>(key, as_written);
   return found;
 }

@@ -29,11 +29,15 @@ namespace {
 
 class MeasuredDataset final : public StandInDataset {
  public:
-  // `finalized` is what an iterator over `original` would read.
-  MeasuredDataset(const DatasetBase* original, const DatasetBase* finalized,
+  // `metered` is `original` with meters. `finalized` is what an iterator over
+  // that would read, and lives only as long as it does.
+  MeasuredDataset(const DatasetBase* original,
+                  core::RefCountPtr<DatasetBase> metered,
+                  const DatasetBase* finalized,
                   std::shared_ptr<Measurement> measurement)
       : StandInDataset("MeasuredDataset", original),
-        finalized_(tsl::core::GetNewRef(finalized)),
+        metered_(std::move(metered)),
+        finalized_(finalized),
         measurement_(std::move(measurement)) {
     Initialize({});
     // `reduce` finalizes it all the same, which must add nothing.
@@ -68,7 +72,8 @@ class MeasuredDataset final : public StandInDataset {
  private:
   class Iterator;
 
-  const core::RefCountPtr<const DatasetBase> finalized_;
+  const core::RefCountPtr<DatasetBase> metered_;
+  const DatasetBase* const finalized_;
   const std::shared_ptr<Measurement> measurement_;
 };
 
@@ -156,7 +161,7 @@ class MeasureDatasetOp : public OpKernel {
     ABSL_ASSIGN_OR_RETURN(const data::DatasetBase* finalized,
                           data::GetFinalizedDataset(ctx, metered.get()));
     return data::StoreDatasetInVariantTensor(
-        new MeasuredDataset(input, finalized,
+        new MeasuredDataset(input, std::move(metered), finalized,
                             Measurement::Named(key, as_written)),
         result);
   }
