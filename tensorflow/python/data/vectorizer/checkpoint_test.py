@@ -76,6 +76,15 @@ class PositionTest(base.VectorizeTestBase):
     iterations.assert_same(expected, actual)
     self.assertEmpty(list(iterator))
 
+  def testResumesSymbolicallyAtTheEnd(self):
+    """Stock cannot resume a `cache` so, but need not once it has ended."""
+    rows = Dataset.range(3).map(base.increment).cache().batch(7, True)
+    dataset = base.symbolic(base.unoptimized(rows.map(base.increment)))
+    with self.assertEngineRuns():
+      iterator = iter(vectorize(dataset))
+      self.assertEmpty(list(iterator))
+    self.assertEmpty(list(self._resumed(iterator, vectorize(dataset))))
+
   def testRestoresIntoAnIteratorThatHasRun(self):
     with self.assertEngineRuns():
       iterator = iter(vectorize(_batches()))

@@ -137,5 +137,13 @@ class KindTest(base.VectorizeTestBase):
         self.assertIn("Integer division by zero", message)
 
 
+class ShuffleTest(base.VectorizeTestBase):
+
+  @parameterized.parameters((0,), (0, 1), (1, 5))
+  def testBufferThatHoldsSeveralEpochs(self, *failing):
+    rows = Dataset.range(7).map(base.failing_at(*failing))
+    self.assertEquivalent(lambda: rows.shuffle(64, seed=3).repeat(6))
+
+
 if __name__ == "__main__":
   tf.test.main()

@@ -49,6 +49,7 @@ class Shuffle final : public Operator {
         if (held_ == 0) last = Block::End();
         if (last || !Draw(rest, &drawn)) break;
       } else if (block != nullptr && used < block->rows()) {
+        just_opened_ = false;
         const absl::StatusOr<int64_t> place = store_.Put(used++);
         place.ok() ? Hold(*place) : void(last = Block::Error(place.status()));
       } else {
@@ -69,6 +70,7 @@ class Shuffle final : public Operator {
     saved->Put("epochs_held", static_cast<int64_t>(epochs_.size()));
     saved->Put("capacity", capacity_);
     saved->Put("had_rows", int64_t{had_rows_});
+    saved->Put("just_opened", int64_t{just_opened_});
     const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
     for (size_t e = 0; e < epochs_.size(); ++e) {
       const std::vector<int64_t> places(epochs_[e].begin(), epochs_[e].end());
@@ -110,6 +112,7 @@ class Shuffle final : public Operator {
       ABSL_ASSIGN_OR_RETURN(capacity_, saved.GetCount("capacity"));
     }
     ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
+    ABSL_ASSIGN_OR_RETURN(just_opened_, saved.GetCount("just_opened", 1));
     ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, scope().Input(0)));
     return input_.is_open() && epochs_.empty() ? MisfitError("an epoch")
                                                : absl::OkStatus();
@@ -119,6 +122,7 @@ class Shuffle final : public Operator {
   static constexpr size_t kMaxEpochs = 3;
 
   bool ShouldFill() const {
+    if (just_opened_) return true;
     if (!input_.is_open() &&
         (count_ < 0 ? opened_ > 0 && !had_rows_ : opened_ >= count_)) {
       return false;
@@ -156,6 +160,7 @@ class Shuffle final : public Operator {
       ++opened_;
       const absl::Status status = input_.Open(scope().Input(0));
       if (!status.ok()) *error = Block::Error(status);
+      just_opened_ = status.ok();
       return true;
     }
     const int64_t missing = held_ < capacity_ ? capacity_ - held_ : kNoLimit;
@@ -164,6 +169,7 @@ class Shuffle final : public Operator {
          std::min(CappedSum(missing, demand.rows - 1), BlockSizer::kMaxRows),
          std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
     if (next == nullptr) return false;
+    just_opened_ &= next->ok();
     if (next->ok()) {
       store_.PutFrom(*block = next, [&](const Tensor& rows) {
         return OutlivesIterator(rows);
@@ -196,6 +202,8 @@ class Shuffle final : public Operator {
   int64_t held_ = 0;
   int64_t opened_ = 0;
   bool had_rows_ = false;
+  // Stock reads once from an epoch that it has opened, whatever it holds.
+  bool just_opened_ = false;
   EpochRandom random_;
   Input input_;
 };

@@ -184,13 +184,12 @@ class VectorizedDataset::Iterator
     if (level != level_) {
       ABSL_RETURN_IF_ERROR(Open(ctx, level));
     }
+    // If that level plans nothing, the keys are those of a `vectorize` with
+    // only options between it and this one.
     const absl::Status status =
-        level == level_
-            ? MeteredThreads::With(threads_, ctx,
-                                   [&](IteratorContext* own) {
-                                     return RestoreInput(own, reader, input_);
-                                   })
-            : absl::NotFoundError("this one runs as written.");
+        MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
+          return RestoreInput(own, reader, input_);
+        });
     if (level == kAsWritten || !absl::IsNotFound(status)) return status;
     return absl::NotFoundError(
         absl::StrCat("Could not restore the checkpoint of a vectorized "

@@ -168,7 +168,11 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     if (!std::exchange(reading_, true)) stock_.Update(ctx);
     Block* block = input_.Peek({1, kRows});
     *end_of_sequence = block->end();
-    if (block->end()) return absl::OkStatus();
+    if (block->end()) {
+      // Otherwise a symbolic checkpoint would read the last rows again.
+      if (runtime_.symbolic) input_.Close();
+      return absl::OkStatus();
+    }
     absl::StatusOr<std::vector<Tensor>> element =
         block->ok() ? block->TakeElement(0) : block->status();
     input_.Drop(1);
