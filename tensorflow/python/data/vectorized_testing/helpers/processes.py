@@ -4,7 +4,6 @@
 from collections.abc import Callable, Mapping
 import contextlib
 import faulthandler
-import importlib
 import multiprocessing
 from multiprocessing import connection
 import os
@@ -13,6 +12,7 @@ import socket
 import subprocess
 import sys
 import traceback
+import types
 from typing import Any
 
 from tensorflow.python.eager import context
@@ -39,17 +39,23 @@ class Process:
   def __init__(
       self,
       pipe: connection.Connection,
+      pid: int | None,
       kill: Callable[[], Any],
       wait: Callable[[], Any],
   ) -> None:
+    self.pid = pid
     self._pipe, self._kill, self._wait = pipe, kill, wait
 
   def submit(self, function: Callable[..., Any], *args: Any) -> None:
     self._pipe.send((function, args))
 
+  def is_done_within(self, seconds: float) -> bool:
+    """Returns whether `result` would no longer wait."""
+    return self._pipe.poll(seconds)
+
   def result(self) -> Any:
     """Returns the result of the oldest call that was submitted."""
-    if not self._pipe.poll(_PATIENCE_SECONDS):
+    if not self.is_done_within(_PATIENCE_SECONDS):
       self._kill()
       raise TimeoutError(f"No answer in {_PATIENCE_SECONDS} s.")
     try:
@@ -101,29 +107,32 @@ def fork() -> Process:
         target=serve, daemon=True
     )
     process.start()
-  return Process(ours, process.kill, process.join)
+  return Process(ours, process.pid, process.kill, process.join)
 
 
-def start(environment: Mapping[str, str]) -> Process:
+def start(
+    environment: Mapping[str, str], python: str = sys.executable
+) -> Process:
   """Starts a new interpreter, which runs functions of this package only.
 
   Args:
     environment: Variables to set. `stock.environment()` gives stock TensorFlow.
+    python: The interpreter, which may have another build of TensorFlow.
   """
   ours, theirs = multiprocessing.Pipe()
   with theirs:
     process = subprocess.Popen(
-        [sys.executable, __file__, str(theirs.fileno())],
+        [python, __file__, str(theirs.fileno())],
         env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **environment},
         pass_fds=[theirs.fileno()],
     )
-  return Process(ours, process.kill, process.wait)
+  return Process(ours, process.pid, process.kill, process.wait)
 
 
 if __name__ == "__main__":
   faulthandler.enable()
-  # Stock TensorFlow lacks this package.
-  importlib.import_module("tensorflow.python.data").__path__.append(
-      str(pathlib.Path(__file__).parents[2])
-  )
+  # Stock TensorFlow lacks this package, and another build has its own.
+  package = types.ModuleType("tensorflow.python.data.vectorized_testing")
+  package.__path__ = [str(pathlib.Path(__file__).parents[1])]
+  sys.modules[package.__name__] = package
   _serve(connection.Connection(int(sys.argv[1])))

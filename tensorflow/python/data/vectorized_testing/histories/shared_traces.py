@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Lets many pipelines share the traces of their functions, to save time."""
+"""Lets many datasets share the traces of their functions, to save time."""
 
-from collections.abc import Callable
 import contextlib
-import functools
+import types
 from typing import Any
 from unittest import mock
 
@@ -11,17 +10,17 @@ import tensorflow as tf
 
 from tensorflow.python.data.ops import structured_function
 
-_MAX_TRACES = 2000
+_MAX_TRACES = 200
 
 
-@functools.cache
-def bound(function: Callable[..., Any], *args: Any) -> Callable[..., Any]:
-  """Binds arguments. Equal ones give the same object, which is traced once."""
-  result = tf.autograph.experimental.do_not_convert(
-      lambda *element: function(*args, *element)
-  )
-  result.shares_traces = True
-  return result
+def _identity(function: Any) -> Any:
+  """Returns what determines the function's trace, or None if it has state."""
+  if not isinstance(function, types.FunctionType) or function.__defaults__:
+    return None
+  values = [cell.cell_contents for cell in function.__closure__ or ()]
+  if all(isinstance(value, (str, int, type(None))) for value in values):
+    return function.__code__, repr(values)
+  return None
 
 
 class _TracedOnce(structured_function.StructuredFunctionWrapper):
@@ -33,22 +32,25 @@ class _TracedOnce(structured_function.StructuredFunctionWrapper):
       self, function: Any, name: str, dataset: Any = None, **kwargs: Any
   ):
     # A trace inside another function belongs to that one's graph.
-    if not (hasattr(function, "shares_traces") and tf.executing_eagerly()):
+    if not (tf.executing_eagerly() and (identity := _identity(function))):
       super().__init__(function, name, dataset, **kwargs)
       return
     spec = None if dataset is None else dataset.element_spec
-    key = function, name, repr((spec, kwargs))
+    key = identity, name, repr((spec, kwargs))
     if key in self._traces:
       vars(self).update(self._traces[key])
       return
     super().__init__(function, name, dataset, **kwargs)
     if len(self._traces) >= _MAX_TRACES:
-      self._traces.clear()
+      del self._traces[next(iter(self._traces))]
     self._traces[key] = vars(self)
 
 
 def sharing() -> contextlib.AbstractContextManager[Any]:
-  """Returns a context in which each `bound` function is traced only once."""
+  """Returns a context in which functions of equal code are traced only once.
+
+  A global name in that code must always stand for the same thing.
+  """
   return mock.patch.object(
       structured_function, "StructuredFunctionWrapper", _TracedOnce
   )

@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What a random history does with a pipeline."""
+
+from typing import TypeAlias
+
+from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import choices
+
+Chain: TypeAlias = chain_lib.Chain
+
+_COUNTS = (0, 1, 1, 2, 3, 3, 5, 11, 11, 30)
+_LONGEST_EPOCH = 80
+_THREADS = (None, None, None, None, 1, 5)
+
+
+class History(choices.Chooser):
+  """The Python of a history.
+
+  Attributes:
+    chain: Its pipeline.
+    lives: The statements that one process after the other runs.
+    readers: The names of the iterators that are open.
+    saves: How many checkpoints it has.
+    restored: Whether it has restored one.
+    switched: Whether `TF_DATA_VECTORIZE` takes the place of `vectorize`.
+    symbolic: Whether its checkpoints are symbolic.
+    dataset: The expression that built `ds`.
+  """
+
+  def __init__(self, chain: Chain):
+    self.chain = chain
+    self.lives: list[list[str]] = []
+    self.readers = ["a"]
+    self.saves = 0
+    self.restored = False
+    self.switched = False
+    self.symbolic = False
+    self.dataset = ""
+    self._supply = chain.supply
+
+  @property
+  def races(self) -> bool:
+    """Whether an iterator that has not ended races with the next one."""
+    return self.chain.races and self.chain.has_state
+
+  @property
+  def can_save(self) -> bool:
+    chain = self.chain
+    return (
+        chain.can_be_saved
+        and (chain.sequential and chain.saves_anyway or not chain.has_effects)
+        and not (chain.starts_early and chain.races)
+    )
+
+  def add(self, *lines: str) -> None:
+    self.lives[-1] += lines
+
+  def start_process(self) -> None:
+    self.lives.append([])
+    if self.switched:
+      self.add('os.environ["TF_DATA_VECTORIZE"] = "exact"')
+
+  def build(self, threads: int | None) -> None:
+    settings = ", symbolic=True" * self.symbolic
+    settings += f", threads={threads}" * bool(threads)
+    dataset = f"configured(pipeline(){settings})" if settings else "pipeline()"
+    self.dataset = dataset if self.switched else f"vectorize({dataset})"
+    self.add(f"ds = {self.dataset}")
+
+  def afford(self, count: int) -> int:
+    """Returns how many of these rows can be read without waiting for ever."""
+    if self._supply is not None:
+      count = min(count, self._supply)
+      self._supply -= count
+    return count
+
+  def read(self, reader: str) -> None:
+    count, traced = self.afford(self.pick(*_COUNTS)), self.chance(0.005)
+    if count:
+      self.add(f"seen += {reader}.read({count}{', traced=True' * traced})")
+
+  def open(self, reader: str) -> None:
+    start = ""
+    if self.chance(0.012):
+      start = ", start=lambda ds: in_function(iter, ds)"
+      if self.chance(0.3) and not self.chain.has_effects:
+        start = f", start=lambda _: in_function(lambda: iter({self.dataset}))"
+    self.add(f"{reader} = Reader(ds{start})")
+    self.read(reader)
+
+
+def begin(history: History) -> None:
+  history.switched = history.chance(0.15)
+  history.symbolic = history.chance(history.chain.symbolic)
+  history.start_process()
+  history.build(history.pick(None, None, None, None, *_THREADS))
+  history.open("a")
+
+
+def _read(history: History) -> None:
+  history.read(history.pick(*history.readers))
+
+
+def _describe(history: History) -> None:
+  history.add("seen += [str(ds.element_spec), str(int(ds.cardinality()))]")
+
+
+def _finish_epoch(history: History) -> None:
+  reader = history.pick(*history.readers)
+  # Which seeds a checkpoint holds depends on how far stock had read ahead.
+  if history.races and history.restored:
+    return history.read(reader)
+  if count := history.afford(_LONGEST_EPOCH):
+    history.add(f"seen += {reader}.read({count})")
+  if history.races:
+    history.add("stop_unless_ended(seen)")
+  history.open(reader)
+
+
+def _abandon(history: History) -> None:
+  if history.races:
+    return _finish_epoch(history)
+  reader = history.pick(*history.readers)
+  if history.chance(0.5):
+    history.add(f"del {reader}")
+  history.open(reader)
+
+
+def _open_another(history: History) -> None:
+  if not history.races:
+    history.readers = ["a", "b"]
+    history.open("b")
+
+
+def _save(history: History) -> None:
+  if history.can_save:
+    reader = history.pick(*history.readers)
+    history.add(f"saved[{history.saves}] = {reader}.save()")
+    history.saves += 1
+
+
+def _restore(history: History, number: int) -> None:
+  chain, saved = history.chain, f"saved[{number}]"
+  # Iterators of one dataset share its state, so these need a new one.
+  shares = not (chain.races or chain.caches or chain.has_effects)
+  where = history.weighted(
+      {"iterator": 12 * shares, "dataset": 12 * shares, "new": 5, "process": 1}
+  )
+  reader, threads = history.pick(*history.readers), history.pick(*_THREADS)
+  if where == "process":
+    history.start_process()
+  elif where == "new":
+    history.add(f"del {', '.join(history.readers)}")
+  if where in ("new", "process"):
+    history.build(threads)
+    history.readers, reader = ["a"], "a"
+  if where == "iterator":
+    history.add(f"{reader}.restore({saved})")
+  else:
+    history.add(f"{reader} = Reader(ds, {saved})")
+  history.restored = True
+  history.read(reader)
+
+
+def _resume(history: History) -> None:
+  if not history.can_save:
+    return _read(history)
+  _save(history)
+  _restore(history, history.saves - 1)
+
+
+def _roll_back(history: History) -> None:
+  if history.saves:
+    _restore(history, history.pick(*range(history.saves)))
+
+
+def _reduce(history: History) -> None:
+  if not history.races and (count := history.afford(history.pick(3, 30))):
+    history.add(f"seen.append(reduced_in_function(ds, {count}))")
+
+
+def _may_be_read_ahead(chain: Chain) -> bool:
+  return not (chain.counts_rows or chain.has_effects) and chain.supply is None
+
+
+def _distribute(history: History) -> None:
+  if history.chain.batched and _may_be_read_ahead(history.chain):
+    history.add("seen += Reader(ds, start=distributed).read(30)")
+
+
+def _serve(history: History) -> None:
+  chain = history.chain
+  if _may_be_read_ahead(chain) and not (chain.endless or chain.fails_for_ever):
+    sharding = "DYNAMIC" if history.chance(0.5) and chain.sequential else "OFF"
+    start = f"lambda ds: served(ds, {sharding!r})"
+    history.add(f"seen += Reader(ds, start={start}).read(30)")
+
+
+ACTIONS = {
+    _read: 2.0,
+    _describe: 0.3,
+    _finish_epoch: 1.5,
+    _abandon: 1.5,
+    _open_another: 1.0,
+    _save: 0.5,
+    _resume: 4.0,
+    _roll_back: 0.8,
+    _reduce: 0.03,
+    _distribute: 0.04,
+    _serve: 0.04,
+}

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Draws a pipeline and a history, and writes them as Python."""
+
+import functools
+import random
+from typing import NamedTuple, TypeAlias
+
+from tensorflow.python.data.vectorized_testing.histories.drawing import actions
+from tensorflow.python.data.vectorized_testing.histories.drawing import batching_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import choices
+from tensorflow.python.data.vectorized_testing.histories.drawing import dataset_options
+from tensorflow.python.data.vectorized_testing.histories.drawing import function_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import merging_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import slicing_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import source_stages
+
+Draws: TypeAlias = tuple[choices.Draw, ...]
+
+# Tracing a pipeline costs more than a history, so this many seeds share one.
+SEEDS_PER_PIPELINE = 20
+
+_MIDDLE = {
+    **function_stages.STAGES,
+    **slicing_stages.STAGES,
+    **slicing_stages.STAGES_FOR_ROWS,
+    **merging_stages.STAGES,
+    **batching_stages.STAGES,
+}
+
+
+class Program(NamedTuple):
+  """Definitions, which use the names of `vocabulary/`.
+
+  Attributes:
+    pipeline: Those of some functions, and last of `pipeline()`.
+    lives: One of `life(seen, saved)` for each process that takes a turn.
+    has_state: Whether each history needs a dataset of its own.
+  """
+
+  pipeline: tuple[str, ...]
+  lives: tuple[str, ...]
+  has_state: bool
+
+  def __str__(self) -> str:
+    return "\n\n\n".join([*self.pipeline, *self.lives])
+
+
+class Case(NamedTuple):
+  """The draws of a pipeline and of a history. Any may be left out."""
+
+  options: Draws
+  source: Draws
+  stages: Draws
+  beginning: Draws
+  actions: Draws
+
+  def program(self) -> Program:
+    chain = _chain(self.options, self.source, self.stages)
+    history = actions.History(chain)
+    history.follow(self.beginning or [choices.Draw(actions.begin, ())])
+    history.follow(self.actions)
+    lines = [*chain.lines, "return ds"]
+    if chain.options:
+      lines[-1:] = [
+          "options = tf.data.Options()",
+          *(f"options.{setting}" for setting in chain.options),
+          "return ds.with_options(options)",
+      ]
+    return Program(
+        (*chain.functions, chain_lib.definition("pipeline", "", lines)),
+        tuple(
+            chain_lib.definition(f"life_{number}", "seen, saved", life)
+            for number, life in enumerate(history.lives)
+        ),
+        chain.has_state,
+    )
+
+
+@functools.lru_cache(1)
+def _chain(options: Draws, source: Draws, stages: Draws) -> chain_lib.Chain:
+  chain = chain_lib.Chain()
+  chain.follow(options)
+  chain.follow(source or [choices.Draw(source_stages.SIMPLEST, (0.8,))])
+  chain.follow(stages)
+  chain.note_reading_ahead()  # Stock may append a `prefetch`.
+  return chain
+
+
+@functools.lru_cache(1)
+def _draw_pipeline(number: int) -> tuple[Draws, Draws, Draws]:
+  rng = random.Random(f"pipeline {number}")
+  tables = [_MIDDLE] * rng.choice([0, 1, 2, 2, 3, 3, 4, 5])
+  tables += [{batching_stages.add_batch: 1.0}] * (rng.random() < 0.6)
+  tables += [slicing_stages.STAGES] * rng.choice([0, 0, 0, 1, 1, 2])
+  return (
+      (choices.draw(rng, {dataset_options.set_options: 1.0}),),
+      (choices.draw(rng, source_stages.SOURCES),),
+      tuple(choices.draw(rng, table) for table in tables),
+  )
+
+
+def draw(seed: int) -> Case:
+  rng = random.Random(f"history {seed}")
+  count = rng.choice([1, 2, 2, 3, 3, 4, 6])
+  return Case(
+      *_draw_pipeline(seed // SEEDS_PER_PIPELINE),
+      (choices.draw(rng, {actions.begin: 1.0}),),
+      tuple(choices.draw(rng, actions.ACTIONS) for _ in range(count)),
+  )

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The sources of random pipelines."""
+
+from typing import TypeAlias
+
+from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import function_stages
+
+Chain: TypeAlias = chain_lib.Chain
+
+_SIZES = (0, 1, 2, 7, 7, 20, 20, 33, 40, 64, 65, 100, 130, 300, 700)
+_READERS = {
+    "lines": "tf.data.TextLineDataset({}",
+    "records": "tf.data.TFRecordDataset({}",
+    "examples": "tf.data.TFRecordDataset({}",
+    "fixed": "tf.data.FixedLengthRecordDataset({}, 3",
+}
+
+
+def _start(chain: Chain, call: str, bare: str = "") -> None:
+  """Starts with a method of `Dataset` that gives `columns`, or else `bare`."""
+  chain.add(f"tf.data.Dataset.{call}")
+  chain.keys, chain.bare = ["n", "s", "v"], bare
+
+
+def _numbers(chain: Chain) -> None:
+  size = chain.pick(*_SIZES)
+  bounds = chain.pick(f"{size}", f"5, {3 * size}, 3", f"{size}, 0, -1")
+  _start(chain, f"range({bounds})", "n")
+  function_stages.add_map(chain)
+
+
+def _endless(chain: Chain) -> None:
+  source = chain.pick(
+      "range(2**62)", "counter(4, 3)", "random(5)", "random(5, True)"
+  )
+  _start(chain, source, "n")
+  chain.has_state, chain.endless = "True" in source, True
+  function_stages.add_map(chain)
+
+
+def _drying_up(chain: Chain) -> None:
+  """Starts with an input that gives some rows, and then seeks for ever."""
+  if not chain.sequential:
+    return _endless(chain)
+  size = chain.pick(1, 3, 5, 12)
+  _start(chain, "range(2**62)", "n")
+  if chain.chance(0.5):
+    rows = f"tf.data.Dataset.range(tf.maximum({size} - n, 0))"
+    chain.call("flat_map", f"lambda n: {rows}")
+    chain.supply = size * (size + 1) // 2
+  else:
+    chain.call("filter", f"lambda n: n < {size * size}")
+    chain.supply = size * size
+  chain.endless = True
+  function_stages.add_map(chain)
+
+
+def _slices(chain: Chain) -> None:
+  _start(chain, f"from_tensor_slices(columns({chain.pick(*_SIZES)}))")
+
+
+def _globally_shuffled(chain: Chain) -> None:
+  _start(chain, f"range({chain.pick(*_SIZES[1:])})", "n")
+  chain.has_state = chain.chance(0.5)
+  chain.call("global_shuffle", 3, chain.has_state)
+  function_stages.add_map(chain)
+
+
+def _tensors(chain: Chain) -> None:
+  _start(chain, f"from_tensors(columns({chain.pick(*_SIZES)}))")
+  if chain.chance(0.3):
+    chain.call("repeat", 2)
+  chain.call("unbatch")
+
+
+def _loaded(chain: Chain) -> None:
+  _start(chain, f"load(stored(columns, {chain.pick(7, 130)}))")
+  chain.note_symbolic_is_refused()
+
+
+def _generated(chain: Chain) -> None:
+  rows, spec = f"range({chain.pick(0, 7, 65)})", "tf.TensorSpec([], tf.int64)"
+  _start(chain, f"from_generator(lambda: {rows}, output_signature={spec})", "n")
+  chain.has_effects, chain.can_be_saved = True, False
+  function_stages.add_map(chain)
+
+
+def _files(chain: Chain, kind: str) -> tuple[str, str]:
+  """Returns files, of which one may be bad, and the arguments to read them."""
+  size, compression = chain.pick(*_SIZES), chain.pick("", "", "GZIP", "ZLIB")
+  sizes = [size, 0, size // 2][: chain.pick(1, 2, 3, 3)]
+  paths = [f"written({kind!r}, {n}, {compression!r})" for n in sizes]
+  if chain.chance(0.15):
+    # Only a reader of records is sure to get past a bad file.
+    chain.fails_for_ever = kind not in ("records", "examples")
+    bad = chain.pick(
+        'os.path.join(folder(), "missing")',
+        f"written({kind!r}, 9, {compression!r}, cut=True)",
+    )
+    paths.insert(chain.pick(*range(len(paths) + 1)), bad)
+  arguments = f", compression_type={compression!r}" * bool(compression)
+  arguments += ", buffer_size=64" * chain.chance(0.2)
+  if kind in ("fixed", "csv"):
+    chain.note_symbolic_is_refused()
+  return f"[{', '.join(paths)}]", arguments
+
+
+def _read(chain: Chain) -> None:
+  kind = chain.pick(*_READERS)
+  paths, arguments = _files(chain, kind)
+  if chain.chance(0.25) and not chain.sequential:
+    arguments += ", num_parallel_reads=2"
+    chain.symbolic = 0
+  chain.add(f"{_READERS[kind].format(paths)}{arguments})")
+  chain.bare = "e" if kind == "examples" else "s"
+  if chain.chance(0.15):
+    chain.add(chain.pick("ds.skip(3)", "ds.shard(2, 1)"))
+  function_stages.add_map(chain)
+
+
+def _listed(chain: Chain) -> None:
+  kind = chain.pick(*_READERS)
+  paths, arguments = _files(chain, kind)
+  chain.has_state = chain.chance(0.5)
+  source = f"list_files({paths}, {chain.has_state}, seed=2)"
+  _start(chain, source, "e" if kind == "examples" else "s")
+  rows = f"{_READERS[kind].format('path')}{arguments})"
+  inner = f"lambda path: {rows}.map({function_stages.draw_function(chain)})"
+  calls = chain.parallelism() and 1
+  chain.call("interleave", inner, chain.pick(1, 2, 3), chain.pick(1, 4), calls)
+  if calls:
+    chain.symbolic = 0
+
+
+def _csv(chain: Chain) -> None:
+  paths, arguments = _files(chain, "csv")
+  arguments += ", header=True" * chain.chance(0.3)
+  types = '[tf.int64, tf.constant(["none"])]'
+  chain.add(f"tf.data.experimental.CsvDataset({paths}, {types}{arguments})")
+  chain.map('lambda n, s: {"n": n, "s": s}')
+  chain.keys = ["n", "s"]
+
+
+SOURCES = {
+    _numbers: 5.0,
+    _endless: 1.5,
+    _drying_up: 1.5,
+    _slices: 6.0,
+    _globally_shuffled: 0.3,
+    _tensors: 0.8,
+    _loaded: 0.3,
+    _generated: 0.4,
+    _read: 4.0,
+    _listed: 1.0,
+    _csv: 1.0,
+}
+SIMPLEST = _numbers

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Runs the Python of a history, in a process that may hang or crash."""
+
+from collections.abc import Callable, Sequence
+import contextlib
+import ctypes
+import dataclasses
+import faulthandler
+import functools
+import gc
+import importlib
+import signal
+from typing import Any, NamedTuple, TypeAlias
+import warnings
+
+import tensorflow as tf
+
+from tensorflow.python.data.vectorized_testing.helpers import switches
+from tensorflow.python.data.vectorized_testing.histories import bookmarks
+from tensorflow.python.data.vectorized_testing.histories import shared_traces
+from tensorflow.python.data.vectorized_testing.histories.drawing import cases
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import consumers
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import inputs
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import row_functions
+
+Program: TypeAlias = cases.Program
+
+VOCABULARY = inputs, row_functions, consumers
+
+_PR_SET_PDEATHSIG = 1
+
+
+class Played(NamedTuple):
+  """What was seen, the checkpoints if it can go on, and the `row_counts`."""
+
+  seen: list[str]
+  saved: dict[int, bytes] | None = None
+  counts: dict[str, int] = {}
+
+
+def set_up(threads: int) -> None:
+  # A process that hangs would not notice that its parent is gone.
+  ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+  faulthandler.disable()
+  warnings.simplefilter("ignore")
+  tf.get_logger().setLevel("ERROR")
+  consumers.set_up(threads)
+  gc.freeze()
+
+
+@functools.cache
+def _counting() -> Callable[[], contextlib.AbstractContextManager[Any]]:
+  """Returns `row_counts.counting`, if this TensorFlow counts rows."""
+  try:
+    name = "tensorflow.python.data.vectorized_testing.helpers.row_counts"
+    counting = importlib.import_module(name).counting
+    with counting():
+      return counting
+  except (ImportError, AttributeError):
+    return contextlib.nullcontext
+
+
+def _reused(build: Callable[..., Any]) -> Callable[..., Any]:
+  cached = functools.cache(build)
+  return lambda *args, **kwargs: (cached if tf.executing_eagerly() else build)(
+      *args, **kwargs
+  )
+
+
+@functools.lru_cache(1)
+def _defined(pipeline: Sequence[str], has_state: bool) -> dict[str, Any]:
+  names = {k: v for module in VOCABULARY for k, v in vars(module).items()}
+  for source in pipeline:
+    exec(source, names)
+  if not has_state:  # One dataset serves all histories, and is planned once.
+    for name in "pipeline", "configured", "vectorize":
+      names[name] = _reused(names[name])
+  return names
+
+
+def _live(names: dict[str, Any], lives: Sequence[str], saved: Any) -> Played:
+  functions: dict[str, Any] = {}
+  for source in lives:
+    exec(source, names, functions)
+  with shared_traces.sharing(), switches.set_to("0"), _counting()() as counts:
+    seen, saved = consumers.live(functions.values(), saved)
+  return Played(seen, saved, dataclasses.asdict(counts) if counts else {})
+
+
+def play_life(program: Program, life: str, saved: dict[int, bytes]) -> Played:
+  return _live(_defined(program.pipeline, program.has_state), [life], saved)
+
+
+def play_with_bookmarks(program: Program) -> Played:
+  """Plays all lives, on one dataset whose iterators are never saved."""
+  names = dict(_defined(program.pipeline, program.has_state))
+  names["pipeline"] = _reused(names["pipeline"])
+  names["configured"] = lambda dataset, **_: dataset
+  names["Reader"] = functools.partial(bookmarks.Bookmark, program.has_state)
+  return Played(_live(names, program.lives, {}).seen)
