@@ -11,7 +11,9 @@ import functools
 import itertools
 from typing import Any
 
-from tensorflow.python.data.vectorized_testing.histories.vocabulary import consumers
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import (
+  consumers,
+)
 
 
 def _outcomes(dataset: Any, start: Any = iter) -> Iterator[str]:
@@ -19,21 +21,37 @@ def _outcomes(dataset: Any, start: Any = iter) -> Iterator[str]:
   return itertools.tee(iter(advance, None), 1)[0]
 
 
-_every_epoch = functools.lru_cache(1)(_outcomes)
+class Epochs:
+  """Gives one history its iterators, each from `known` if it is there."""
+
+  def __init__(self, known: list[Iterator[str]], has_state: bool):
+    self._known, self._has_state = known, has_state
+    self._count = 0
+
+  def next(self, dataset: Any) -> Iterator[str]:
+    number = self._count if self._has_state else 0
+    self._count += 1
+    if number == len(self._known):
+      self._known.append(_outcomes(dataset))
+    return copy.copy(self._known[number])
 
 
 class Bookmark:
   """Takes the place of `consumers.Reader`. It saves a place in what it read."""
 
   def __init__(
-      self, has_state: bool, dataset: Any, saved: Any = None, start: Any = iter
+      self,
+      epochs: Epochs | None,
+      dataset: Any,
+      saved: Any = None,
+      start: Any = iter,
   ):
     if saved is not None:
       self.restore(saved)
-    elif has_state or start is not iter:
-      self._outcomes = _outcomes(dataset, start)
+    elif epochs:
+      self._outcomes = epochs.next(dataset)
     else:
-      self.restore(_every_epoch(dataset))
+      self._outcomes = _outcomes(dataset, start)
 
   def read(self, count: int, traced: bool = False) -> list[str]:
     del traced

@@ -19,7 +19,7 @@ Program: TypeAlias = cases.Program
 
 PATIENCE_SECONDS = 20.0
 # How often stock must repeat itself before a difference from it counts.
-CONFIRMATIONS = 12
+_CONFIRMATIONS = 12
 
 
 class Verdict(enum.Enum):
@@ -83,7 +83,9 @@ class Judge:
     self.planted: tuple[str, ...] = ()
     self.counts: collections.Counter[str] = collections.Counter()
 
-  def rule(self, program: Program, confirmations: int = CONFIRMATIONS) -> Ruling:
+  def rule(
+      self, program: Program, confirmations: int = _CONFIRMATIONS
+  ) -> Ruling:
     """Accepts what stock sees without checkpoints, or else with its own."""
     self._stock.submit(watcher.play_with_bookmarks, program, PATIENCE_SECONDS)
     ours = program._replace(pipeline=(*self.planted, *program.pipeline))
@@ -113,9 +115,9 @@ def started(python: str = sys.executable) -> Iterator[Judge]:
   """Yields a judge of the TensorFlow that the interpreter `python` has."""
   with contextlib.ExitStack() as stack:
     sides = []
-    for environment, each in (stock.environment(), sys.executable), ({}, python):
+    for variables, each in (stock.environment(), sys.executable), ({}, python):
       directory = stack.enter_context(tempfile.TemporaryDirectory())
-      process = processes.start({**environment, "TMPDIR": directory}, each)
+      process = processes.start({**variables, "TMPDIR": directory}, each)
       sides.append(stack.enter_context(process))
     yield Judge(*sides)
     for process in sides:

@@ -19,10 +19,17 @@ from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorized_testing.histories import bookmarks
 from tensorflow.python.data.vectorized_testing.histories import shared_traces
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
-from tensorflow.python.data.vectorized_testing.histories.vocabulary import consumers
-from tensorflow.python.data.vectorized_testing.histories.vocabulary import inputs
-from tensorflow.python.data.vectorized_testing.histories.vocabulary import row_functions
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import (
+  consumers,
+)
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import (
+  inputs,
+)
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import (
+  row_functions,
+)
 
+Names = dict[str, Any]
 Program: TypeAlias = cases.Program
 
 VOCABULARY = inputs, row_functions, consumers
@@ -68,7 +75,7 @@ def _reused(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @functools.lru_cache(1)
-def _defined(pipeline: Sequence[str], has_state: bool) -> dict[str, Any]:
+def _defined(pipeline: Sequence[str], has_state: bool) -> Names:
   names = {k: v for module in VOCABULARY for k, v in vars(module).items()}
   for source in pipeline:
     exec(source, names)
@@ -78,8 +85,8 @@ def _defined(pipeline: Sequence[str], has_state: bool) -> dict[str, Any]:
   return names
 
 
-def _live(names: dict[str, Any], lives: Sequence[str], saved: Any) -> Played:
-  functions: dict[str, Any] = {}
+def _live(names: Names, lives: Sequence[str], saved: Any) -> Played:
+  functions: Names = {}
   for source in lives:
     exec(source, names, functions)
   with shared_traces.sharing(), switches.set_to("0"), _counting()() as counts:
@@ -91,10 +98,26 @@ def play_life(program: Program, life: str, saved: dict[int, bytes]) -> Played:
   return _live(_defined(program.pipeline, program.has_state), [life], saved)
 
 
-def play_with_bookmarks(program: Program) -> Played:
-  """Plays all lives, on one dataset whose iterators are never saved."""
-  names = dict(_defined(program.pipeline, program.has_state))
+def _with_one_dataset(pipeline: Sequence[str], has_state: bool) -> Names:
+  names = dict(_defined(pipeline, has_state))
   names["pipeline"] = _reused(names["pipeline"])
   names["configured"] = lambda dataset, **_: dataset
-  names["Reader"] = functools.partial(bookmarks.Bookmark, program.has_state)
+  return names
+
+
+@functools.lru_cache(1)
+def _with_known_epochs(
+    pipeline: Sequence[str], has_state: bool
+) -> tuple[Names, list[Any]]:
+  return _with_one_dataset(pipeline, has_state), []
+
+
+def play_with_bookmarks(program: Program) -> Played:
+  """Plays all lives, on one dataset whose iterators are never saved."""
+  if program.has_fixed_epochs:  # The histories of a pipeline read each once.
+    names, known = _with_known_epochs(program.pipeline, program.has_state)
+    epochs = bookmarks.Epochs(known, program.has_state)
+  else:
+    names, epochs = _with_one_dataset(program.pipeline, program.has_state), None
+  names["Reader"] = functools.partial(bookmarks.Bookmark, epochs)
   return Played(_live(names, program.lives, {}).seen)

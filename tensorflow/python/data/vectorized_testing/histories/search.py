@@ -9,7 +9,9 @@ import pathlib
 import sys
 from typing import NamedTuple
 
-from tensorflow.python.data.vectorized_testing.histories import judge as judge_lib
+from tensorflow.python.data.vectorized_testing.histories import (
+  judge as judge_lib,
+)
 from tensorflow.python.data.vectorized_testing.histories import script
 from tensorflow.python.data.vectorized_testing.histories import shrinker
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
@@ -28,11 +30,11 @@ def search(judge: judge_lib.Judge, seeds: Iterable[int]) -> Iterator[Finding]:
   """Judges histories, but no more of a pipeline once one was not the same."""
   spoiled = None
   for seed in seeds:
-    if seed // cases.SEEDS_PER_PIPELINE != spoiled:
-      program = cases.draw(seed).program()
+    program = cases.draw(seed).program()
+    if program.pipeline != spoiled:
       ruling = judge.rule(program)
       if not ruling.verdict.is_same:
-        spoiled = seed // cases.SEEDS_PER_PIPELINE
+        spoiled = program.pipeline
       yield Finding(seed, program, ruling)
 
 
@@ -102,7 +104,7 @@ def main() -> None:
   print(f"{count - verdicts.total():>7} passed over, after one of those")
   compared = sum(n for v, n in verdicts.items() if v.is_same or v.is_failure)
   milliseconds = 1000 * sum(os.times()[:4]) / max(verdicts.total(), 1)
-  print(f"Compared {compared}, at {milliseconds:.0f} ms of processor time each.")
+  print(f"Compared {compared}, in {milliseconds:.0f} ms of CPU time each.")
   if results := judge.counts["by_column"] + judge.counts["by_row"]:
     print(
         f"The engine's functions took {judge.counts['rows']} rows, and"

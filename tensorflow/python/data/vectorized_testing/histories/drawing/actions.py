@@ -3,14 +3,16 @@
 
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
 from tensorflow.python.data.vectorized_testing.histories.drawing import choices
 
 Chain: TypeAlias = chain_lib.Chain
 
 _COUNTS = (0, 1, 1, 2, 3, 3, 5, 11, 11, 30)
-_LONGEST_EPOCH = 80
-_THREADS = (None, None, None, None, 1, 5)
+_LONGEST_EPOCH = 45
+_MOST_ROWS_IN_A_READ = 200
 
 
 class History(choices.Chooser):
@@ -20,6 +22,8 @@ class History(choices.Chooser):
     chain: Its pipeline.
     lives: The statements that one process after the other runs.
     readers: The names of the iterators that are open.
+    epochs: How many it has made, other than from a checkpoint.
+    eager: Whether it makes them all with a plain `iter`.
     saves: How many checkpoints it has.
     restored: Whether it has restored one.
     switched: Whether `TF_DATA_VECTORIZE` takes the place of `vectorize`.
@@ -31,6 +35,8 @@ class History(choices.Chooser):
     self.chain = chain
     self.lives: list[list[str]] = []
     self.readers = ["a"]
+    self.epochs = 0
+    self.eager = True
     self.saves = 0
     self.restored = False
     self.switched = False
@@ -42,6 +48,12 @@ class History(choices.Chooser):
   def races(self) -> bool:
     """Whether an iterator that has not ended races with the next one."""
     return self.chain.races and self.chain.has_state
+
+  @property
+  def has_fixed_epochs(self) -> bool:
+    chain = self.chain
+    counted = chain.has_state and chain.counts_rows and not chain.races
+    return self.eager and not (counted and self.epochs > 1)
 
   @property
   def can_save(self) -> bool:
@@ -60,32 +72,35 @@ class History(choices.Chooser):
     if self.switched:
       self.add('os.environ["TF_DATA_VECTORIZE"] = "exact"')
 
-  def build(self, threads: int | None) -> None:
+  def build(self, other_threads: bool) -> None:
     settings = ", symbolic=True" * self.symbolic
-    settings += f", threads={threads}" * bool(threads)
+    settings += f", threads={self.chain.threads}" * other_threads
     dataset = f"configured(pipeline(){settings})" if settings else "pipeline()"
     self.dataset = dataset if self.switched else f"vectorize({dataset})"
     self.add(f"ds = {self.dataset}")
 
   def afford(self, count: int) -> int:
-    """Returns how many of these rows can be read without waiting for ever."""
+    """Returns how many of these elements can be read in good time."""
+    count = min(count, _MOST_ROWS_IN_A_READ // self.chain.batch_size)
     if self._supply is not None:
       count = min(count, self._supply)
       self._supply -= count
     return count
 
   def read(self, reader: str) -> None:
-    count, traced = self.afford(self.pick(*_COUNTS)), self.chance(0.005)
+    count, traced = self.afford(self.pick(*_COUNTS)), self.chance(0.003)
     if count:
       self.add(f"seen += {reader}.read({count}{', traced=True' * traced})")
 
   def open(self, reader: str) -> None:
     start = ""
-    if self.chance(0.012):
+    if self.chance(0.006):
       start = ", start=lambda ds: in_function(iter, ds)"
       if self.chance(0.3) and not self.chain.has_effects:
         start = f", start=lambda _: in_function(lambda: iter({self.dataset}))"
     self.add(f"{reader} = Reader(ds{start})")
+    self.epochs += 1
+    self.eager &= not start
     self.read(reader)
 
 
@@ -93,7 +108,7 @@ def begin(history: History) -> None:
   history.switched = history.chance(0.15)
   history.symbolic = history.chance(history.chain.symbolic)
   history.start_process()
-  history.build(history.pick(None, None, None, None, *_THREADS))
+  history.build(history.chance(0.04))
   history.open("a")
 
 
@@ -143,10 +158,9 @@ def _restore(history: History, number: int) -> None:
   chain, saved = history.chain, f"saved[{number}]"
   # Iterators of one dataset share its state, so these need a new one.
   shares = not (chain.races or chain.caches or chain.has_effects)
-  where = history.weighted(
-      {"iterator": 12 * shares, "dataset": 12 * shares, "new": 5, "process": 1}
-  )
-  reader, threads = history.pick(*history.readers), history.pick(*_THREADS)
+  ways = {"iterator": 20 * shares, "dataset": 15 * shares, "new": 5}
+  where = history.weighted({**ways, "process": 0.4})
+  reader, threads = history.pick(*history.readers), history.chance(0.3)
   if where == "process":
     history.start_process()
   elif where == "new":
@@ -176,24 +190,33 @@ def _roll_back(history: History) -> None:
 
 def _reduce(history: History) -> None:
   if not history.races and (count := history.afford(history.pick(3, 30))):
+    history.eager = False
     history.add(f"seen.append(reduced_in_function(ds, {count}))")
 
 
 def _may_be_read_ahead(chain: Chain) -> bool:
-  return not (chain.counts_rows or chain.has_effects) and chain.supply is None
+  """Returns whether a consumer may read ahead, and past errors."""
+  return not (
+      chain.counts_rows
+      or chain.has_effects
+      or chain.endless
+      or chain.fails_for_ever
+  )
 
 
 def _distribute(history: History) -> None:
-  if history.chain.batched and _may_be_read_ahead(history.chain):
-    history.add("seen += Reader(ds, start=distributed).read(30)")
+  if history.chain.ends_in_batches and _may_be_read_ahead(history.chain):
+    history.eager = False
+    history.add("seen += Reader(ds, start=distributed).read(11)")
 
 
 def _serve(history: History) -> None:
   chain = history.chain
-  if _may_be_read_ahead(chain) and not (chain.endless or chain.fails_for_ever):
+  if _may_be_read_ahead(chain):
     sharding = "DYNAMIC" if history.chance(0.5) and chain.sequential else "OFF"
     start = f"lambda ds: served(ds, {sharding!r})"
-    history.add(f"seen += Reader(ds, start={start}).read(30)")
+    history.eager = False
+    history.add(f"seen += Reader(ds, start={start}).read(11)")
 
 
 ACTIONS = {
@@ -205,7 +228,7 @@ ACTIONS = {
     _save: 0.5,
     _resume: 4.0,
     _roll_back: 0.8,
-    _reduce: 0.03,
-    _distribute: 0.04,
-    _serve: 0.04,
+    _reduce: 0.02,
+    _distribute: 0.03,
+    _serve: 0.02,
 }

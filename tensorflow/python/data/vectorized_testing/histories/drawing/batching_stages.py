@@ -3,18 +3,28 @@
 
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
 from tensorflow.python.data.vectorized_testing.histories.drawing import choices
-from tensorflow.python.data.vectorized_testing.histories.drawing import function_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  function_stages,
+)
 
 Chain: TypeAlias = chain_lib.Chain
 
-_SIZES = (1, 2, 3, 4, 7, 7, 16, 32, 50)
+_SIZES = (1, 2, 2, 3, 4, 4, 7, 7, 16, 32, 50)
 _UNEVEN_KEYS = "ugwix"
 
 
+def _size(chain: Chain) -> int:
+  size = chain.pick(*_SIZES)
+  chain.batch_size = max(chain.batch_size, size)
+  return size
+
+
 def _batch(chain: Chain) -> None:
-  size, drop = chain.pick(*_SIZES), chain.chance(0.3)
+  size, drop = _size(chain), chain.chance(0.3)
   # Stock fuses a batch with the map before it, and then reads ahead.
   chain.call("batch", size, drop, chain.parallelism(), reads_ahead=True)
 
@@ -26,7 +36,7 @@ def _rebatch(chain: Chain) -> None:
 
 
 def _padded_batch(chain: Chain) -> None:
-  size, drop = chain.pick(*_SIZES), chain.chance(0.3)
+  size, drop = _size(chain), chain.chance(0.3)
   chain.call("padded_batch", size, f"drop_remainder={drop}")
 
 
@@ -34,22 +44,21 @@ def _buckets(chain: Chain) -> None:
   length = 'lambda row: tf.cast(20 // (row["n"] % 19), tf.int32)'
   if chain.holds("u"):
     length = 'lambda row: tf.size(row["u"])'
-  sizes, drop = [chain.pick(*_SIZES) for _ in range(3)], chain.chance(0.3)
-  chain.call(
-      "bucket_by_sequence_length", length, [2, 4], sizes, f"drop_remainder={drop}"
-  )
+  sizes = [_size(chain) for _ in range(3)]
+  drop = f"drop_remainder={chain.chance(0.3)}"
+  chain.call("bucket_by_sequence_length", length, [2, 4], sizes, drop)
   chain.note_symbolic_is_refused()
 
 
 def _group_by_window(chain: Chain) -> None:
-  size = chain.pick(*_SIZES)
-  reduce = f"lambda _, rows: rows.padded_batch({chain.pick(*_SIZES)})"
+  size = _size(chain)
+  reduce = f"lambda _, rows: rows.padded_batch({_size(chain)})"
   chain.call("group_by_window", 'lambda row: row["n"] % 3', reduce, size)
   chain.note_symbolic_is_refused()
 
 
 def _ragged_batch(chain: Chain) -> None:
-  size, drop = chain.pick(*_SIZES), chain.chance(0.3)
+  size, drop = _size(chain), chain.chance(0.3)
   chain.call("ragged_batch", size, drop, reads_ahead=True)
 
 
@@ -60,7 +69,7 @@ def _map_to_lists(chain: Chain) -> None:
 
 def _sparse_batch(chain: Chain) -> None:
   _map_to_lists(chain)
-  chain.call("sparse_batch", chain.pick(*_SIZES), [chain.pick(5, 10)])
+  chain.call("sparse_batch", _size(chain), [chain.pick(5, 10)])
   chain.map('lambda rows: {"n": rows.dense_shape[:1], "p": rows}')
   chain.note_symbolic_is_refused()
 
@@ -69,7 +78,7 @@ def _groupings(chain: Chain) -> dict[choices.Grower, float]:
   """Returns the ways to batch that `unbatch` undoes, with their weights."""
   dense, uneven = not chain.holds("rp"), chain.holds(_UNEVEN_KEYS)
   return {
-      _batch: 1.0 if uneven else 8,
+      _batch: 1.5 if uneven else 8,
       _rebatch: 1.5 * (dense and not uneven),
       _padded_batch: dense * (5 if uneven else 0.5),
       _buckets: 0.5 * dense,
@@ -81,8 +90,8 @@ def add_batch(chain: Chain) -> None:
   ragged = (2.5 if chain.holds("ugwr") else 0.3) * (not chain.holds("ix"))
   ways = {**_groupings(chain), _ragged_batch: ragged, _sparse_batch: 0.4}
   chain.weighted(ways)(chain)
-  chain.batched = True
-  if chain.chance(0.3):
+  chain.ends_in_batches = True
+  if chain.chance(0.4):
     chain.map('lambda rows: {**rows, "n": rows["n"] + 1}')
 
 
@@ -95,6 +104,7 @@ def _batch_and_unbatch(chain: Chain) -> None:
 
 def _unbatch(chain: Chain) -> None:
   chain.call("unbatch", reads_ahead=chain.holds("rp"))
+  chain.batch_size = 1
   if chain.shuffles:  # Stock may crash when it resumes this symbolically.
     chain.symbolic = 0
 

@@ -42,7 +42,9 @@ class Chain(choices.Chooser):
     endless: Whether it may have no end.
     supply: If it goes on for ever without giving anything, after how many rows.
     fails_for_ever: Whether it may never get past an error.
-    batched: Whether it ends in batches.
+    batch_size: How many rows its elements have.
+    ends_in_batches: Whether tf.distribute can split its elements.
+    threads: The size of a thread pool that its histories may give it.
   """
 
   def __init__(self) -> None:
@@ -66,7 +68,9 @@ class Chain(choices.Chooser):
     self.endless = False
     self.supply: int | None = None
     self.fails_for_ever = False
-    self.batched = False
+    self.batch_size = 1
+    self.ends_in_batches = False
+    self.threads = 1
 
   def grow(self, grower: choices.Grower) -> None:
     if not hasattr(grower, "minds_supply"):

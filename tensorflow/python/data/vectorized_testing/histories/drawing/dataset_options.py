@@ -3,7 +3,9 @@
 
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
 
 Chain: TypeAlias = chain_lib.Chain
 
@@ -71,4 +73,5 @@ def set_options(chain: Chain) -> None:
     value = f"{_ENUMS}ExternalStatePolicy.{policy}"
     chain.options.append(f"experimental_external_state_policy = {value}")
     chain.saves_anyway = True
+  chain.threads = chain.pick(1, 3, 8)
   chain.starts_early = _WARM_START in chain.options

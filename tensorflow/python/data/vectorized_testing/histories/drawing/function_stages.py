@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 import re
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
 from tensorflow.python.data.vectorized_testing.histories.drawing import steps
 
 Chain: TypeAlias = chain_lib.Chain

@@ -3,8 +3,12 @@
 
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
-from tensorflow.python.data.vectorized_testing.histories.drawing import function_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  function_stages,
+)
 
 Chain: TypeAlias = chain_lib.Chain
 
@@ -15,20 +19,31 @@ _INNER_SOURCES = (
 )
 
 
-def _zip(chain: Chain) -> None:
-  if chain.races:
-    return
+def _zip_with_numbers(chain: Chain) -> bool:
+  """Returns whether the numbers come first in each pair."""
   other = f"tf.data.Dataset.range({chain.pick(30, 500)})" + chain.pick(
+      "",
       "",
       ".filter(lambda n: n % 3 != 1)",
       ".map(lambda n: n + 99 // ((n + 1) % 47))",
   )
-  if chain.chance(0.5):
-    chain.add(f"tf.data.Dataset.zip(ds, {other})", False)
-    chain.map('lambda row, number: {**row, "n": row["n"] * 1000 + number}')
-  else:
-    chain.add(f"tf.data.Dataset.zip({other}, ds)", False)
-    chain.map(function_stages.PLUS)
+  first = chain.chance(0.4)
+  both = f"{other}, ds" if first else f"ds, {other}"
+  chain.add(f"tf.data.Dataset.zip({both})", False)
+  return first
+
+
+def _zip(chain: Chain) -> None:
+  if not chain.races:
+    swapped = 'lambda row, number: {**row, "n": row["n"] * 1000 + number}'
+    chain.map(function_stages.PLUS if _zip_with_numbers(chain) else swapped)
+
+
+def add_labels(chain: Chain) -> None:
+  """Leaves pairs, so only stages for any structure may follow."""
+  if not chain.races:
+    _zip_with_numbers(chain)
+    chain.ends_in_batches = False
 
 
 def _enumerate(chain: Chain) -> None:

@@ -3,7 +3,9 @@
 
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
 
 Chain: TypeAlias = chain_lib.Chain
 
@@ -17,12 +19,12 @@ def _ignore_errors(chain: Chain) -> None:
 
 
 def _shuffle(chain: Chain) -> None:
-  size, again = chain.pick(1, 5, 64, 200), chain.chance(0.6)
+  size, again = chain.pick(1, 5, 64, 200), chain.chance(0.7)
   chain.call("shuffle", size, "seed=3", f"reshuffle_each_iteration={again}")
   chain.note_opening_late()
   chain.has_state |= again
   chain.shuffles = True
-  if chain.chance(0.3):
+  if chain.chance(0.5):
     _repeat(chain)
 
 
@@ -96,7 +98,7 @@ def _unique(chain: Chain) -> None:
 # These take elements of any structure.
 STAGES = {
     _ignore_errors: 2.5,
-    _shuffle: 3.5,
+    _shuffle: 5.0,
     _cache: 1.0,
     _repeat: 1.5,
     _take: 2.0,

@@ -3,12 +3,16 @@
 
 from typing import TypeAlias
 
-from tensorflow.python.data.vectorized_testing.histories.drawing import chain as chain_lib
-from tensorflow.python.data.vectorized_testing.histories.drawing import function_stages
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  chain as chain_lib,
+)
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  function_stages,
+)
 
 Chain: TypeAlias = chain_lib.Chain
 
-_SIZES = (0, 1, 2, 7, 7, 20, 20, 33, 40, 64, 65, 100, 130, 300, 700)
+_SIZES = (0, 1, 2, 7, 7, 20, 20, 33, 33, 40, 64, 65, 100, 130, 300)
 _READERS = {
     "lines": "tf.data.TextLineDataset({}",
     "records": "tf.data.TFRecordDataset({}",
@@ -58,6 +62,8 @@ def _drying_up(chain: Chain) -> None:
 
 def _slices(chain: Chain) -> None:
   _start(chain, f"from_tensor_slices(columns({chain.pick(*_SIZES)}))")
+  if chain.chance(0.6):
+    function_stages.add_map(chain)
 
 
 def _globally_shuffled(chain: Chain) -> None:
@@ -144,8 +150,8 @@ def _csv(chain: Chain) -> None:
 
 SOURCES = {
     _numbers: 5.0,
-    _endless: 1.5,
-    _drying_up: 1.5,
+    _endless: 1.0,
+    _drying_up: 2.2,
     _slices: 6.0,
     _globally_shuffled: 0.3,
     _tensors: 0.8,

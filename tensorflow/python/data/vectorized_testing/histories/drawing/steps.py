@@ -230,7 +230,7 @@ MAPS = {
     **MAKERS,
     **_steps(1.0, _NUMBERS + _FLOATS + _TEXT + _IMAGES),
     **_steps(0.8, _PARSING + _CONTROL_FLOW),
-    **_steps(1.5, _FAILING),
+    **_steps(2.8, _FAILING),
 }
 
 DRAWING_MAPS = _steps(

@@ -109,7 +109,8 @@ def reduced_in_function(dataset: Any, count: int) -> str:
 
 def distributed(dataset: Any) -> Any:
   strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-  return iter(strategy.experimental_distribute_dataset(dataset))
+  # Stock may hang after an error.
+  return iter(strategy.experimental_distribute_dataset(dataset.ignore_errors()))
 
 
 @functools.cache
