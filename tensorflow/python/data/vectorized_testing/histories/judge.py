@@ -14,10 +14,13 @@ from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.data.vectorized_testing.histories import watcher
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import consumers
 
 Program: TypeAlias = cases.Program
 
 PATIENCE_SECONDS = 20.0
+# Less, so that a history which is merely slow is not taken for a hang of ours.
+_STOCK_PATIENCE_SECONDS = 5.0
 # How often stock must repeat itself before a difference from it counts.
 _CONFIRMATIONS = 12
 
@@ -26,7 +29,7 @@ class Verdict(enum.Enum):
   SAME = "the same"
   SAME_AS_RESTORED = "the same, with stock's own checkpoints"
   STOCK_RACES = "not compared: stock races"
-  STOCK_HANGS = "not compared: stock hangs"
+  STOCK_HANGS = "not compared: stock hangs or is slow"
   STOCK_CRASHES = "not compared: stock crashes"
   INVALID = "not compared: Python raises on stock"
   DIFFERS = "FAILED: differs"
@@ -87,7 +90,9 @@ class Judge:
       self, program: Program, confirmations: int = _CONFIRMATIONS
   ) -> Ruling:
     """Accepts what stock sees without checkpoints, or else with its own."""
-    self._stock.submit(watcher.play_with_bookmarks, program, PATIENCE_SECONDS)
+    self._stock.submit(
+        watcher.play_with_bookmarks, program, _STOCK_PATIENCE_SECONDS
+    )
     ours = program._replace(pipeline=(*self.planted, *program.pipeline))
     actual, _, counts = self._ours.call(watcher.play, ours, self.patience)
     self.counts.update(counts)
@@ -98,7 +103,9 @@ class Judge:
       return Ruling(Verdict.SAME, expected, actual)
     first = None
     for _ in range(confirmations):
-      seen = self._stock.call(watcher.play, program, PATIENCE_SECONDS).seen
+      seen, *_ = self._stock.call(
+          watcher.play, program, _STOCK_PATIENCE_SECONDS
+      )
       if verdict := _OF_STOCK.get(_fate(seen)):
         return Ruling(verdict, seen, actual)
       if first is not None and seen != first:
@@ -106,8 +113,10 @@ class Judge:
       if seen == actual:
         return Ruling(Verdict.SAME_AS_RESTORED, seen, actual)
       first = seen
+    if first and not _fate(first).startswith(consumers.STOPPED):
+      expected = first  # Unless stock refuses a checkpoint.
     verdict = _OF_OURS.get(_fate(actual), Verdict.DIFFERS)
-    return Ruling(verdict, first or [], actual)
+    return Ruling(verdict, expected, actual)
 
 
 @contextlib.contextmanager

@@ -39,6 +39,7 @@ class Chain(choices.Chooser):
     can_be_saved: Whether its checkpoints are worth drawing.
     saves_anyway: Whether its options let a checkpoint leave out state.
     symbolic: How often its checkpoints should be symbolic.
+    opens_slowly: Whether each epoch of its source takes milliseconds to start.
     endless: Whether it may have no end.
     supply: If it goes on for ever without giving anything, after how many rows.
     fails_for_ever: Whether it may never get past an error.
@@ -65,6 +66,7 @@ class Chain(choices.Chooser):
     self.can_be_saved = True
     self.saves_anyway = False
     self.symbolic = 0.5
+    self.opens_slowly = False
     self.endless = False
     self.supply: int | None = None
     self.fails_for_ever = False

@@ -20,6 +20,7 @@ def _ignore_errors(chain: Chain) -> None:
 
 def _shuffle(chain: Chain) -> None:
   size, again = chain.pick(1, 5, 64, 200), chain.chance(0.7)
+  size = min(size, 200 // chain.batch_size)
   chain.call("shuffle", size, "seed=3", f"reshuffle_each_iteration={again}")
   chain.note_opening_late()
   chain.has_state |= again
@@ -39,6 +40,7 @@ def _cache(chain: Chain) -> None:
 
 def _repeat(chain: Chain) -> None:
   count = chain.pick(2, 2, 3, None, None)
+  count = 2 if chain.opens_slowly else count
   chain.call("repeat", count)
   chain.endless |= count is None
   chain.note_opening_late()

@@ -82,6 +82,7 @@ def _tensors(chain: Chain) -> None:
 
 def _loaded(chain: Chain) -> None:
   _start(chain, f"load(stored(columns, {chain.pick(7, 130)}))")
+  chain.opens_slowly = True
   chain.note_symbolic_is_refused()
 
 
@@ -89,6 +90,7 @@ def _generated(chain: Chain) -> None:
   rows, spec = f"range({chain.pick(0, 7, 65)})", "tf.TensorSpec([], tf.int64)"
   _start(chain, f"from_generator(lambda: {rows}, output_signature={spec})", "n")
   chain.has_effects, chain.can_be_saved = True, False
+  chain.opens_slowly = True
   function_stages.add_map(chain)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 END = "the end"
+STOPPED = "stopped by"
 
 
 class UnfinishedError(Exception):
@@ -149,5 +150,5 @@ def live(lives: Iterable[Any], saved: Any) -> tuple[list[str], Any]:
     for life in lives:
       life(seen, saved)
   except (tf.errors.OpError, UnfinishedError) as error:
-    return [*seen, f"stopped by {type(error).__name__}"], None
+    return [*seen, f"{STOPPED} {type(error).__name__}"], None
   return seen, saved
