@@ -27,7 +27,8 @@ class Reader(Reader):
 
 
 def _program(statement):
-  return cases.Program((), (f"def life_0(seen, saved): {statement}",))
+  life = f"def life_0(seen, saved): {statement}"
+  return cases.Program(("def pipeline(): pass",), (life,))
 
 
 class HistoriesTest(tf.test.TestCase, parameterized.TestCase):

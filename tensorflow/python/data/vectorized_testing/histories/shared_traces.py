@@ -29,8 +29,13 @@ class _TracedOnce(structured_function.StructuredFunctionWrapper):
   _traces: dict[Any, dict[str, Any]] = {}
 
   def __init__(
-      self, function: Any, name: str, dataset: Any = None, **kwargs: Any
+      self,
+      func: Any,
+      transformation_name: str,
+      dataset: Any = None,
+      **kwargs: Any,
   ):
+    function, name = func, transformation_name
     # A trace inside another function belongs to that one's graph.
     if not (tf.executing_eagerly() and (identity := _identity(function))):
       super().__init__(function, name, dataset, **kwargs)

@@ -105,8 +105,12 @@ class History(choices.Chooser):
 
 
 def begin(history: History) -> None:
+  chain = history.chain
   history.switched = history.chance(0.15)
-  history.symbolic = history.chance(history.chain.symbolic)
+  history.symbolic = history.chance(chain.symbolic)
+  # Only stock's own checkpoints can say what a restore does to such state.
+  if chain.has_effects or (chain.has_state and chain.shuffles):
+    history.symbolic &= not chain.refuses_symbolic
   history.start_process()
   history.build(history.chance(0.04))
   history.open("a")

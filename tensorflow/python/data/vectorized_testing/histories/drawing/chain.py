@@ -39,6 +39,7 @@ class Chain(choices.Chooser):
     can_be_saved: Whether its checkpoints are worth drawing.
     saves_anyway: Whether its options let a checkpoint leave out state.
     symbolic: How often its checkpoints should be symbolic.
+    refuses_symbolic: Whether stock may refuse those.
     opens_slowly: Whether each epoch of its source takes milliseconds to start.
     endless: Whether it may have no end.
     supply: If it goes on for ever without giving anything, after how many rows.
@@ -66,6 +67,7 @@ class Chain(choices.Chooser):
     self.can_be_saved = True
     self.saves_anyway = False
     self.symbolic = 0.5
+    self.refuses_symbolic = False
     self.opens_slowly = False
     self.endless = False
     self.supply: int | None = None
@@ -119,6 +121,7 @@ class Chain(choices.Chooser):
 
   def note_symbolic_is_refused(self) -> None:
     self.symbolic = min(self.symbolic, 0.04)
+    self.refuses_symbolic = True
 
   def holds(self, keys: str) -> bool:
     """Returns whether the elements have any of `keys`."""

@@ -69,7 +69,7 @@ def _slices(chain: Chain) -> None:
 def _globally_shuffled(chain: Chain) -> None:
   _start(chain, f"range({chain.pick(*_SIZES[1:])})", "n")
   chain.has_state = chain.chance(0.5)
-  chain.call("global_shuffle", 3, chain.has_state)
+  chain.add(f"globally_shuffled(ds, {chain.has_state})")
   function_stages.add_map(chain)
 
 

@@ -13,6 +13,8 @@ import zlib
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.experimental.ops import global_shuffle_op
+
 TEXTS = [
     *b"7|12|the cat  sat|Hello, World!| |-0|nan|1e-42|a,b,,c|\0".split(b"|"),
     *(text.encode() for text in ("", "Straße İ", "日本 語", "😀", "\ufeffq")),
@@ -63,6 +65,10 @@ def columns(size: int) -> dict[str, Any]:
   n = np.arange(size) * 7 % 101
   text = tf.constant(n.astype(str).tolist(), tf.string)
   return {"n": n, "s": text, "v": np.stack([n, n % 5, n * n], 1)}
+
+
+def globally_shuffled(dataset: Any, reshuffle: bool) -> Any:
+  return global_shuffle_op._global_shuffle(dataset, 3, reshuffle)
 
 
 @functools.cache
