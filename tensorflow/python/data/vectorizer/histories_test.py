@@ -16,7 +16,7 @@ from tensorflow.python.data.vectorized_testing.histories.drawing import cases
 
 Verdict = judge.Verdict
 
-_SEEDS = range(0, 3000, 3)
+_SEEDS = range(0, 2000, 2)
 _SEEDS_IN_A_TEST = 200
 
 _RESTORE_LOSES_A_ROW = """\

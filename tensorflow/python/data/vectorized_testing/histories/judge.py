@@ -14,7 +14,9 @@ from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.data.vectorized_testing.histories import watcher
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
-from tensorflow.python.data.vectorized_testing.histories.vocabulary import consumers
+from tensorflow.python.data.vectorized_testing.histories.vocabulary import (
+  consumers,
+)
 
 Program: TypeAlias = cases.Program
 

@@ -40,7 +40,7 @@ class Chain(choices.Chooser):
     saves_anyway: Whether its options let a checkpoint leave out state.
     symbolic: How often its checkpoints should be symbolic.
     refuses_symbolic: Whether stock may refuse those.
-    opens_slowly: Whether each epoch of its source takes milliseconds to start.
+    rows: About how many rows an epoch has, or 0 if it is slow to start.
     endless: Whether it may have no end.
     supply: If it goes on for ever without giving anything, after how many rows.
     fails_for_ever: Whether it may never get past an error.
@@ -68,7 +68,7 @@ class Chain(choices.Chooser):
     self.saves_anyway = False
     self.symbolic = 0.5
     self.refuses_symbolic = False
-    self.opens_slowly = False
+    self.rows = 100
     self.endless = False
     self.supply: int | None = None
     self.fails_for_ever = False

@@ -10,6 +10,7 @@ from tensorflow.python.data.vectorized_testing.histories.drawing import (
 Chain: TypeAlias = chain_lib.Chain
 
 _COUNTS = chain_lib.COUNTS
+_ROWS_OF_A_LONG_EPOCH = 25
 
 
 def _ignore_errors(chain: Chain) -> None:
@@ -40,7 +41,9 @@ def _cache(chain: Chain) -> None:
 
 def _repeat(chain: Chain) -> None:
   count = chain.pick(2, 2, 3, None, None)
-  count = 2 if chain.opens_slowly else count
+  # To fill a buffer from many short epochs would take seconds.
+  if count is None and chain.rows < _ROWS_OF_A_LONG_EPOCH:
+    count = 4
   chain.call("repeat", count)
   chain.endless |= count is None
   chain.note_opening_late()
@@ -52,6 +55,7 @@ def _take(chain: Chain) -> None:
     return
   count = chain.pick(*_COUNTS, 25)
   chain.call("take", min(count, chain.supply or count))
+  chain.rows = min(chain.rows, count)
   # It counts no errors, of which an endless input may have nothing but.
   chain.fails_for_ever |= chain.endless and chain.supply is None
   chain.supply, chain.endless = None, False

@@ -27,8 +27,13 @@ def _start(chain: Chain, call: str, bare: str = "") -> None:
   chain.keys, chain.bare = ["n", "s", "v"], bare
 
 
+def _size(chain: Chain) -> int:
+  chain.rows = chain.pick(*_SIZES)
+  return chain.rows
+
+
 def _numbers(chain: Chain) -> None:
-  size = chain.pick(*_SIZES)
+  size = _size(chain)
   bounds = chain.pick(f"{size}", f"5, {3 * size}, 3", f"{size}, 0, -1")
   _start(chain, f"range({bounds})", "n")
   function_stages.add_map(chain)
@@ -56,12 +61,12 @@ def _drying_up(chain: Chain) -> None:
   else:
     chain.call("filter", f"lambda n: n < {size * size}")
     chain.supply = size * size
-  chain.endless = True
+  chain.endless, chain.rows = True, 0
   function_stages.add_map(chain)
 
 
 def _slices(chain: Chain) -> None:
-  _start(chain, f"from_tensor_slices(columns({chain.pick(*_SIZES)}))")
+  _start(chain, f"from_tensor_slices(columns({_size(chain)}))")
   if chain.chance(0.6):
     function_stages.add_map(chain)
 
@@ -74,7 +79,7 @@ def _globally_shuffled(chain: Chain) -> None:
 
 
 def _tensors(chain: Chain) -> None:
-  _start(chain, f"from_tensors(columns({chain.pick(*_SIZES)}))")
+  _start(chain, f"from_tensors(columns({_size(chain)}))")
   if chain.chance(0.3):
     chain.call("repeat", 2)
   chain.call("unbatch")
@@ -82,7 +87,7 @@ def _tensors(chain: Chain) -> None:
 
 def _loaded(chain: Chain) -> None:
   _start(chain, f"load(stored(columns, {chain.pick(7, 130)}))")
-  chain.opens_slowly = True
+  chain.rows = 0
   chain.note_symbolic_is_refused()
 
 
@@ -90,13 +95,13 @@ def _generated(chain: Chain) -> None:
   rows, spec = f"range({chain.pick(0, 7, 65)})", "tf.TensorSpec([], tf.int64)"
   _start(chain, f"from_generator(lambda: {rows}, output_signature={spec})", "n")
   chain.has_effects, chain.can_be_saved = True, False
-  chain.opens_slowly = True
+  chain.rows = 0
   function_stages.add_map(chain)
 
 
 def _files(chain: Chain, kind: str) -> tuple[str, str]:
   """Returns files, of which one may be bad, and the arguments to read them."""
-  size, compression = chain.pick(*_SIZES), chain.pick("", "", "GZIP", "ZLIB")
+  size, compression = _size(chain), chain.pick("", "", "GZIP", "ZLIB")
   sizes = [size, 0, size // 2][: chain.pick(1, 2, 3, 3)]
   paths = [f"written({kind!r}, {n}, {compression!r})" for n in sizes]
   if chain.chance(0.15):
