@@ -121,7 +121,10 @@ def _read(history: History) -> None:
 
 
 def _describe(history: History) -> None:
-  history.add("seen += [str(ds.element_spec), str(int(ds.cardinality()))]")
+  history.add(
+      "seen.append(str(tf.nest.flatten(ds.element_spec)))",
+      "seen.append(str(int(ds.cardinality())))",
+  )
 
 
 def _finish_epoch(history: History) -> None:

@@ -182,7 +182,7 @@ w = parsed_list(n, "words", tf.io.VarLenFeature(tf.string)).values
 r = parsed_list(n, "ids", tf.io.RaggedFeature(tf.int64))
 v = tf.stack(tf.io.decode_csv(s + ",,7", [tf.constant(k, tf.int64)] * 3))
 s = tf.io.decode_csv(s + ",1.5", ["none", 0.0])[0]
-g = tf.io.decode_raw(tf.strings.substr(s + "1234567", 0, n % 2 * 4), tf.float32)
+g = tf.io.decode_raw(tf.strings.substr(s + "1234567", 0, 8), tf.float32)
 u = tf.reshape(tf.io.parse_tensor(tf.io.serialize_tensor(u), tf.int64), [-1])
 """
 
