@@ -16,6 +16,7 @@ from tensorflow.python.data.vectorized_testing.helpers import jobs
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.data.vectorized_testing.helpers import stored
+from tensorflow.python.data.vectorized_testing.helpers import switches
 
 _FIXTURES = pathlib.Path(__file__).parent / "fixtures"
 _SIZES = [21, 0, 30, 9]
@@ -111,10 +112,10 @@ class FixturesTest(tf.test.TestCase, parameterized.TestCase):
 
   def testCheckpoint(self, name):
     build, expected = fixtures.PIPELINES[name]
-    self.assertEqual(
-        stored.resume(build(), str(_FIXTURES / name / "iterator")),
-        expected[fixtures.BATCHES_BEFORE_CHECKPOINT :],
-    )
+    for switch in "01":
+      with switches.set_to(switch):
+        rest = stored.resume(build(), str(_FIXTURES / name / "iterator"))
+      self.assertEqual(rest, expected[fixtures.BATCHES_BEFORE_CHECKPOINT :])
 
 
 def _resume(files, directory):
