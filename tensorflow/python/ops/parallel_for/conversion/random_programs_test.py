@@ -7,12 +7,14 @@ from tensorflow.python.ops.parallel_for.testing import modes
 from tensorflow.python.ops.parallel_for.testing import sweep
 
 _PROGRAMS = 200
+# Under XLA, the gradient of a shared value that a loop copies for each row.
+_ONCE_FAILED = (6676,)
 
 
 class RandomProgramsTest(tf.test.TestCase):
 
   def testEqualLoopOrFailOnStockToo(self):
-    verdicts = list(sweep.verdicts(range(_PROGRAMS)))
+    verdicts = list(sweep.verdicts([*range(_PROGRAMS), *_ONCE_FAILED]))
     others = [found for found in verdicts if found[2] != sweep.EQUAL]
     self.assertEmpty([x for x in others if x[2] != sweep.UNSUPPORTED])
     self.assertLess(len(others), _PROGRAMS // 20, others)

@@ -165,7 +165,12 @@ def conform(value: Value, layout: Layout, length: Length) -> Value:
     return value
   if value.t.dtype == dtypes.variant:
     return pfor.wrap(_tile_variant(value.t, [length]), True)
-  t = pfor._stack(value.t, [length]).t
+  if isinstance(length, int) and value.t.shape.rank is not None:
+    # XLA can differentiate a tile in a loop only if its counts are a constant.
+    t = array_ops.expand_dims(value.t, 0)
+    t = array_ops.tile(t, [length] + [1] * value.t.shape.rank)
+  else:
+    t = pfor._stack(value.t, [length]).t
   t.set_shape(layouts.tensor_specs([layout])[0].shape)
   return pfor.wrap(t, True)
 
