@@ -19,7 +19,8 @@ namespace {
 
 // Aligning a small buffer by hand costs a fraction of what the C library takes.
 // That library also returns a block's buffers to the kernel, whose pages then
-// fault in again for the next block. So the last few are kept.
+// fault in again for the next block. So the last few are kept, and the largest
+// are left to stock's allocator, which may keep them too.
 class RowBufferAllocator : public Allocator {
  public:
   std::string Name() override { return "vectorized_rows"; }
@@ -34,7 +35,11 @@ class RowBufferAllocator : public Allocator {
       chunk.size = (chunk.size + step - 1) / step * step;
       chunk.start = Take(chunk.size);
     }
-    if (chunk.start == nullptr) chunk.start = std::malloc(chunk.size);
+    if (chunk.start == nullptr) {
+      chunk.start = chunk.size > kMaxChunkBytes
+                        ? cpu_allocator()->AllocateRaw(alignment, chunk.size)
+                        : std::malloc(chunk.size);
+    }
     if (chunk.start == nullptr) return nullptr;
     void* buffer = static_cast<Chunk*>(chunk.start) + 1;
     size_t space = bytes + alignment;
@@ -46,6 +51,8 @@ class RowBufferAllocator : public Allocator {
   void DeallocateRaw(void* buffer) override {
     if (buffer == nullptr) return;
     const Chunk chunk = static_cast<Chunk*>(buffer)[-1];
+    if (chunk.size > kMaxChunkBytes)
+      return cpu_allocator()->DeallocateRaw(chunk.start);
     if (!IsKept(chunk.size)) return std::free(chunk.start);
     absl::MutexLock lock(mu_);
     kept_bytes_ += kept_.emplace_back(chunk).size;
@@ -56,16 +63,17 @@ class RowBufferAllocator : public Allocator {
   }
 
  private:
-  // What `malloc` gave. It stands before the buffer.
+  // What was allocated. It stands before the buffer.
   struct Chunk {
     void* start;
     size_t size;
   };
 
   static constexpr size_t kMaxKeptBytes = 8 << 20;
+  static constexpr size_t kMaxChunkBytes = kMaxKeptBytes / 4;
 
   static bool IsKept(size_t size) {
-    return size >= 64 << 10 && size <= kMaxKeptBytes / 4;
+    return size >= 64 << 10 && size <= kMaxChunkBytes;
   }
 
   // The newest is the likeliest to be in the cache.
