@@ -16,6 +16,8 @@ namespace {
 // Reading a thread's processor time takes a system call. Less than this is too
 // short for a sleep, and so is taken to be all work.
 constexpr int64_t kShortNanoseconds = 10'000;
+// Ops are many, and those that wait take longer.
+constexpr int64_t kShortOpNanoseconds = 100'000;
 
 int64_t ReadClock(clockid_t clock) {
   timespec time;
@@ -38,10 +40,23 @@ bool HoldsUp(const Span::Activity& activity) {
          (activity.kind == Span::Kind::kClosure) == activity.meter->works_ahead;
 }
 
-void Charge(const Span::Activity& activity, int64_t cpu, int64_t wait) {
+// What this thread has still to add to its meter. Other cores write there too,
+// so it does that once for all steps of a block.
+struct Unpaid {
+  int64_t cpu;
+  int64_t serial;
+};
+
+void Charge(const Span::Activity& activity, int64_t cpu, int64_t wait,
+            bool leaves) {
+  static thread_local Unpaid unpaid;
   Meter& meter = *activity.meter;
-  meter.times.cpu += cpu;
-  if (!activity.parallel) meter.serial += cpu;
+  unpaid.cpu += cpu;
+  if (!activity.parallel) unpaid.serial += cpu;
+  if (leaves) {
+    meter.times.cpu += std::exchange(unpaid.cpu, 0);
+    if (unpaid.serial > 0) meter.serial += std::exchange(unpaid.serial, 0);
+  }
   if (!HoldsUp(activity)) {
     if (activity.kind == Span::Kind::kRead) meter.lag += wait;
     // Otherwise the stage's caller has counted this work as a wait.
@@ -91,14 +106,17 @@ int64_t Span::Switch(const Activity& next) {
   const int64_t now = Meter::Now(), elapsed = now - last.switched;
   last.switched = now;
   int64_t wait = 0;
-  if (elapsed > kShortNanoseconds) {
+  const bool in_program = current_.kind == Kind::kProgram;
+  if (elapsed > (in_program ? kShortOpNanoseconds : kShortNanoseconds)) {
     const int64_t behind = now - ReadClock(CLOCK_THREAD_CPUTIME_ID);
     wait = std::clamp<int64_t>(behind - last.behind, 0, elapsed);
     last.behind = behind;
   }
   const bool slept = wait > kShortNanoseconds && HasSlept();
   if (current_.meter != nullptr)
-    Charge(current_, elapsed - wait, slept ? wait : 0);
+    Charge(
+        current_, elapsed - wait, slept ? wait : 0,
+        /*leaves=*/next.kind != Kind::kProgram || next.meter != current_.meter);
   Meter* const left = HoldsUp(current_) ? current_.meter : nullptr;
   Meter* const entered = HoldsUp(next) ? next.meter : nullptr;
   if (left != entered) {

@@ -24,6 +24,14 @@ constexpr int64_t kMaxBytesToCopy = 2 << 10;
 // A view of such a row takes about as much.
 constexpr int64_t kMaxBytesOfLastingRows = 128;
 constexpr int64_t kChunkRows = 64;
+constexpr size_t kRowsAhead = 8;
+
+// A string's bytes were written by another core, or long ago.
+void PrefetchString(const char* row) {
+  const char* const bytes = reinterpret_cast<const tstring*>(row)->data();
+  __builtin_prefetch(bytes);
+  __builtin_prefetch(bytes + 64);
+}
 
 }  // namespace
 
@@ -88,6 +96,10 @@ absl::Status RowStore::Component::Put(int64_t row, int64_t place) {
     chunk_data_[chunk] =
         static_cast<char*>(chunks_.emplace_back(std::move(rows)).data());
   }
+  if (dtype_ == DT_STRING &&
+      row + static_cast<int64_t>(kRowsAhead) < source_->rows()) {
+    PrefetchString(source_data_ + (row + kRowsAhead) * bytes_);
+  }
   Copy(source_data_ + row * bytes_, At(place), /*keep=*/source_is_shared_);
   return absl::OkStatus();
 }
@@ -102,8 +114,13 @@ absl::StatusOr<Column> RowStore::Component::Get(
                                                      places.size(), shape_));
     char* to = static_cast<char*>(stack.data());
     StringArena arena;
-    for (const int64_t place : places)
-      Copy(At(place), std::exchange(to, to + bytes_), keep, &arena);
+    for (size_t i = 0; i < places.size(); ++i, to += bytes_) {
+      if (i + 2 * kRowsAhead < places.size())
+        __builtin_prefetch(At(places[i + 2 * kRowsAhead]));
+      if (dtype_ == DT_STRING && i + kRowsAhead < places.size())
+        PrefetchString(At(places[i + kRowsAhead]));
+      Copy(At(places[i]), to, keep, &arena);
+    }
     return Column::Stacked(std::move(stack));
   }
   std::vector<Tensor> rows;
