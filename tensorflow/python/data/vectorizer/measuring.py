@@ -46,6 +46,8 @@ def measured(
     meter = meters[i]
     op = _costliest(lines[i], [outline.lines[j] for j in group.parts])
     obstacle = outline.obstacle(op)
+    # The user has not written the op that a rewrite puts in another's place.
+    written = obstacle.origin if op.type.startswith("_") else None
     stage = dataclasses.replace(
         stage,
         rows=elements if i == last else sum(rows[j] for j in group.results),
@@ -54,7 +56,7 @@ def measured(
         serial_seconds=meter.serial / _SECOND,
         column_share=0.0 if as_written else _column_share(meter, lines[i]),
         share=costs[i] / (sum(costs) or 1),
-        op=obstacle.op,
+        op=written.type if written else op.type,
         line=obstacle.line or stage.line,
     )
     # Two threads that share Python's lock wait for as long as they work.

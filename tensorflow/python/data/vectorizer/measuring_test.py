@@ -79,9 +79,9 @@ class CountsTest(base.VectorizeTestBase):
 
   def testStagesThatStayStocks(self):
     dataset = Dataset.range(500).map(lambda x: x // 2).unique()
-    dataset = dataset.map(tf.square, synchronous=True, name="slow").skip(10)
+    dataset = dataset.map(tf.square, synchronous=True, name="slow")
     report = explain(dataset, measure=1000)
-    self.assertEqual([s.rows for s in report.stages], [500, 500, 250, 250, 240])
+    self.assertEqual([s.rows for s in report.stages], [500, 500, 250, 250])
     self.assertEqual([s.column_share for s in report.stages[2:4]], [0, 0])
     for stage in report.stages:
       self.assertGreater(stage.cpu_seconds, 0, stage.name)

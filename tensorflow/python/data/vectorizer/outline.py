@@ -53,11 +53,7 @@ class Outline:
 
   def obstacle(self, op: plan_records.Op) -> report.Obstacle:
     origin = _find_op(self._graphs.get(op.function), op.node)
-    # The user has not written the op that a rewrite puts in another's place.
-    rewritten = origin is not None and op.type.startswith("_")
-    return report.Obstacle(
-        origin.type if origin and rewritten else op.type, op.advice, origin
-    )
+    return report.Obstacle(op.type, op.advice, origin)
 
   def _match(self, places: Sequence[int], sites: Sequence[Site]) -> None:
     """Finds the sites of the lines of one graph, and of those inside them."""
