@@ -46,13 +46,6 @@ class HarnessTest(
 class PositionTest(base.VectorizeTestBase):
   """Goes through files. `operators_test.py` has the cases of each operator."""
 
-  def _resumed(self, iterator, dataset):
-    prefix = os.path.join(self.create_tempdir(), "checkpoint")
-    path = tf.train.Checkpoint(iterator=iterator).write(prefix)
-    fresh = iter(dataset)
-    tf.train.Checkpoint(iterator=fresh).read(path).assert_consumed()
-    return fresh
-
   @parameterized.product(
       symbolic=[False, True],
       build=[
@@ -72,7 +65,7 @@ class PositionTest(base.VectorizeTestBase):
       # As on stock, a symbolic checkpoint does not move on with a failed call.
       for count in 2, 1, 0, 8, 217, 1, 300, 10_000:
         actual += iterations.record(iterator, count)
-        iterator = self._resumed(iterator, vectorize(dataset))
+        iterator = self.resumed(iterator, vectorize(dataset))
     iterations.assert_same(expected, actual)
     self.assertEmpty(list(iterator))
 
@@ -83,7 +76,7 @@ class PositionTest(base.VectorizeTestBase):
     with self.assertEngineRuns():
       iterator = iter(vectorize(dataset))
       self.assertEmpty(list(iterator))
-    self.assertEmpty(list(self._resumed(iterator, vectorize(dataset))))
+    self.assertEmpty(list(self.resumed(iterator, vectorize(dataset))))
 
   def testRestoresIntoAnIteratorThatHasRun(self):
     with self.assertEngineRuns():

@@ -68,17 +68,7 @@ class LargeRowsTest(base.VectorizeTestBase):
   def testResumesAfterEachBatch(self, name, symbolic):
     dataset = _images(64).map(_FUNCTIONS[name]).batch(50)
     dataset = base.symbolic(dataset) if symbolic else dataset
-    dataset = base.unoptimized(dataset)
-    expected, actual = iterations.record(dataset), []
-    dataset, prefix = vectorize(dataset), self.create_tempdir().full_path + "/c"
-    iterator = iter(dataset)
-    with self.assertEngineRuns():
-      while more := iterations.record(iterator, 1):
-        actual += more
-        path = tf.train.Checkpoint(iterator=iterator).write(prefix)
-        iterator = iter(dataset)
-        tf.train.Checkpoint(iterator=iterator).read(path)
-    iterations.assert_same(expected, actual)
+    self.assertResumesEvery(1, base.unoptimized(dataset))
 
 
 if __name__ == "__main__":

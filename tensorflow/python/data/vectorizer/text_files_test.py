@@ -137,17 +137,7 @@ class TextFilesTest(base.VectorizeTestBase):
       dataset = tf.data.TextLineDataset(paths, compression)
     else:
       dataset = CsvDataset(paths, _DEFAULTS, compression, header=True)
-    dataset = _through_engine(dataset)
-    expected, actual = iterations.record(dataset), []
-    dataset, prefix = vectorize(dataset), self.create_tempdir().full_path + "/c"
-    iterator = iter(dataset)
-    with self.assertEngineRuns():
-      while more := iterations.record(iterator, 29):
-        actual += more
-        path = tf.train.Checkpoint(iterator=iterator).write(prefix)
-        iterator = iter(dataset)
-        tf.train.Checkpoint(iterator=iterator).read(path)
-    iterations.assert_same(expected, actual)
+    self.assertResumesEvery(29, _through_engine(dataset))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 
 import contextlib
 import faulthandler
+import os
 import sys
 
 from absl.testing import parameterized
@@ -123,6 +124,25 @@ class VectorizeTestBase(tf.test.TestCase, parameterized.TestCase):
         iterations.assert_same(epoch, iterations.record(dataset, limit))
     self.assertNotEmpty(expected[-1])
     return expected[-1]
+
+  def resumed(self, iterator, dataset):
+    """Returns a new iterator over `dataset`, restored from `iterator`."""
+    prefix = os.path.join(self.create_tempdir(), "checkpoint")
+    path = tf.train.Checkpoint(iterator=iterator).write(prefix)
+    fresh = iter(dataset)
+    tf.train.Checkpoint(iterator=fresh).read(path).assert_consumed()
+    return fresh
+
+  def assertResumesEvery(self, count, dataset):
+    """Compares with `dataset` vectorized, resumed after each `count` reads."""
+    expected, actual = iterations.record(dataset), []
+    dataset = tf.data.experimental.vectorize(dataset)
+    iterator = iter(dataset)
+    with self.assertEngineRuns():
+      while more := iterations.record(iterator, count):
+        actual += more
+        iterator = self.resumed(iterator, dataset)
+    iterations.assert_same(expected, actual)
 
   def assertSameOutcome(self, run):
     """Compares `run(finish)` where `finish` vectorizes and where it doesn't."""
