@@ -39,7 +39,6 @@ _pipelines: dict[Any, _Pipeline] = {}
 _known: weakref.WeakKeyDictionary[Any, _Pipeline] = weakref.WeakKeyDictionary()
 # The first function of each place, by the names of those that came later.
 _first_functions: dict[str, str] = {}
-_numbers = itertools.count()
 
 
 def note(dataset: Any) -> str:
@@ -54,7 +53,7 @@ def note(dataset: Any) -> str:
         tuple((stage.name, stage.line) for stage in outline.stages),
     )
     first = _known[dataset] = _pipelines.setdefault(
-        place, _Pipeline(f"{_PREFIX}{next(_numbers)}", outline, reader)
+        place, _Pipeline(f"{_PREFIX}{len(_pipelines)}", outline, reader)
     )
     for line, earlier in zip(outline.lines, first.outline.lines):
       _first_functions[line.function] = earlier.function

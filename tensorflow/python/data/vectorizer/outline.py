@@ -168,8 +168,10 @@ def _find_op(
   """Returns the op of that name, or else the one for the function's result."""
   if graph is None:
     return None
-  by_name = {op.name: op for op in graph.get_operations()}
   # What was inlined has the name of its call, and then its own.
-  while name and name not in by_name:
-    name = name.rpartition("/")[0]
-  return by_name.get(name) or next((t.op for t in graph.outputs), None)
+  while name:
+    try:
+      return graph.get_operation_by_name(name)
+    except KeyError:
+      name = name.rpartition("/")[0]
+  return next((t.op for t in graph.outputs), None)
