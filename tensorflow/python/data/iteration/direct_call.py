@@ -32,10 +32,14 @@ class DirectCall:
   """Gives the flat tensors of each element of an iterator on the CPU."""
 
   def __init__(
-      self, resource: Any, types: Sequence[int], shapes: Sequence[Any]
+      self,
+      resource: Any,
+      types: Sequence[int],
+      shapes: Sequence[Any],
+      interruptible: bool,
   ) -> None:
     self._owner, function, argument = gen_eager_next_ops.bind_iterator_v1000(
-        resource, types, shapes
+        resource, types, shapes, interruptible
     )
     self._function = _GetNext(int(function._numpy()))
     self._iterator = _POINTER(int(argument._numpy()))

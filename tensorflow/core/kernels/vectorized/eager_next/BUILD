@@ -6,7 +6,11 @@ package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
     name = "bind_iterator_op",
-    srcs = ["bind_iterator_op.cc"],
+    srcs = [
+        "bind_iterator_op.cc",
+        "interruptible_call.cc",
+    ],
+    hdrs = ["interruptible_call.h"],
     tf_deps = [
         "//tensorflow/c:tf_status",
         "//tensorflow/c:tf_tensor_internal",
@@ -15,5 +19,7 @@ vec_kernel_library(
         "//tensorflow/core:framework",
         "//tensorflow/core:lib",
         "@com_google_absl//absl/status",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_absl//absl/time",
     ],
 )

@@ -20,6 +20,7 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/framework/variant_encode_decode.h"
+#include "tensorflow/core/kernels/vectorized/eager_next/interruptible_call.h"
 #include "tensorflow/core/platform/denormal.h"
 
 namespace tensorflow {
@@ -29,13 +30,14 @@ namespace {
 // The kernel, with all that an eager op would get from its runtime.
 class BoundIterator {
  public:
-  BoundIterator(OpKernelContext* ctx, std::shared_ptr<OpKernel> kernel)
+  BoundIterator(OpKernelContext* ctx, std::shared_ptr<OpKernel> kernel,
+                bool interruptible)
       : kernel_(std::move(kernel)),
+        interruptible_(interruptible),
         resource_(ctx->input(0)),
         runner_(*ctx->runner()),
         attributes_(kernel_->num_outputs()),
         device_(ctx->device()),
-
         resources_(ctx->resource_manager()),
         step_id_(ctx->step_id()),
         inline_kernels_(ctx->run_all_kernels_inline()),
@@ -69,7 +71,10 @@ class BoundIterator {
     params.collective_executor = collectives_.get();
     params.cancellation_manager = &cancellation;
     OpKernelContext ctx(&params, attributes_.size());
-    kernel_->Compute(&ctx);
+    {
+      const InterruptibleCall call(interruptible_ ? &cancellation : nullptr);
+      kernel_->Compute(&ctx);
+    }
     if (!ctx.status().ok()) return ctx.status();
     const std::unique_ptr<TF_Status, void (*)(TF_Status*)> unused(
         TF_NewStatus(), TF_DeleteStatus);
@@ -84,6 +89,7 @@ class BoundIterator {
 
  private:
   const std::shared_ptr<OpKernel> kernel_;
+  const bool interruptible_;
   Tensor resource_;
   std::function<void(std::function<void()>)> runner_;
   const std::vector<AllocatorAttributes> attributes_;
@@ -124,7 +130,9 @@ int GetNextOf(BoundIterator* iterator, TFE_Context* eager, void** results) {
 class BindIteratorOp : public OpKernel {
  public:
   explicit BindIteratorOp(OpKernelConstruction* ctx) : OpKernel(ctx) {
+    OP_REQUIRES_OK(ctx, ctx->GetAttr("interruptible", &interruptible_));
     NodeDef node = def();
+    node.mutable_attr()->erase("interruptible");
     node.set_name("IteratorGetNext");
     node.set_op("IteratorGetNext");
     absl::Status status;
@@ -134,7 +142,9 @@ class BindIteratorOp : public OpKernel {
   }
 
   void Compute(OpKernelContext* ctx) override {
-    const auto iterator = std::make_shared<BoundIterator>(ctx, kernel_);
+    if (interruptible_) InterruptibleCall::WatchSignal();
+    const auto iterator =
+        std::make_shared<BoundIterator>(ctx, kernel_, interruptible_);
     OP_REQUIRES_OK(ctx, iterator->CopyLibrary(ctx->function_library()));
     Tensor owner(DT_VARIANT, {});
     owner.scalar<Variant>()() = IteratorOwner{iterator};
@@ -145,6 +155,7 @@ class BindIteratorOp : public OpKernel {
 
  private:
   std::shared_ptr<OpKernel> kernel_;
+  bool interruptible_ = false;
 };
 
 REGISTER_KERNEL_BUILDER(Name("BindIteratorV1000").Device(DEVICE_CPU),
