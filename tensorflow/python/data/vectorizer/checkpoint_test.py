@@ -69,6 +69,29 @@ class PositionTest(base.VectorizeTestBase):
     iterations.assert_same(expected, actual)
     self.assertEmpty(list(iterator))
 
+  @parameterized.parameters(
+      (lambda rows, f: rows.flat_map(f),),
+      (lambda rows, f: rows.interleave(f, 3, 2),),
+      (lambda rows, f: rows.interleave(f, 3, 2, num_parallel_calls=2),),
+  )
+  def testSymbolicCheckpointHoldsNoLargeElement(self, nest):
+    def build():
+      order = Dataset.from_tensor_slices(np.arange(9)).shuffle(9, seed=1)
+      rows = order.repeat(3).map(lambda x: tf.fill([50_000], x))
+      return base.symbolic(nest(rows, lambda x: Dataset.range(x[0] + 3)))
+
+    expected, actual = iterations.record(build()), []
+    with self.assertEngineRuns(27):
+      iterator = iter(vectorize(build()))
+      while more := iterations.record(iterator, 17):
+        actual += more
+        state = tf.raw_ops.SerializeIterator(
+            resource_handle=iterator._iterator_resource
+        )
+        self.assertLess(len(tf.io.serialize_tensor(state).numpy()), 20_000)
+        iterator = self.resumed(iterator, vectorize(build()))
+    iterations.assert_same(expected, actual)
+
   def testResumesSymbolicallyAtTheEnd(self):
     """Stock cannot resume a `cache` so, but need not once it has ended."""
     rows = Dataset.range(3).map(base.increment).cache().batch(7, True)

@@ -23,6 +23,10 @@ def _divide_in_a_loop(x):
   return tf.map_fn(_divide, tf.stack([x, x]))
 
 
+def _batch_badly(key, window):
+  return window.batch(tf.size(tf.fill([key - 5], 0), tf.int64))
+
+
 class PositionTest(base.VectorizeTestBase):
 
   @parameterized.named_parameters(
@@ -135,6 +139,36 @@ class KindTest(base.VectorizeTestBase):
       for message in each:
         self.assertIn("my_division", message)
         self.assertIn("Integer division by zero", message)
+
+  @parameterized.parameters(
+      ("with iterator: Iterator::Root", lambda d: d.map(_divide)),
+      ("number of elements does not match",
+       lambda d: d.map(tf.range).batch(4)),
+      ("incompatible with the row shape",
+       lambda d: d.map(tf.square).sparse_batch(2, [3])),
+      ("larger than the row shape",
+       lambda d: d.map(tf.range).sparse_batch(9, [3])),
+      ("_batch_badly",
+       lambda d: d.map(tf.square).group_by_window(tf.sign, _batch_badly, 2)),
+  )  # fmt: skip
+  def testMessageHasStocksWords(self, words, finish):
+    dataset = finish(Dataset.range(9))
+    with self.assertRaisesRegex(tf.errors.OpError, words):
+      list(dataset)
+    with self.assertEngineRuns():
+      with self.assertRaisesRegex(tf.errors.OpError, words):
+        list(vectorize(dataset))
+
+  def testConstantOfTheWrongType(self):
+    def function(_):
+      constant = tf.constant([1.5])
+      constant.op._set_type_attr("dtype", tf.int64)
+      return constant
+
+    dataset = Dataset.range(9).map(function)
+    with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "[Tt]ype"):
+      list(vectorize(dataset))
+    self.assertEqual(base.statuses(dataset), [base.NOT])
 
 
 class ShuffleTest(base.VectorizeTestBase):

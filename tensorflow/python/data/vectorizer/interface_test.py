@@ -9,6 +9,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.experimental.ops import testing
 from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
@@ -174,6 +175,13 @@ class DatasetTest(base.VectorizeTestBase):
     for each in vectorize(before, strict=True), after:
       with self.assertRunsByColumn(2 * 600):
         iterations.assert_same(expected, iterations.record(each))
+
+  def testAssertionOnStocksIteratorsStillHolds(self):
+    dataset = Dataset.range(9).apply(testing.assert_next(["MapAndBatch"]))
+    dataset = dataset.map(base.increment).batch(9)
+    with self.assertEngineIsIdle():
+      self.assertAllEqual(vectorize(dataset).get_single_element(), range(1, 10))
+    self.assertEqual(base.statuses(dataset), [base.NOT])
 
 
 if __name__ == "__main__":

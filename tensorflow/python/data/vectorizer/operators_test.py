@@ -290,5 +290,26 @@ class FilesTest(OperatorTestBase):
     self.assertEquivalent(lambda: Dataset.load(path).map(tf.square).batch(7))
 
 
+class LongRunsTest(base.VectorizeTestBase):
+  """Blocks grow large enough to hold many batches, or many turns."""
+
+  @parameterized.product(cycle=[1, 3], turn=[1, 5], calls=[None, -1])
+  def testInterleave(self, cycle, turn, calls):
+    def inner(x):
+      rows = Dataset.range(x * 700, x * 1111)
+      return rows.map(lambda y: (y, [y, -y, x], tf.as_string(y, width=30)))
+
+    rows = Dataset.range(6).interleave(inner, cycle, turn, calls)
+    self.assertEquivalent(lambda: rows.shuffle(300, 1, False).batch(500))
+
+  @parameterized.parameters(False, True)
+  def testBatchesAroundErrors(self, fused):
+    rows = Dataset.range(20_000).map(base.failing_at(9000, 9100))
+    dataset = rows.map(lambda x: (x, x, tf.as_string(x, width=30))).batch(70)
+    self.assertEquivalent(
+        lambda: dataset if fused else base.unoptimized(dataset)
+    )
+
+
 if __name__ == "__main__":
   tf.test.main()

@@ -51,6 +51,11 @@ class RandomOpsTest(base.VectorizeTestBase):
       ("OwnShape", lambda x: tf.random.normal([x % 6])),
       ("OwnLimit", lambda x: tf.random.uniform([2], 0, x % 9, tf.int64)),
       ("Shuffle", lambda x: tf.random.shuffle(tf.range(x % 9))),
+      ("LimitThatIsDrawn", lambda x: tf.random.uniform(
+          [2], 0, tf.random.uniform([], 1, 99, tf.int64), tf.int64)),
+      ("UnreadInOneBranch", lambda x: [
+          tf.cond(x % 40 == 0, lambda r=r: r, lambda: tf.zeros([99]))
+          for r in [tf.random.normal([99])]]),
       ("Categorical", lambda x: tf.random.categorical([_noisy(x)], 3)),
       ("Gamma", lambda x: tf.random.gamma([2], _noisy(x))),
       ("Dropout", lambda x: tf.nn.dropout(_image(x), 0.3)),
@@ -72,6 +77,16 @@ class RandomOpsTest(base.VectorizeTestBase):
   )  # fmt: skip
   def testFunction(self, function):
     self.assertDrawsAlike(lambda dataset: dataset.map(function))
+
+  def testMapThatStockFusesWithItsBatch(self):
+    """It runs on all cores, and its blocks must still draw in order."""
+
+    def build():
+      tf.random.set_seed(5)
+      rows = Dataset.from_tensor_slices(tf.range(4000)).shuffle(4000)
+      return rows.map(lambda x: (_augment(x), _noisy(x))).batch(70)
+
+    self.assertEquivalent(build, epochs=2)
 
   @parameterized.named_parameters(
       ("Filter", lambda d: d.filter(lambda _: tf.random.uniform([]) < 0.5)),

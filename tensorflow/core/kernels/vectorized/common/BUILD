@@ -5,6 +5,16 @@ load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_cc_test", "vec_kernel
 package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
+    name = "address_space",
+    srcs = ["address_space.cc"],
+    hdrs = ["address_space.h"],
+    tf_deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
+vec_kernel_library(
     name = "block",
     srcs = [
         "batch_buffers.cc",
@@ -30,7 +40,10 @@ vec_kernel_library(
     name = "block_iterator",
     hdrs = ["block_iterator.h"],
     tf_deps = ["//tensorflow/core:framework"],
-    deps = [":block"],
+    deps = [
+        ":block",
+        ":string_arena",
+    ],
 )
 
 vec_kernel_library(
@@ -170,4 +183,5 @@ vec_kernel_library(
         "//tensorflow/core:lib",
         "@com_google_absl//absl/strings",
     ],
+    deps = [":address_space"],
 )

@@ -3,6 +3,7 @@
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -66,6 +67,18 @@ Block Block::Gather(absl::Span<const int64_t> rows) const {
                      [&](size_t i) { return columns_[i].Gather(rows); });
 }
 
+Block Block::Picked(std::shared_ptr<const Block> table,
+                    std::vector<int64_t> rows, int64_t bytes) {
+  Block block({});
+  block.picks_ = std::make_shared<const Picks>(
+      Picks{std::move(table), std::move(rows), bytes});
+  return block;
+}
+
+Block Block::Gathered() && {
+  return picks_ ? picks_->table->Gather(picks_->rows) : std::move(*this);
+}
+
 Block Block::Slice(int64_t begin, int64_t end) const {
   if (!ok()) return *this;
   return FromColumns(columns_.size(),
@@ -73,7 +86,7 @@ Block Block::Slice(int64_t begin, int64_t end) const {
 }
 
 int64_t Block::Bytes() const {
-  int64_t bytes = 0;
+  int64_t bytes = picks_ ? picks_->bytes : 0;
   for (const Column& column : columns_) bytes += column.Bytes();
   return bytes;
 }

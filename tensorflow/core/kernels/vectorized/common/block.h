@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -32,6 +33,9 @@ class Block {
     block.status_ = std::move(status);
     return block;
   }
+  static Block Cancelled() {
+    return Error(absl::CancelledError("Iterator was cancelled"));
+  }
   static Block End() { return Error(absl::OutOfRangeError("")); }
 
   // Like those of `Column`, for blocks that are all `ok()`. A failure to
@@ -42,12 +46,20 @@ class Block {
   Block Gather(absl::Span<const int64_t> rows) const;
   Block Slice(int64_t begin, int64_t end) const;
 
+  // Stands for `table.Gather(rows)`, which takes about `bytes`. It has no
+  // columns until `Gathered` is called, which leaves any other block as it is.
+  static Block Picked(std::shared_ptr<const Block> table,
+                      std::vector<int64_t> rows, int64_t bytes);
+  Block Gathered() &&;
+
   const absl::Status& status() const { return status_; }
   bool ok() const { return status_.ok(); }
   bool end() const { return absl::IsOutOfRange(status_); }
 
   // An error or the end counts as one row.
-  int64_t rows() const { return ok() ? columns_[0].rows() : 1; }
+  int64_t rows() const {
+    return !ok() ? 1 : picks_ ? picks_->rows.size() : columns_[0].rows();
+  }
   int64_t Bytes() const;
 
   const std::vector<Column>& columns() const { return columns_; }
@@ -61,7 +73,14 @@ class Block {
   absl::StatusOr<std::vector<Tensor>> TakeElement(int64_t row);
 
  private:
+  struct Picks {
+    std::shared_ptr<const Block> table;
+    std::vector<int64_t> rows;
+    int64_t bytes;
+  };
+
   absl::Status status_;
+  std::shared_ptr<const Picks> picks_;
   std::vector<Column> columns_;
 };
 

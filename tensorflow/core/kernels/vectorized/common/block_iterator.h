@@ -8,6 +8,7 @@
 
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -19,16 +20,16 @@ class BlockIterator : public data::DatasetBaseIterator {
   bool SymbolicCheckpointCompatible() const override { return true; }
 
   // Appends at least one block, and stops after `rows` rows, `bytes` bytes or
-  // an error.
+  // an error. Their strings are kept in `arena`.
   void Read(data::IteratorContext* ctx, int64_t rows, int64_t bytes,
-            Blocks* out) {
-    ReadInternal(ctx, rows, bytes, out);
+            StringArena* arena, Blocks* out) {
+    ReadInternal(ctx, rows, bytes, arena, out);
     ctx->SaveCheckpoint(this);
   }
 
  protected:
   virtual void ReadInternal(data::IteratorContext* ctx, int64_t rows,
-                            int64_t bytes, Blocks* out) = 0;
+                            int64_t bytes, StringArena* arena, Blocks* out) = 0;
 };
 
 }  // namespace vectorized

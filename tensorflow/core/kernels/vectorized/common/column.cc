@@ -2,7 +2,9 @@
 
 #include "tensorflow/core/kernels/vectorized/common/column.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -26,7 +28,8 @@ constexpr int64_t kMinBytesToView = 256;
 bool StackTogether(const std::vector<Column>& parts) {
   const TensorShape shape = parts[0].RowShape(0);
   return absl::c_all_of(parts, [&](const Column& part) {
-    return part.WorthStacking() && part.RowShape(0) == shape;
+    return (part.OwnsStrings() || part.WorthStacking()) &&
+           part.RowShape(0) == shape;
   });
 }
 
@@ -55,6 +58,37 @@ bool ShareOneValue(const std::vector<Column>& parts) {
   });
 }
 
+bool CanGiveUpRows(const Column& part) {
+  return part.OwnsStrings() ||
+         (part.stacked() && DataTypeCanUseMemcpy(part.dtype()));
+}
+
+// The runs of an `interleave` have one row each, so they must cost little.
+template <typename Visit>
+void MoveRuns(const std::vector<Column>& parts, Visit visit, Tensor* stack) {
+  std::vector<char*> from;
+  for (const Column& part : parts)
+    from.push_back(static_cast<char*>(const_cast<void*>(part.RowData(0))));
+  char* to = static_cast<char*>(stack->data());
+  const size_t row_bytes = RowScalars(*stack) * ScalarWidth(stack->dtype());
+  const auto move_each = [&](auto bytes, auto move) {
+    visit([&](int part, int64_t count) {
+      for (; count > 0; --count, to += bytes, from[part] += bytes)
+        move(from[part], bytes);
+    });
+  };
+  if (stack->dtype() == DT_STRING) {
+    return move_each(row_bytes, [&](char* row, size_t bytes) {
+      std::move(reinterpret_cast<tstring*>(row),
+                reinterpret_cast<tstring*>(row + bytes),
+                reinterpret_cast<tstring*>(to));
+    });
+  }
+  WithRowBytes(row_bytes, [&](auto bytes) {
+    move_each(bytes, [&](char* row, auto size) { std::memcpy(to, row, size); });
+  });
+}
+
 // Joins `rows` rows of `parts`. `visit` calls its argument with the part and
 // the length of each run of them.
 template <typename Visit>
@@ -67,6 +101,10 @@ absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
     ABSL_ASSIGN_OR_RETURN(Tensor stack,
                           AllocateRows(cpu_allocator(), parts[0].dtype(), rows,
                                        parts[0].RowShape(0)));
+    if (stack.NumElements() > 0 && absl::c_all_of(parts, CanGiveUpRows)) {
+      MoveRuns(parts, visit, &stack);
+      return Column::Stacked(std::move(stack));
+    }
     int64_t at = 0;
     visit([&](int part, int64_t count) {
       at = parts[part].MoveRows(next[part], count, &stack, at);
@@ -227,7 +265,11 @@ absl::StatusOr<Tensor> Column::Row(int64_t row) const {
 
 absl::StatusOr<Tensor> Column::TakeRow(int64_t row) {
   if (loose()) return std::move(parts_[begin_ + row]);
-  return Row(row);
+  if (rows_ == 1 || !OwnsStrings()) return Row(row);
+  ABSL_ASSIGN_OR_RETURN(Tensor own,
+                        AllocateTensor(RowAllocator(), DT_STRING, RowShape(0)));
+  MoveRows(row, 1, &own, 0);
+  return own;
 }
 
 Column Column::TakeFront(int64_t rows) {
@@ -236,7 +278,7 @@ Column Column::TakeFront(int64_t rows) {
   if (loose()) {
     const auto first = std::make_move_iterator(parts_.begin() + begin_);
     front = Loose({first, first + rows});
-  } else if (stacked() && dtype() == DT_STRING && values_.RefCountIsOne()) {
+  } else if (OwnsStrings()) {
     // With a tensor of its own, each part can still give up its strings.
     absl::StatusOr<Tensor> own =
         AllocateRows(RowAllocator(), DT_STRING, rows, RowShape(0));

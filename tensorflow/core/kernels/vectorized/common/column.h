@@ -90,6 +90,12 @@ class Column {
   // tensor costs less than a call for each.
   bool WorthStacking() const;
 
+  // Whether the rows are stacked strings that nothing else has, and so can be
+  // moved at little cost, however long they are.
+  bool OwnsStrings() const {
+    return stacked() && dtype() == DT_STRING && values_.RefCountIsOne();
+  }
+
   // With those of strings and variants. A shared value counts once.
   int64_t Bytes() const;
   int64_t RowBytes(int64_t row) const;
@@ -104,7 +110,7 @@ class Column {
 
   // An aligned tensor, which may be a view of `values()`.
   absl::StatusOr<Tensor> Row(int64_t row) const;
-  // The same, but gives up a loose row, so that a kernel may write over it.
+  // The same, but gives up a loose row or its own strings, which saves a copy.
   absl::StatusOr<Tensor> TakeRow(int64_t row);
 
   // Removes and returns the first `rows` rows.

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // The allocator behind `RowAllocator()`.
 
+#include <sched.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <deque>
@@ -54,12 +57,18 @@ class RowBufferAllocator : public Allocator {
     if (chunk.size > kMaxChunkBytes)
       return cpu_allocator()->DeallocateRaw(chunk.start);
     if (!IsKept(chunk.size)) return std::free(chunk.start);
+    const Kept kept{chunk, sched_getcpu()};
     absl::MutexLock lock(mu_);
-    kept_bytes_ += kept_.emplace_back(chunk).size;
-    for (; kept_bytes_ > kMaxKeptBytes; kept_.pop_front()) {
+    kept_bytes_ += kept_.emplace_back(kept).size;
+    for (; kept_bytes_ > max_kept_bytes_; kept_.pop_front()) {
       kept_bytes_ -= kept_.front().size;
       std::free(kept_.front().start);
     }
+  }
+
+  void KeepFor(int cores) {
+    absl::MutexLock lock(mu_);
+    max_kept_bytes_ = std::max(max_kept_bytes_, cores * kKeptBytesPerCore);
   }
 
  private:
@@ -69,18 +78,24 @@ class RowBufferAllocator : public Allocator {
     size_t size;
   };
 
-  static constexpr size_t kMaxKeptBytes = 8 << 20;
-  static constexpr size_t kMaxChunkBytes = kMaxKeptBytes / 4;
+  struct Kept : Chunk {
+    int core;  // That freed it.
+  };
+
+  static constexpr size_t kKeptBytesPerCore = 4 << 20;
+  static constexpr size_t kMaxChunkBytes = 2 << 20;
 
   static bool IsKept(size_t size) {
     return size >= 64 << 10 && size <= kMaxChunkBytes;
   }
 
-  // The newest is the likeliest to be in the cache.
+  // The newest is the likeliest to be in the cache. To write over what another
+  // core has in its cache takes several times as long.
   void* Take(size_t size) {
+    const int core = sched_getcpu();
     absl::MutexLock lock(mu_);
     for (auto chunk = kept_.rbegin(); chunk != kept_.rend(); ++chunk) {
-      if (chunk->size != size) continue;
+      if (chunk->size != size || chunk->core != core) continue;
       void* const start = chunk->start;
       kept_.erase(std::next(chunk).base());
       kept_bytes_ -= size;
@@ -90,7 +105,8 @@ class RowBufferAllocator : public Allocator {
   }
 
   absl::Mutex mu_;
-  std::deque<Chunk> kept_ ABSL_GUARDED_BY(mu_);
+  std::deque<Kept> kept_ ABSL_GUARDED_BY(mu_);
+  size_t max_kept_bytes_ ABSL_GUARDED_BY(mu_) = 2 * kKeptBytesPerCore;
   size_t kept_bytes_ ABSL_GUARDED_BY(mu_) = 0;
 };
 
@@ -99,6 +115,10 @@ class RowBufferAllocator : public Allocator {
 Allocator* RowAllocator() {
   static Allocator* const allocator = new RowBufferAllocator;
   return allocator;
+}
+
+void KeepRowBuffersFor(int cores) {
+  static_cast<RowBufferAllocator*>(RowAllocator())->KeepFor(cores);
 }
 
 }  // namespace vectorized

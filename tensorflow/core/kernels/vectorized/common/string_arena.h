@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/platform/tstring.h"
 #include "tsl/platform/refcount.h"
 
@@ -23,6 +24,9 @@ namespace vectorized {
 class StringArena {
  public:
   static constexpr size_t kMaxStringBytes = 2 << 10;
+
+  // If `apart`, each string gets bytes of its own, for a reader that holds it.
+  explicit StringArena(bool apart = false) : apart_(apart) {}
 
   static bool Holds(const tstring& text) {
     return text.type() == tstring::VIEW && text.size() <= kMaxStringBytes;
@@ -48,8 +52,9 @@ class StringArena {
       Small(to).str[size] = '\0';
       return Small(to).str;
     }
-    if (size <= TF_TString_SmallCapacity || size > kMaxStringBytes) {
+    if (size <= TF_TString_SmallCapacity || size > kMaxStringBytes || apart_) {
       to->resize_uninitialized(size);
+      PreferHugePages(to->mdata(), size);
       return to->mdata();
     }
     if (size >= room_) {
@@ -100,6 +105,7 @@ class StringArena {
     return reinterpret_cast<TF_TString*>(text)->u.smll;
   }
 
+  const bool apart_;
   tsl::core::RefCountPtr<Buffer> buffer_;
   char* next_ = nullptr;
   size_t room_ = 0;

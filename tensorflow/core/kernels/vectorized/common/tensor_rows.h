@@ -5,7 +5,9 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_TENSOR_ROWS_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_COMMON_TENSOR_ROWS_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -30,6 +32,15 @@ inline int64_t ScalarWidth(DataType dtype) {
 inline absl::Span<const tstring> StringsOf(const Tensor& tensor) {
   return {static_cast<const tstring*>(tensor.data()),
           static_cast<size_t>(tensor.NumElements())};
+}
+
+// Calls `use` with `bytes`, as a constant if that is a scalar's size, so that a
+// `memcpy` of it in a loop needs no call.
+template <typename Use>
+void WithRowBytes(size_t bytes, Use use) {
+  bytes == 4   ? use(std::integral_constant<size_t, 4>())
+  : bytes == 8 ? use(std::integral_constant<size_t, 8>())
+               : use(bytes);
 }
 
 // The shape of one row of `batch`, which has at least one dimension.
@@ -62,6 +73,8 @@ inline constexpr int64_t kBytesPerTensor = 160;
 
 // For rows and for the values within a function, which are soon freed.
 Allocator* RowAllocator();
+// Lets it keep freed buffers for that many cores.
+void KeepRowBuffersFor(int cores);
 
 // These allocate a tensor, or say why they cannot.
 absl::StatusOr<Tensor> AllocateTensor(Allocator* allocator, DataType dtype,

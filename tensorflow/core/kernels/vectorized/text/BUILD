@@ -34,5 +34,8 @@ vec_kernel_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
     ],
-    deps = ["//tensorflow/core/kernels/vectorized/common:string_arena"],
+    deps = [
+        "//tensorflow/core/kernels/vectorized/common:address_space",
+        "//tensorflow/core/kernels/vectorized/common:string_arena",
+    ],
 )

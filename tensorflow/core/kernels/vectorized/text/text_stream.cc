@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -29,8 +30,16 @@ void TextStream::Extend() {
       unread_ = absl::string_view(chunk_).substr(0, source_->Tell() - start);
     }
     const absl::string_view piece = unread_.substr(0, kPieceBytes);
-    if (buffer_.size() < size + piece.size())
-      buffer_.resize_uninitialized(std::max(size + piece.size(), 2 * size));
+    if (buffer_.size() < size + piece.size()) {
+      const size_t larger = std::max(size + piece.size(), 2 * size);
+      // A field is copied to be unescaped, and again into its column.
+      if (larger >= kLargeBufferBytes &&
+          !(status_ = CheckRoomFor(3 * larger)).ok()) {
+        break;
+      }
+      buffer_.resize_uninitialized(larger);
+      PreferHugePages(buffer_.mdata(), buffer_.capacity());
+    }
     size += piece.copy(buffer_.mdata() + size, piece.size());
     unread_.remove_prefix(piece.size());
     if (unread_.empty()) status_ = chunk_status_;

@@ -35,6 +35,7 @@ vec_kernel_library(
     deps = [
         ":byte_source",
         ":hardware_crc32c",
+        "//tensorflow/core/kernels/vectorized/common:address_space",
         "//tensorflow/core/kernels/vectorized/common:isa",
         "//tensorflow/core/kernels/vectorized/common:string_arena",
     ],
@@ -65,6 +66,7 @@ vec_kernel_library(
     deps = [
         ":record_stream",
         ":record_tensor",
+        "//tensorflow/core/kernels/vectorized/common:address_space",
         "//tensorflow/core/kernels/vectorized/common:block_iterator",
         "//tensorflow/core/kernels/vectorized/common:checkpoint",
         "//tensorflow/core/kernels/vectorized/common:settings",

@@ -9,6 +9,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/lib/hash/crc32c.h"
 #include "tensorflow/core/platform/raw_coding.h"
 
@@ -121,6 +122,10 @@ bool RecordStream::ReadDirectly(uint64_t size, tstring* record) {
         std::min(size - done, std::max(kTrustedBytes, offset_ + done));
     const uint64_t extra =
         reads_ahead_ && done + part == size ? kHeaderBytes : 0;
+    if (part >= kLargeBufferBytes &&
+        !(source_status_ = CheckRoomFor(done + part)).ok()) {
+      return false;
+    }
     record->resize_uninitialized(done + part + extra);
     if (first) std::memcpy(record->mdata(), buffered_bytes, done);
     size_t count;

@@ -21,6 +21,7 @@
 #include "tensorflow/core/data/utils.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/metrics.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/common/block_iterator.h"
 #include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
 #include "tensorflow/core/kernels/vectorized/common/settings.h"
@@ -129,14 +130,14 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   }
 
   void ReadInternal(IteratorContext* ctx, int64_t max_rows, int64_t max_bytes,
-                    Blocks* out) override {
+                    StringArena* arena, Blocks* out) override {
     absl::MutexLock lock(mu_);
     std::vector<tstring> records;
     records.reserve(std::min<int64_t>(max_rows, kRowsToReserve));
     int64_t rows = 0, bytes = 0;
     absl::Status status;
     while (rows < max_rows && bytes < max_bytes) {
-      status = ReadRecord(ctx, &records.emplace_back(), &arena_);
+      status = ReadRecord(ctx, &records.emplace_back(), arena);
       if (!status.ok()) break;
       bytes += records[rows++].size();
     }
@@ -249,6 +250,9 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
                 args_.options.buffer_size == 0
             ? args_.options.buffer_size
             : kDefaultBufferBytes;
+    if (args_.options.buffer_size >= int64_t{kLargeBufferBytes}) {
+      ABSL_RETURN_IF_ERROR(CheckRoomFor(args_.options.buffer_size));
+    }
     stream_.emplace(
         ByteSource::Create(std::move(file), args_.options),
         RecordStream::Options{GetSettings()->isa, buffer_bytes, offset});
@@ -262,7 +266,6 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   absl::Mutex mu_;
   int64_t file_index_ ABSL_GUARDED_BY(mu_) = 0;
   std::optional<RecordStream> stream_ ABSL_GUARDED_BY(mu_);
-  StringArena arena_ ABSL_GUARDED_BY(mu_);
 };
 
 std::unique_ptr<IteratorBase> FastTFRecordDataset::MakeIteratorInternal(

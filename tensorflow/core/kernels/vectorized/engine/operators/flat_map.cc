@@ -50,9 +50,9 @@ class FlatMap final : public NestingOperator {
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_RETURN_IF_ERROR(NestingOperator::Restore(saved));
-    return inner_.Restore("inner", saved, scope(), function_,
-                          node().inputs[0]->types);
+    ABSL_RETURN_IF_ERROR(inner_.Restore("inner", saved, scope(), function_,
+                                        node().inputs[0]->types));
+    return NestingOperator::Restore(saved);
   }
 
  private:

@@ -113,6 +113,19 @@ void Input::Count(size_t first_new) {
   }
 }
 
+// The rows that are held will be copied, say into a batch.
+void Input::CheckRoom(size_t first_new) {
+  int64_t rows = 0, bytes = 0;
+  for (size_t i = first_new; i < held_.size(); ++i) {
+    rows += held_[i].rows();
+    bytes += held_[i].Bytes();
+  }
+  const int64_t earlier = rows > 0 ? held_rows() * (bytes / rows) : 0;
+  if (scope_->runtime->room.Admit(earlier + bytes)) return;
+  held_.erase(held_.begin() + first_new, held_.end());
+  held_.push_back(Block::Cancelled());
+}
+
 bool Input::Extend(const Demand& demand) {
   const size_t size = held_.size();
   const PlanNode& node = *scope_->node;
@@ -126,10 +139,10 @@ bool Input::Extend(const Demand& demand) {
   const Span span(node.meter(), Span::Kind::kRead);
   do {
     if (scope_->cancellation->IsCancelled()) {
-      held_.push_back(
-          Block::Error(absl::CancelledError("Iterator was cancelled")));
+      held_.push_back(Block::Cancelled());
     } else {
       operator_->Read(demand, &held_);
+      if (scope_->runtime->room.capped()) CheckRoom(size);
     }
   } while (held_.size() == size && demand.need > 0);
   if (held_.size() == size) return false;

@@ -75,6 +75,7 @@ class Input {
   };
 
   bool Extend(const Demand& demand);
+  void CheckRoom(size_t first_new);
   void Count(size_t first_new);
   void AddMark(const Blocks& held);
   absl::StatusOr<Saved> SaveOperator();

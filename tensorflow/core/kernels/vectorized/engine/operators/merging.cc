@@ -42,6 +42,23 @@ class Turns {
     while (rows-- > 0) sources_.push_back(part);
   }
 
+  // Lists the last `period` turns again, as often as the parts have rows and
+  // the list may have `most`. Each part in them has `share` of those turns.
+  void Repeat(int64_t period, int64_t share, int64_t most) {
+    const int64_t first = size() - period;
+    int64_t times = (most - size()) / period;
+    for (int64_t i = first; i < size(); i += share) {
+      const auto& [input, rows] = parts_[sources_[i]];
+      times = std::min(times, (input->held().front().rows() - rows) / share);
+    }
+    if (times <= 0) return;
+    for (int64_t i = first; i < size(); i += share)
+      parts_[sources_[i]].second += times * share;
+    sources_.resize(size() + times * period);
+    for (int64_t i = first + period; i < size(); ++i)
+      sources_[i] = sources_[i - period];
+  }
+
   void Merge(Blocks* out) && {
     std::vector<Block> blocks;
     for (const auto& [input, rows] : parts_)
@@ -81,8 +98,9 @@ class Interleave final : public NestingOperator {
     const int64_t calls = legacy ? cycle_length_ : scope.Int(-1);
     const int64_t threads =
         scope.runtime->scheduler->limits().autotuned_threads;
-    group_ = std::make_shared<ReadGroup>(ReadGroup{
-        calls > 0 ? calls : threads, CappedProduct(block_length_, 2)});
+    group_ = std::make_shared<ReadGroup>(
+        ReadGroup{calls > 0 ? calls : threads, CappedProduct(block_length_, 2),
+                  scope.node->meter()});
   }
 
   absl::Status Open() override {
@@ -95,7 +113,7 @@ class Interleave final : public NestingOperator {
     Turns turns(cycle_length_);
     std::optional<Block> last;
     OpenAhead(turns.Of(demand));
-    for (int64_t idle = 0;
+    for (int64_t idle = 0, whole_turns = 0;
          !last && turns.size() < demand.rows && idle <= 2 * cycle_length_;) {
       const Demand one = turns.Of(demand);
       InnerDataset& inner = places_[index_].inner;
@@ -107,8 +125,14 @@ class Interleave final : public NestingOperator {
         turns.Add(index_, &inner.rows(), rows);
         CountTurns(rows);
         idle = 0;
+        // Until a block runs out, each round is like a whole one before it.
+        whole_turns = rows == block_length_ ? whole_turns + 1 : 0;
+        if (whole_turns == cycle_length_) {
+          turns.Repeat(std::exchange(whole_turns, 0) * rows, rows, demand.rows);
+        }
         continue;
       }
+      whole_turns = 0;
       if (inner.is_open() ? block == nullptr
                           : places_[index_].vacant() && !Fill(one, &last))
         break;
@@ -134,7 +158,6 @@ class Interleave final : public NestingOperator {
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_RETURN_IF_ERROR(NestingOperator::Restore(saved));
     ABSL_ASSIGN_OR_RETURN(const int64_t length, saved.GetInt("cycle_length"));
     if (length != cycle_length_) {
       return MisfitError(absl::StrCat("a `cycle_length` of ", cycle_length_,
@@ -154,7 +177,7 @@ class Interleave final : public NestingOperator {
       if (!failure.empty()) place.failure = failure[0];
       vacant_ -= !place.vacant();
     }
-    return absl::OkStatus();
+    return NestingOperator::Restore(saved);
   }
 
  private:

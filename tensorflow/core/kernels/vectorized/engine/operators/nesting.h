@@ -15,6 +15,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 
 namespace tensorflow {
@@ -31,14 +32,20 @@ inline Demand OuterDemand(const Demand& demand) {
 // The dataset that an operator's function makes of an element.
 class InnerDataset {
  public:
+  static constexpr char kOrigin[] = "origin";
+
   Input& rows() { return rows_; }
   bool is_open() const { return rows_.is_open(); }
 
+  // `origin`, if any, is the outer operator's input just before `element`. A
+  // checkpoint has it in the element's place.
   absl::Status Open(const Scope& outer, const BoundFunction& function,
                     std::vector<Tensor> element, int64_t index,
-                    std::shared_ptr<ReadGroup> group = nullptr) {
+                    std::shared_ptr<ReadGroup> group = nullptr,
+                    SavedPtr origin = nullptr) {
     ABSL_ASSIGN_OR_RETURN(Scope scope,
                           Make(outer, function, std::move(element), index));
+    origin_ = std::move(origin);
     scope.group = std::move(group);
     return rows_.Open(std::move(scope));
   }
@@ -50,9 +57,9 @@ class InnerDataset {
 
   absl::Status Save(const std::string& key, Saved* parent) {
     if (!is_open()) return absl::OkStatus();
-    Saved saved;
+    Saved saved = origin_ ? *origin_ : Saved();
     saved.Put("index", index_);
-    saved.Put("element", Blocks{Block::Element(element_)});
+    if (!origin_) saved.Put("element", Blocks{Block::Element(element_)});
     ABSL_RETURN_IF_ERROR(rows_.Save("rows", &saved));
     parent->Put(key, std::move(saved));
     return absl::OkStatus();
@@ -65,8 +72,10 @@ class InnerDataset {
     const Saved& saved = parent.Child(key);
     if (!saved.Has("index")) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const int64_t index, saved.GetCount("index"));
+    const bool has_origin = saved.Child(kOrigin).Has("operator");
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element,
-                          saved.GetElement("element", types));
+                          has_origin ? ReadAgain(saved, outer)
+                                     : saved.GetElement("element", types));
     ABSL_ASSIGN_OR_RETURN(Scope scope,
                           Make(outer, function, std::move(element), index));
     scope.group = std::move(group);
@@ -74,6 +83,21 @@ class InnerDataset {
   }
 
  private:
+  // This sets back the seeds of the input's shuffles, so the input itself must
+  // be restored later.
+  absl::StatusOr<std::vector<Tensor>> ReadAgain(const Saved& saved,
+                                                const Scope& outer) {
+    Saved origin;
+    origin.Put(kOrigin, saved.Child(kOrigin));
+    origin_ = std::make_shared<const Saved>(std::move(origin));
+    Input input;
+    ABSL_RETURN_IF_ERROR(input.Restore(kOrigin, saved, outer.Input(0)));
+    Block* block = input.Peek({1, 1});
+    if (block->end()) return MisfitError("a longer input");
+    ABSL_RETURN_IF_ERROR(block->status());
+    return block->TakeElement(0);
+  }
+
   absl::StatusOr<Scope> Make(const Scope& outer, const BoundFunction& function,
                              std::vector<Tensor> element, int64_t index) {
     absl::StatusOr<Bindings> values = function.Call(element);
@@ -83,9 +107,11 @@ class InnerDataset {
       return absl::Status(
           absl::IsOutOfRange(status) ? absl::StatusCode::kInternal
                                      : status.code(),
-          absl::StrCat("Error in user-defined function passed to ",
-                       outer.node->def.op(),
-                       " transformation: ", status.message()));
+          absl::StrCat(
+              "Error in user-defined function passed to ", outer.node->def.op(),
+              " transformation with iterator: ", outer.path(),
+              ": {{function_node ", outer.node->inner->function.program->name,
+              "}} ", status.message()));
     }
     element_ = std::move(element);
     index_ = index;
@@ -93,6 +119,7 @@ class InnerDataset {
   }
 
   std::vector<Tensor> element_;
+  SavedPtr origin_;
   int64_t index_ = 0;
   Input rows_;
 };
@@ -125,15 +152,33 @@ class NestingOperator : public UnaryOperator {
   // Opens the dataset of the next element, which the input holds.
   absl::Status OpenNext(InnerDataset* inner,
                         std::shared_ptr<ReadGroup> group = nullptr) {
+    SavedPtr origin = OriginOfNext();
     Block block = input_.Take(1);
     ABSL_RETURN_IF_ERROR(block.status());
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element, block.TakeElement(0));
     return inner->Open(scope(), function_, std::move(element), ++opened_,
-                       std::move(group));
+                       std::move(group), std::move(origin));
   }
 
   BoundFunction function_;
   int64_t opened_ = 0;
+
+ private:
+  // A symbolic checkpoint has a large element's place, if that is smaller.
+  SavedPtr OriginOfNext() {
+    constexpr int64_t kSmallElementBytes = 1 << 10;
+    const Block& next = input_.held().front();
+    if (!scope().runtime->symbolic || !next.ok()) return nullptr;
+    int64_t bytes = next.Slice(0, 1).Bytes();
+    const auto origin = std::make_shared<Saved>();
+    if (bytes <= kSmallElementBytes ||
+        !input_.Save(InnerDataset::kOrigin, origin.get()).ok()) {
+      return nullptr;
+    }
+    for (const auto& [keys, value] : origin->Flatten())
+      bytes -= HeldBytes(value);
+    return bytes > 0 ? origin : nullptr;
+  }
 };
 
 }  // namespace vectorized

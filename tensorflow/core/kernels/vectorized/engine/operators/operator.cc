@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 #include "tensorflow/core/util/work_sharder.h"
 
@@ -35,7 +36,10 @@ Scope Scope::Input(int input, int64_t index) const {
           runtime,
           cancellation,
           index < 0 ? path() : absl::StrCat(path(), "[", index, "]"),
-          nested};
+          nested,
+          rows_are_held && node->stages.empty(),
+          /*takes_picks=*/false,
+          side_by_side};
 }
 
 Scope Scope::Inner(Bindings values, int64_t index) const {
@@ -44,7 +48,10 @@ Scope Scope::Inner(Bindings values, int64_t index) const {
           runtime,
           cancellation,
           absl::StrCat(path(), "[", index, "]"),
-          /*nested=*/true};
+          /*nested=*/true,
+          rows_are_held,
+          /*takes_picks=*/false,
+          side_by_side || node->kind == &kParallelInterleaveOperator};
 }
 
 std::string Scope::path() const {

@@ -36,6 +36,9 @@ inline int64_t CappedProduct(int64_t a, int64_t b) {
   return b > 0 && a > kNoLimit / b ? kNoLimit : a * b;
 }
 
+// Smaller batches are made several at a time, of one block.
+inline constexpr int64_t kSmallBatch = 64;
+
 // What a reader asks for. An error or the end counts as a row.
 struct Demand {
   // What is left after `count` rows.
@@ -68,6 +71,7 @@ struct Demand {
 struct ReadGroup {
   int64_t free;  // Guarded by the scheduler's lock.
   int64_t lookahead;
+  Meter* meter;
 };
 
 // Where an operator stands in a running pipeline.
@@ -94,6 +98,13 @@ struct Scope {
   tsl::CancellationManager* cancellation;
   std::string prefix;
   bool nested = false;
+  // Whether a `shuffle` holds these rows. A reader then gives each string bytes
+  // of its own, which leaves the shuffle's one thread nothing to copy.
+  bool rows_are_held = false;
+  // Whether the consumer takes `Block::Picked`, to gather on any thread.
+  bool takes_picks = false;
+  // Whether it is within an inner dataset of a parallel `interleave`.
+  bool side_by_side = false;
   std::shared_ptr<ReadGroup> group = nullptr;
 };
 

@@ -23,7 +23,7 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// The values of each row, which has one or two.
+// The values of each row, which has one for each component.
 using Rows = std::vector<std::vector<int64_t>>;
 
 struct Case {
@@ -85,13 +85,28 @@ class Trees {
     return zip;
   }
 
+  // A zip of so many ranges, each read ahead.
+  Case Wide(int width) {
+    constexpr int64_t kRows = 2000;
+    std::vector<PlanPtr> inputs;
+    Rows rows(kRows);
+    for (int64_t c = 0; c < width; ++c) {
+      inputs.push_back(Node(kPrefetchOperator,
+                            {Node(kRangeOperator, {}, {c, c + kRows, 1})},
+                            {1 + Below(9)}));
+      for (int64_t i = 0; i < kRows; ++i) rows[i].push_back(c + i);
+    }
+    return {Node(kZipOperator, std::move(inputs), {}), rows};
+  }
+
  private:
   PlanPtr Node(const OperatorKind& kind, std::vector<PlanPtr> inputs,
                const std::vector<int64_t>& arguments) {
     const auto node = std::make_shared<PlanNode>();
     node->kind = &kind;
     node->inputs = std::move(inputs);
-    node->types.assign(&kind == &kZipOperator ? 2 : 1, DT_INT64);
+    node->types.assign(&kind == &kZipOperator ? node->inputs.size() : 1,
+                       DT_INT64);
     for (const int64_t argument : arguments) {
       node->arguments.push_back(bindings_->size());
       bindings_->emplace_back(argument);
@@ -117,7 +132,7 @@ void TestTree(int seed) {
   Runtime runtime;
   runtime.symbolic = seed % 2;
   runtime.scheduler = std::make_shared<Scheduler>(
-      Scheduler::Limits{4, 4, 1 << 20}, StartThread);
+      Scheduler::Limits{64, 64, 1 << 20}, StartThread);
   if (seed % 4 < 2) runtime.scheduler->WarmUp();
   CancellationManager cancellation;
   const Scope scope{expected.node.get(), trees.bindings(), &runtime,
@@ -150,6 +165,36 @@ void TestTree(int seed) {
   CHECK(rows == expected.rows) << "Seed " << seed;
 }
 
+// Each source has a pipe of its own, and the iterator is cancelled at any time.
+void TestManyPipes(int seed) {
+  Trees trees(seed);
+  const Case wide = trees.Wide(64);
+  Runtime runtime;
+  runtime.scheduler = std::make_shared<Scheduler>(
+      Scheduler::Limits{64, 64, 1 << 16}, StartThread);
+  runtime.scheduler->WarmUp();
+  CancellationManager cancellation;
+  Input input;
+  CHECK_OK(input.Open(
+      {wide.node.get(), trees.bindings(), &runtime, &cancellation, "test"}));
+  const size_t cancel_at = trees.Below(2 * wide.rows.size());
+  std::shared_ptr<void> canceller;
+  size_t count = 0;
+  for (; input.Peek({1, 1 + trees.Below(99)})->ok(); ++count) {
+    if (count == cancel_at)
+      canceller = StartThread([&] { cancellation.StartCancel(); });
+    const Block row = input.Take(1);
+    for (size_t c = 0; c < row.columns().size(); ++c) {
+      CHECK_EQ(*static_cast<const int64_t*>(row.columns()[c].RowData(0)),
+               wide.rows[count][c]);
+    }
+  }
+  const absl::Status& status = input.held().front().status();
+  CHECK(canceller ? absl::IsCancelled(status) || count == wide.rows.size()
+                  : count == wide.rows.size())
+      << "Seed " << seed << ": " << status;
+}
+
 void TestWhereRandomOpsMayGuess() {
   CHECK(
       !CountersOutliveGuesses("Root::FiniteTake::Repeat[2]::BlockRun", false));
@@ -162,6 +207,7 @@ void TestWhereRandomOpsMayGuess() {
 
 void TestAll() {
   for (int seed = 0; seed < 2000; ++seed) TestTree(seed);
+  for (int seed = 0; seed < 20; ++seed) TestManyPipes(seed);
   TestWhereRandomOpsMayGuess();
 }
 

@@ -37,6 +37,7 @@ namespace {
 constexpr int64_t kResultBytes = 1 << 20;
 
 constexpr int64_t kBlocksPastASlowOne = 256;
+constexpr int64_t kSmallRowBytes = 64 << 10;
 
 class Pipe final : public Operator, Scheduler::Client {
  public:
@@ -53,12 +54,14 @@ class Pipe final : public Operator, Scheduler::Client {
     Pause();
     scheduler_.Remove(this);
     for (const auto& slot : slots_) scheduler_.Hold(-slot->bytes);
+    scheduler_.Grow();
   }
 
   absl::Status Open() override {
     for (const Stage& stage : node().stages) {
       BoundStage& bound = stages_.emplace_back();
       bound.stage = &stage;
+      bound.path = scope().path();
       if (stage.function.program == nullptr) continue;
       ABSL_ASSIGN_OR_RETURN(bound.instance,
                             scope().runtime->kernels->Instance(stage.function));
@@ -92,7 +95,7 @@ class Pipe final : public Operator, Scheduler::Client {
     if (policy_.eager) scheduler_.WarmUp();
     const size_t size = out->size();
     const auto has_news = [this] {
-      return cancelled_ || CanCollect() || CanHelp() ||
+      return cancelled_ || HasEnoughToCollect() || CanHelp() ||
              (slots_.empty() && !reading_ && wanted_ == 0);
     };
     for (bool collected = false; !cancelled_;) {
@@ -111,10 +114,7 @@ class Pipe final : public Operator, Scheduler::Client {
         mu_.Await(absl::Condition(&has_news));
       }
     }
-    if (cancelled_) {
-      out->push_back(
-          Block::Error(absl::CancelledError("Iterator was cancelled")));
-    }
+    if (cancelled_) out->push_back(Block::Cancelled());
     scheduler_.Grow();
   }
 
@@ -137,7 +137,8 @@ class Pipe final : public Operator, Scheduler::Client {
             {static_cast<int>(stages_.size()), slots_[i]->results});
         absl::c_move(slots_[i]->task.Unfinished(), std::back_inserter(pending));
       }
-      if (cancelled_) return absl::CancelledError("Iterator was cancelled");
+      scheduler_.Grow();
+      if (cancelled_) return Block::Cancelled().status();
     }
     PutPendingRows(pending, saved);
     return input_.Save("input", saved);
@@ -174,6 +175,8 @@ class Pipe final : public Operator, Scheduler::Client {
     // Only the thread that made the slot `busy` may touch the task.
     Task task;
     bool busy = false;
+    // Whether it was read, and has been neither worked on nor collected.
+    bool fresh = false;
     Task::Position last = {0, 0};
     Blocks results;
     int64_t result_bytes = 0;
@@ -186,9 +189,14 @@ class Pipe final : public Operator, Scheduler::Client {
     absl::StatusOr<SavedPtr> after;
   };
 
+  Meter* meter() const {
+    return scope().group ? scope().group->meter : node().meter();
+  }
+
   Scope InputScope() {
     Scope input = scope().Input(0);
     input.cancellation = &cancellation_;
+    input.takes_picks = !stages_.empty() && stages_[0].instance != nullptr;
     return input;
   }
 
@@ -231,8 +239,10 @@ class Pipe final : public Operator, Scheduler::Client {
   }
 
   void Work() override {
+    const Span span(meter(), Span::Kind::kRead, /*parallel=*/false);
     const int slot = FindSlot();
-    slot >= 0 ? Advance(slot) : ReadBlock();
+    slot >= 0 ? Advance(slot, /*is_worker=*/true)
+              : ReadBlock(/*is_worker=*/true);
   }
 
   // The consumer does only what it would otherwise wait for.
@@ -245,6 +255,22 @@ class Pipe final : public Operator, Scheduler::Client {
     if (slots_.empty()) return false;
     const Slot& slot = *slots_.front();
     return !slot.results.empty() || (!slot.busy && slot.task.finished());
+  }
+
+  // To wake the consumer costs as much as a small block. So it sleeps on while
+  // a thread works on more rows that it needs.
+  bool HasEnoughToCollect() const {
+    if (!CanCollect()) return false;
+    int64_t rows = 0, bytes = 0;
+    for (const auto& slot : slots_) {
+      for (const Block& block : slot->results) {
+        if (!block.ok() || (rows += block.rows()) >= wanted_) return true;
+      }
+      if ((bytes += slot->result_bytes) >= kResultBytes) return true;
+      if (slot->busy) return rows >= wanted_;
+      if (!slot->task.finished()) return true;
+    }
+    return true;
   }
 
   // Hands over results of the first slot, and drops it if it has no more.
@@ -267,9 +293,16 @@ class Pipe final : public Operator, Scheduler::Client {
       Charge(&slot, 0);
       start_ = std::move(slot.after);
       collected_ = 0;
+      Start(&slot);
       slots_.pop_front();
     }
     return true;
+  }
+
+  // Blocks are read several in a row, so that each need not wake a thread.
+  void Start(Slot* slot) {
+    fresh_ -= std::exchange(slot->fresh, false);
+    stocked_ &= fresh_ > policy_.window / 3;
   }
 
   void Charge(Slot* slot, int64_t bytes) {
@@ -331,17 +364,21 @@ class Pipe final : public Operator, Scheduler::Client {
     return -1;
   }
 
-  void Advance(size_t index) {
+  void Advance(size_t index, bool is_worker = false) {
     Slot* const slot = slots_[index].get();
     Task::Position turn = Task::kFinished;
     for (size_t i = 0; !paused_ && i < index; ++i)
       turn = std::min(turn, slots_[i]->last);
     PipePolicy::Gate& gate = policy_.gates[slot->task.next().first];
+    Start(slot);
     slot->busy = true;
     --gate.free;
     scheduler_.UseThread(gate.pool, 1);
     const Stage& stage = node().stages[slot->task.next().first];
-    slot->nanoseconds += Unlocked([&] {
+    const int64_t room =
+        2 * slot->bytes + scheduler_.running() * Task::kMaxBytes;
+    slot->nanoseconds += Unlocked(is_worker, [&] {
+      if (!scope().runtime->room.Admit(room)) return;
       const tsl::profiler::TraceMe trace(
           [&] { return TraceName(stage.op, stage.name); }, kTraceLevel);
       const Span span(stage.meter.get(), Span::Kind::kProgram,
@@ -361,9 +398,15 @@ class Pipe final : public Operator, Scheduler::Client {
     int64_t rows = 0;
   };
 
+  bool SplitsBatches() const { return fills_batches_ && batch_ >= kSmallBatch; }
+
   int64_t BlockRows() const {
-    const int64_t rows = sizer_->NextRows(block_bytes_);
-    if (rows >= 2 * batch_) return rows;
+    // Each op costs something for each block, which weighs with small rows.
+    const bool twice =
+        !stages_.empty() && sizer_->row_bytes() <= kSmallRowBytes;
+    const int64_t rows = sizer_->NextRows(block_bytes_ * (twice ? 2 : 1));
+    if (rows >= 2 * batch_)
+      return rows - (SplitsBatches() ? (read_ + rows) % batch_ : 0);
     const int64_t missing = batch_ - read_ % batch_;
     if (sizer_->MayGrowTo(batch_)) return missing;
     return fills_batches_ ? std::min(rows, missing) : rows;
@@ -384,7 +427,7 @@ class Pipe final : public Operator, Scheduler::Client {
     if (!policy_.guesses) rows = std::min(rows, need);
     // While one slow block holds up the consumer, the other threads go on.
     const bool held_up = blocks > 0 && slots_.front()->busy;
-    const bool fits = sizer_->measured() &&
+    const bool fits = sizer_->measured() && !stocked_ &&
                       blocks < (held_up ? policy_.window + kBlocksPastASlowOne
                                         : policy_.window) &&
                       scheduler_.HasRoomFor(rows * sizer_->row_bytes());
@@ -394,7 +437,7 @@ class Pipe final : public Operator, Scheduler::Client {
     return {need, std::min(rows, policy_.lookahead - rows_)};
   }
 
-  void ReadBlock() {
+  void ReadBlock(bool is_worker = false) {
     const NextBlock next = NextRead();
     Demand demand{
         next.need, next.rows,
@@ -402,14 +445,15 @@ class Pipe final : public Operator, Scheduler::Client {
                  next.rows > 1 ? next.rows * sizer_->row_bytes() : 0)};
     const bool measures = stages_.empty();
     const int64_t batch = fills_batches_ ? batch_ : 1;
+    const bool splits = SplitsBatches();
     std::unique_ptr<Slot> slot;
     bool ended = false;
     reading_ = true;
     if (scope().group) --scope().group->free;
-    const int64_t nanoseconds = Unlocked([&] {
+    const int64_t nanoseconds = Unlocked(is_worker, [&] {
       // Several inner datasets are read side by side.
-      const Span span(scope().group ? Span::Current().meter : nullptr,
-                      Span::Current().kind, /*parallel=*/true);
+      const Span span(meter(), Span::Kind::kRead,
+                      /*parallel=*/scope().side_by_side);
       Blocks blocks;
       while (demand.rows > 0 && demand.bytes > 0 && !ended &&
              input_.Peek(demand)) {
@@ -428,6 +472,7 @@ class Pipe final : public Operator, Scheduler::Client {
       slot = std::make_unique<Slot>(stages_, std::move(pending));
       slot->input_rows = rows;
       slot->task.WriteInto(PlaceOf(rows, batch));
+      if (splits) slot->task.SplitIntoBatches(batch, read_ % batch);
       slot->after = Snapshot();
     });
     if (scope().group) ++scope().group->free;
@@ -438,13 +483,18 @@ class Pipe final : public Operator, Scheduler::Client {
     if (slot == nullptr) return;
     read_ += slot->input_rows;
     if (measures) slot->nanoseconds = nanoseconds;
+    slot->fresh = true;
+    stocked_ = ++fresh_ >= policy_.window;
     Publish(slots_.emplace_back(std::move(slot)).get());
   }
 
   // Returns how long `work` took.
   template <typename F>
-  int64_t Unlocked(F work) {
+  int64_t Unlocked(bool is_worker, F work) {
     scheduler_.Grow();
+    // A worker holds up no one while it wakes another or waits for the lock.
+    const Span span(is_worker ? meter() : nullptr, Span::Kind::kRead,
+                    /*parallel=*/true);
     mu_.unlock();
     const int64_t start = absl::GetCurrentTimeNanos();
     work();
@@ -468,6 +518,8 @@ class Pipe final : public Operator, Scheduler::Client {
   std::deque<std::unique_ptr<Slot>> slots_;
   // The rows that the slots have still to give, at most.
   int64_t rows_ = 0;
+  int64_t fresh_ = 0;  // How many slots are.
+  bool stocked_ = false;
   // How many more the consumer is certain to use.
   int64_t wanted_ = 0;
   int64_t block_bytes_ = BlockSizer::kBytes;

@@ -62,9 +62,15 @@ PipePolicy PipePolicy::Of(const Scope& scope) {
               std::min<int64_t>(calls, limits.threads)};
     }
     policy.eager |= calls > 1 || stage.unbounded_threads;
-    threads = std::max(threads, gate.free);
     if (calls != 0) policy.lookahead = std::max(policy.lookahead, gate.free);
     batch = std::max(batch, number(stage.batch_size));
+    // Stock fuses a sequential map with its batch as one call at a time. Turns
+    // keep its random numbers in order on any number of threads.
+    if (calls == 1 && stage.batch_size >= 0 &&
+        stage.effect() == Effect::kPrivate) {
+      gate = {Scheduler::Pool::kAutotuned, limits.autotuned_threads};
+    }
+    threads = std::max(threads, gate.free);
     if (stage.effect() == Effect::kOutside) {
       acts = true;
       policy.guesses = false;

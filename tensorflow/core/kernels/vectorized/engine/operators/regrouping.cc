@@ -24,9 +24,6 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// Smaller batches are read several at a time.
-constexpr int64_t kSmallBatch = 64;
-
 class Batch : public UnaryOperator {
  public:
   explicit Batch(const Scope& scope) : Batch(scope, scope.Int(-1)) {}
@@ -244,16 +241,18 @@ class SparseBatch final : public Batch {
   }
 
   absl::Status Check(const TensorShape& shape) const {
-    const auto message = [&] {
-      return absl::StrCat("Expected the elements of a sparse batch to fit in ",
-                          PartialTensorShape(limits_).DebugString(), ", got ",
-                          shape.DebugString(), ".");
+    // Programs match on stock's words.
+    const auto message = [&](const char* fault) {
+      return absl::StrCat("An element of shape ", shape.DebugString(), " is ",
+                          fault, " the row shape ",
+                          PartialTensorShape(limits_).DebugString(),
+                          " of a sparse batch.");
     };
     if (shape.dims() != static_cast<int>(limits_.size()))
-      return absl::InvalidArgumentError(message());
+      return absl::InvalidArgumentError(message("incompatible with"));
     for (int d = 0; d < shape.dims(); ++d) {
       if (limits_[d] >= 0 && shape.dim_size(d) > limits_[d])
-        return absl::DataLossError(message());
+        return absl::DataLossError(message("larger than"));
     }
     return absl::OkStatus();
   }

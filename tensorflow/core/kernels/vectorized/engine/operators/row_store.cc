@@ -14,6 +14,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
 namespace tensorflow {
@@ -24,14 +25,7 @@ constexpr int64_t kMaxBytesToCopy = 2 << 10;
 // A view of such a row takes about as much.
 constexpr int64_t kMaxBytesOfLastingRows = 128;
 constexpr int64_t kChunkRows = 64;
-constexpr size_t kRowsAhead = 8;
-
-// A string's bytes were written by another core, or long ago.
-void PrefetchString(const char* row) {
-  const char* const bytes = reinterpret_cast<const tstring*>(row)->data();
-  __builtin_prefetch(bytes);
-  __builtin_prefetch(bytes + 64);
-}
+constexpr size_t kRowsAhead = 16;
 
 }  // namespace
 
@@ -39,19 +33,15 @@ char* RowStore::Component::At(int64_t place) const {
   return chunk_data_[place / kChunkRows] + place % kChunkRows * bytes_;
 }
 
-// A place keeps the room of its short strings for the next row.
-void RowStore::Component::Copy(char* from, char* to, bool keep,
-                               StringArena* arena) const {
-  if (dtype_ != DT_STRING) return void(std::memcpy(to, from, bytes_));
+// A string that is put in must get bytes of its own.
+void RowStore::Component::CopyStrings(char* from, char* to, bool keep) const {
   auto* out = reinterpret_cast<tstring*>(to);
   for (tstring& text : absl::MakeSpan(reinterpret_cast<tstring*>(from),
                                       bytes_ / sizeof(tstring))) {
     if (StringArena::CopyShort(text, out)) {
       ++out;
-    } else if (!keep && text.size() > StringArena::kMaxStringBytes) {
+    } else if (!keep && !StringArena::Holds(text)) {
       *out++ = std::move(text);
-    } else if (arena != nullptr) {
-      arena->Assign(text, out++);
     } else {
       (out++)->assign(std::as_const(text).data(), text.size());
     }
@@ -62,6 +52,12 @@ void RowStore::Component::PutFrom(Column* column, bool lasts) {
   source_ = column;
   source_lasts_ = lasts;
   source_data_ = nullptr;
+  if (column->loose() && !lasts && column->WorthStacking() &&
+      column->RowBytes(0) <= kMaxBytesToCopy) {
+    // A failure to allocate comes before any row is moved.
+    if (auto stack = std::move(*column).Stack(); stack.ok())
+      *column = Column::Stacked(*std::move(stack));
+  }
   if (!column->stacked()) return;
   const DataType dtype = column->dtype();
   const TensorShape shape = column->RowShape(0);
@@ -78,29 +74,32 @@ void RowStore::Component::PutFrom(Column* column, bool lasts) {
   source_is_shared_ = !column->values().RefCountIsOne();
 }
 
-absl::Status RowStore::Component::Put(int64_t row, int64_t place) {
+absl::Status RowStore::Component::Put(absl::Span<const int64_t> places,
+                                      int64_t size) {
   if (source_data_ == nullptr) {
-    if (static_cast<int64_t>(loose_.size()) <= place)
-      loose_.resize(place + kChunkRows);
-    ABSL_ASSIGN_OR_RETURN(Tensor tensor, source_->TakeRow(row));
-    ABSL_ASSIGN_OR_RETURN(loose_[place], source_lasts_
-                                             ? std::move(tensor)
-                                             : Detached(std::move(tensor)));
+    loose_.resize(size);
+    for (size_t row = 0; row < places.size(); ++row) {
+      ABSL_ASSIGN_OR_RETURN(Tensor tensor, source_->TakeRow(row));
+      ABSL_ASSIGN_OR_RETURN(
+          loose_[places[row]],
+          source_lasts_ ? std::move(tensor) : Detached(std::move(tensor)));
+    }
     return absl::OkStatus();
   }
-  const size_t chunk = place / kChunkRows;
-  if (chunk_data_.size() <= chunk) chunk_data_.resize(chunk + 1);
-  if (chunk_data_[chunk] == nullptr) {
+  chunk_data_.resize(size / kChunkRows + 1);
+  for (const int64_t place : places) {
+    if (chunk_data_[place / kChunkRows] != nullptr) continue;
     ABSL_ASSIGN_OR_RETURN(
         Tensor rows, AllocateRows(RowAllocator(), dtype_, kChunkRows, shape_));
-    chunk_data_[chunk] =
+    chunk_data_[place / kChunkRows] =
         static_cast<char*>(chunks_.emplace_back(std::move(rows)).data());
   }
-  if (dtype_ == DT_STRING &&
-      row + static_cast<int64_t>(kRowsAhead) < source_->rows()) {
-    PrefetchString(source_data_ + (row + kRowsAhead) * bytes_);
-  }
-  Copy(source_data_ + row * bytes_, At(place), /*keep=*/source_is_shared_);
+  WithRowBytes(bytes_, [&](auto bytes) {
+    for (size_t row = 0; row < places.size(); ++row) {
+      Copy(source_data_ + row * bytes, At(places[row]), bytes,
+           /*keep=*/source_is_shared_);
+    }
+  });
   return absl::OkStatus();
 }
 
@@ -109,18 +108,17 @@ absl::StatusOr<Column> RowStore::Component::Get(
   const auto is_loose = [&](size_t place) {
     return place < loose_.size() && loose_[place].has_value();
   };
-  if (absl::c_none_of(places, is_loose)) {
+  if (loose_.empty() || absl::c_none_of(places, is_loose)) {
     ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(cpu_allocator(), dtype_,
                                                      places.size(), shape_));
     char* to = static_cast<char*>(stack.data());
-    StringArena arena;
-    for (size_t i = 0; i < places.size(); ++i, to += bytes_) {
-      if (i + 2 * kRowsAhead < places.size())
-        __builtin_prefetch(At(places[i + 2 * kRowsAhead]));
-      if (dtype_ == DT_STRING && i + kRowsAhead < places.size())
-        PrefetchString(At(places[i + kRowsAhead]));
-      Copy(At(places[i]), to, keep, &arena);
-    }
+    WithRowBytes(bytes_, [&](auto bytes) {
+      for (size_t i = 0; i < places.size(); ++i, to += bytes) {
+        if (i + kRowsAhead < places.size())
+          __builtin_prefetch(At(places[i + kRowsAhead]));
+        Copy(At(places[i]), to, bytes, keep);
+      }
+    });
     return Column::Stacked(std::move(stack));
   }
   std::vector<Tensor> rows;
@@ -132,7 +130,7 @@ absl::StatusOr<Column> RowStore::Component::Get(
     } else {
       ABSL_ASSIGN_OR_RETURN(rows.emplace_back(),
                             AllocateTensor(RowAllocator(), dtype_, shape_));
-      Copy(At(place), static_cast<char*>(rows.back().data()), keep);
+      Copy(At(place), static_cast<char*>(rows.back().data()), bytes_, keep);
     }
   }
   return Column::Loose(std::move(rows));
@@ -150,13 +148,11 @@ void RowStore::PutFrom(Block* block,
   }
 }
 
-absl::StatusOr<int64_t> RowStore::Put(int64_t row) {
-  const int64_t place = free_.empty() ? size_ : free_.back();
-  for (Component& component : components_) {
-    ABSL_RETURN_IF_ERROR(component.Put(row, place));
+absl::Status RowStore::Put(absl::Span<const int64_t> places) {
+  for (size_t c = 0; !places.empty() && c < components_.size(); ++c) {
+    ABSL_RETURN_IF_ERROR(components_[c].Put(places, size_));
   }
-  free_.empty() ? void(++size_) : free_.pop_back();
-  return place;
+  return absl::OkStatus();
 }
 
 Block RowStore::Get(absl::Span<const int64_t> places, bool keep) {

@@ -5,6 +5,7 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_ROW_STORE_H_
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -13,7 +14,6 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
-#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -28,8 +28,16 @@ class RowStore {
   // of one of its tensors would keep nothing more alive.
   void PutFrom(Block* block, absl::FunctionRef<bool(const Tensor&)> lasts);
 
-  // The row must not be read again. Returns its place.
-  absl::StatusOr<int64_t> Put(int64_t row);
+  int64_t NewPlace() {
+    if (free_.empty()) return size_++;
+    const int64_t place = free_.back();
+    free_.pop_back();
+    return place;
+  }
+
+  // Fills new places with the first rows of that block, which must not be read
+  // again. After an error the store is of no use.
+  absl::Status Put(absl::Span<const int64_t> places);
 
   // The rows in `places`. Those are free again unless they are to be kept.
   Block Get(absl::Span<const int64_t> places, bool keep = false);
@@ -41,13 +49,18 @@ class RowStore {
   class Component {
    public:
     void PutFrom(Column* column, bool lasts);
-    absl::Status Put(int64_t row, int64_t place);
+    // `size` is the number of all places.
+    absl::Status Put(absl::Span<const int64_t> places, int64_t size);
     absl::StatusOr<Column> Get(absl::Span<const int64_t> places, bool keep);
 
    private:
     char* At(int64_t place) const;
-    void Copy(char* from, char* to, bool keep,
-              StringArena* arena = nullptr) const;
+    template <typename Bytes>
+    void Copy(char* from, char* to, Bytes bytes, bool keep) const {
+      dtype_ == DT_STRING ? CopyStrings(from, to, keep)
+                          : void(std::memcpy(to, from, bytes));
+    }
+    void CopyStrings(char* from, char* to, bool keep) const;
 
     // The rows that are copied.
     DataType dtype_ = DT_INVALID;

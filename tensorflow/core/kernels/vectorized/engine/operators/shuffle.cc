@@ -38,33 +38,34 @@ class Shuffle final : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     std::vector<int64_t> drawn;
+    std::vector<int64_t> places;  // For the first rows of `block`.
     std::optional<Block> last;
     Block* block = nullptr;
-    int64_t used = 0;  // Rows of `block` that are in the store.
-    for (int64_t count = 0; !last && count < demand.rows &&
+    for (int64_t count = 0; !last && failure_.ok() && count < demand.rows &&
                             count * store_.row_bytes() < demand.bytes;
          count = drawn.size()) {
-      const Demand rest = demand.After(count);
       if (!ShouldFill()) {
         if (held_ == 0) last = Block::End();
-        if (last || !Draw(rest, &drawn)) break;
-      } else if (block != nullptr && used < block->rows()) {
+        if (last || !Draw(/*needed=*/count < demand.need, &drawn)) break;
+      } else if (block != nullptr &&
+                 static_cast<int64_t>(places.size()) < block->rows()) {
         just_opened_ = false;
-        const absl::StatusOr<int64_t> place = store_.Put(used++);
-        place.ok() ? Hold(*place) : void(last = Block::Error(place.status()));
+        Hold(places.emplace_back(store_.NewPlace()));
       } else {
-        input_.Drop(std::exchange(used, 0));
-        if (!drawn.empty() && rest.need == 0) break;
-        if (!Fetch(rest, &block, &last)) break;
+        Store(&places);
+        if (!drawn.empty() && count >= demand.need) break;
+        if (!Fetch(demand.After(count), &block, &last)) break;
       }
     }
-    input_.Drop(used);
+    Store(&places);
+    if (!failure_.ok()) return out->push_back(Block::Error(failure_));
     if (!drawn.empty()) out->push_back(store_.Get(drawn));
     if (last && last->end()) store_ = RowStore(node().types.size());
     if (last) out->push_back(*std::move(last));
   }
 
   absl::Status Save(Saved* saved) override {
+    ABSL_RETURN_IF_ERROR(failure_);
     random_.Save(saved);
     saved->Put("epochs_opened", opened_);
     saved->Put("epochs_held", static_cast<int64_t>(epochs_.size()));
@@ -102,10 +103,9 @@ class Shuffle final : public Operator {
       for (Block& block : blocks) {
         ABSL_RETURN_IF_ERROR(block.status());
         store_.PutFrom(&block, [](const Tensor&) { return false; });
-        for (int64_t row = 0; row < block.rows(); ++row) {
-          ABSL_ASSIGN_OR_RETURN(const int64_t place, store_.Put(row));
-          Hold(place);
-        }
+        std::vector<int64_t> places(block.rows());
+        for (int64_t& place : places) Hold(place = store_.NewPlace());
+        ABSL_RETURN_IF_ERROR(store_.Put(places));
       }
     }
     if (holds_all_) {
@@ -113,13 +113,19 @@ class Shuffle final : public Operator {
     }
     ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
     ABSL_ASSIGN_OR_RETURN(just_opened_, saved.GetCount("just_opened", 1));
-    ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, scope().Input(0)));
+    ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, InputScope()));
     return input_.is_open() && epochs_.empty() ? MisfitError("an epoch")
                                                : absl::OkStatus();
   }
 
  private:
   static constexpr size_t kMaxEpochs = 3;
+
+  Scope InputScope() const {
+    Scope input = scope().Input(0);
+    input.rows_are_held = true;
+    return input;
+  }
 
   bool ShouldFill() const {
     if (just_opened_) return true;
@@ -144,6 +150,12 @@ class Shuffle final : public Operator {
            });
   }
 
+  void Store(std::vector<int64_t>* places) {
+    failure_.Update(store_.Put(*places));
+    input_.Drop(places->size());
+    places->clear();
+  }
+
   void Hold(int64_t place) {
     epochs_.back().push_back(place);
     had_rows_ = true;
@@ -158,7 +170,7 @@ class Shuffle final : public Operator {
       if (demand.need == 0 && !node().inputs[0]->traits.free()) return false;
       epochs_.emplace_back();
       ++opened_;
-      const absl::Status status = input_.Open(scope().Input(0));
+      const absl::Status status = input_.Open(InputScope());
       if (!status.ok()) *error = Block::Error(status);
       just_opened_ = status.ok();
       return true;
@@ -183,8 +195,8 @@ class Shuffle final : public Operator {
   }
 
   // The oldest row takes the place of the one that is drawn.
-  bool Draw(const Demand& demand, std::vector<int64_t>* drawn) {
-    if (epochs_.front().empty() && demand.need == 0) return false;
+  bool Draw(bool needed, std::vector<int64_t>* drawn) {
+    if (epochs_.front().empty() && !needed) return false;
     for (; epochs_.front().empty(); epochs_.pop_front()) random_.NextEpoch();
     std::deque<int64_t>& places = epochs_.front();
     int64_t& chosen = places[random_.Next(places.size())];
@@ -198,6 +210,7 @@ class Shuffle final : public Operator {
   const int64_t count_;  // Negative if there is no end.
   int64_t capacity_;
   RowStore store_;
+  absl::Status failure_;  // Of the store, which has then lost rows.
   std::deque<std::deque<int64_t>> epochs_;
   int64_t held_ = 0;
   int64_t opened_ = 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -94,16 +95,24 @@ class Table {
  public:
   explicit Table(const Scope& scope) {
     for (const Tensor& tensor : scope.Tensors(scope.node->arguments)) {
-      all_.columns().push_back(Column::Stacked(tensor));
+      all_->columns().push_back(Column::Stacked(tensor));
       if (!DataTypeCanUseMemcpy(tensor.dtype())) {
-        varying_.push_back(all_.columns().back());
+        varying_.push_back(all_->columns().back());
       } else {
         fixed_bytes_ += RowScalars(tensor) * DataTypeSize(tensor.dtype());
       }
     }
   }
 
-  const Block& all() const { return all_; }
+  const Block& all() const { return *all_; }
+
+  Block Pick(std::vector<int64_t> rows) const {
+    int64_t bytes = rows.size() * fixed_bytes_;
+    for (const Column& column : varying_) {
+      for (const int64_t row : rows) bytes += column.RowBytes(row);
+    }
+    return Block::Picked(all_, std::move(rows), bytes);
+  }
 
   // How many rows it takes to fill `bytes`, if all have one size.
   std::optional<int64_t> FitAny(int64_t most, int64_t bytes) const {
@@ -128,7 +137,8 @@ class Table {
   }
 
  private:
-  Block all_{{}};
+  const std::shared_ptr<Block> all_ =
+      std::make_shared<Block>(std::vector<Column>());
   std::vector<Column> varying_;
   int64_t fixed_bytes_ = 0;
 };
@@ -251,7 +261,8 @@ class ShuffledSlices final : public Operator {
       table_.Fit(most, demand.bytes,
                  [&](int64_t) { return rows.emplace_back(Next()); });
     }
-    out->push_back(table_.all().Gather(rows));
+    out->push_back(scope().takes_picks ? table_.Pick(std::move(rows))
+                                       : table_.all().Gather(rows));
   }
 
   absl::Status Save(Saved* saved) override {

@@ -82,7 +82,7 @@ inline absl::Status CheckShapes(absl::Span<const Block> parts, bool fused) {
             "Cannot batch tensors with different shapes in component ", c,
             ". First element had shape ", expected.DebugString(),
             " and element ", first + row, " had shape ", got.DebugString(),
-            "."));
+            fused ? ": the number of elements does not match." : "."));
       }
       first += part.rows();
     }

@@ -15,29 +15,37 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/stacking.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// What one op's results may take, and all values of a task.
+// What one op's results may take.
 constexpr int64_t kStepBytes = 2 << 20;
-constexpr int64_t kTaskBytes = 6 << 20;
 
 // Smaller blocks are joined.
 constexpr int64_t kFewRows = 64;
 
+Blocks Gathered(Blocks blocks) {
+  for (Block& block : blocks) block = std::move(block).Gathered();
+  return blocks;
+}
+
 Block TakeJoined(Blocks* blocks) {
   std::vector<Block> parts;
   do {
-    parts.push_back(TakeFront(blocks, kNoLimit));
+    parts.push_back(TakeFront(blocks, kNoLimit).Gathered());
+    if (!parts.back().ok()) return parts.back();
   } while (!blocks->empty() && blocks->front().ok() &&
            std::min(blocks->front().rows(), parts.back().rows()) < kFewRows);
   return Block::Concatenate(std::move(parts));
 }
 
-Block ErrorOf(const Stage& stage, const absl::Status& status) {
+Block ErrorOf(const BoundStage& bound, const absl::Status& status) {
+  const Stage& stage = *bound.stage;
   absl::StatusCode code = status.code();
   // OutOfRange ends an old-style map. Elsewhere stock gives it another code.
   if (absl::IsOutOfRange(status) && stage.preserve_cardinality) {
@@ -46,7 +54,8 @@ Block ErrorOf(const Stage& stage, const absl::Status& status) {
   }
   return Block::Error(absl::Status(
       code, absl::StrCat("Error in user-defined function passed to ",
-                         stage.name, " transformation: ", status.message())));
+                         stage.name, " transformation with iterator: ",
+                         bound.path, ": ", status.message())));
 }
 
 const char* WrongResult(Stage::Kind kind) {
@@ -87,12 +96,13 @@ void CountResults(const Stage& stage, const Blocks& results) {
   }
 }
 
-Blocks ResultsOf(const Stage& stage, Frame frame) {
+Blocks ResultsOf(const BoundStage& bound, Frame frame) {
+  const Stage& stage = *bound.stage;
   const bool is_map = stage.kind == Stage::Kind::kMap;
   Blocks blocks = std::move(frame).Finish(/*keep_arguments=*/!is_map), results;
   while (!blocks.empty()) {
     if (!blocks.front().ok()) {
-      results.push_back(ErrorOf(stage, TakeFront(&blocks, 1).status()));
+      results.push_back(ErrorOf(bound, TakeFront(&blocks, 1).status()));
       continue;
     }
     if (is_map) {
@@ -140,6 +150,29 @@ Task::Task(absl::Span<const BoundStage> stages, std::vector<Pending> rows)
   Settle();
 }
 
+void Task::Give(Block block) {
+  if (!buffers_.empty()) buffers_.After(given_).Fill(&block);
+  if (batch_size_ == 0 || block.rows() <= batch_size_ || !IsStacked(block)) {
+    given_ += results_.emplace_back(std::move(block)).rows();
+    return;
+  }
+  Blocks rest;
+  for (rest.push_back(std::move(block)); !rest.empty();) {
+    Block& part = results_.emplace_back(
+        TakeFront(&rest, batch_size_ - (batch_offset_ + given_) % batch_size_));
+    given_ += part.rows();
+    if (part.rows() < batch_size_) continue;
+    // If this fails, no row has been moved, and `batch` tries again.
+    for (Column& column : part.columns()) {
+      absl::StatusOr<Tensor> own = AllocateRows(
+          cpu_allocator(), column.dtype(), batch_size_, column.RowShape(0));
+      if (!own.ok()) continue;
+      column.MoveRows(0, batch_size_, &*own, 0);
+      column = Column::Stacked(*std::move(own));
+    }
+  }
+}
+
 void Task::Settle() {
   while (!parts_.empty() && parts_.back().frame == nullptr) {
     Part& part = parts_.back();
@@ -147,10 +180,7 @@ void Task::Settle() {
     if (blocks.empty()) {
       parts_.pop_back();
     } else if (part.stage == static_cast<int>(stages_.size())) {
-      for (Block& block : blocks) {
-        if (!buffers_.empty()) buffers_.After(given_).Fill(&block);
-        given_ += results_.emplace_back(std::move(block)).rows();
-      }
+      for (Block& block : blocks) Give(std::move(block));
       parts_.pop_back();
     } else if (const Stage& stage = *stages_[part.stage].stage;
                stage.kind == Stage::Kind::kIgnoreErrors) {
@@ -189,9 +219,8 @@ void Task::Advance(tsl::CancellationManager* cancellation,
         block.ok() ? stage.instance->program().CheckArguments(types)
                    : block.status();
     if (!status.ok()) {
-      parts_.push_back({index + 1,
-                        Blocks(block.rows(), ErrorOf(*stage.stage, status)),
-                        nullptr});
+      parts_.push_back(
+          {index + 1, Blocks(block.rows(), ErrorOf(stage, status)), nullptr});
       return Settle();
     }
     frame = std::make_unique<Frame>(stage.instance.get(), std::move(block),
@@ -207,7 +236,7 @@ void Task::Advance(tsl::CancellationManager* cancellation,
   const BatchBuffers buffers =
       &stage == &stages_.back() ? buffers_.After(given_) : BatchBuffers();
   std::unique_ptr<Frame> rest =
-      frame->Run(&caller, {kStepBytes, kTaskBytes - waiting,
+      frame->Run(&caller, {kStepBytes, kMaxBytes - waiting,
                            turn.first > index ? std::numeric_limits<int>::max()
                            : turn.first == index ? turn.second
                                                  : 0,
@@ -215,8 +244,7 @@ void Task::Advance(tsl::CancellationManager* cancellation,
   peak_row_bytes_ = std::max(peak_row_bytes_, frame->peak_row_bytes());
   if (rest != nullptr) parts_.push_back({index, {}, std::move(rest)});
   if (frame->done()) {
-    parts_.push_back(
-        {index + 1, ResultsOf(*stage.stage, std::move(*frame)), nullptr});
+    parts_.push_back({index + 1, ResultsOf(stage, std::move(*frame)), nullptr});
     Settle();
   } else {
     parts_.push_back({index, {}, std::move(frame)});
@@ -256,7 +284,7 @@ std::vector<Task::Pending> Task::Unfinished() const {
   std::vector<Pending> rows;
   for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) {
     rows.push_back({part->stage, part->frame ? Blocks{part->frame->arguments()}
-                                             : part->blocks});
+                                             : Gathered(part->blocks)});
   }
   return rows;
 }

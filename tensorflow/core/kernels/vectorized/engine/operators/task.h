@@ -24,6 +24,7 @@ struct BoundStage {
   const Stage* stage;
   std::shared_ptr<const ProgramInstance> instance;
   std::vector<Tensor> captured;
+  std::string path;  // For errors.
 };
 
 class Task {
@@ -31,6 +32,9 @@ class Task {
   // How far rows have come: a stage, and a step of its program.
   using Position = std::pair<int, int>;
   static constexpr Position kFinished = {std::numeric_limits<int>::max(), 0};
+
+  // What all its values may take, unless one row needs more.
+  static constexpr int64_t kMaxBytes = 6 << 20;
 
   // Rows that are to go into a stage, or are results if there is no such one.
   struct Pending {
@@ -43,6 +47,13 @@ class Task {
 
   // Each row must give one result, and `buffers` start at the first.
   void WriteInto(BatchBuffers buffers) { buffers_ = std::move(buffers); }
+
+  // Likewise. The results are cut at the ends of batches of `size`, of which
+  // the first has `offset` rows before them. A whole one gets its own tensors.
+  void SplitIntoBatches(int64_t size, int64_t offset) {
+    batch_size_ = size;
+    batch_offset_ = offset;
+  }
 
   bool finished() const { return parts_.empty(); }
 
@@ -84,6 +95,7 @@ class Task {
 
   // Passes on all that needs no function, until the last part does.
   void Settle();
+  void Give(Block block);
 
   const absl::Span<const BoundStage> stages_;
   // The last has the earliest rows.
@@ -91,6 +103,8 @@ class Task {
   Blocks results_;
   // Where the results go, and how many there have been.
   BatchBuffers buffers_;
+  int64_t batch_size_ = 0;
+  int64_t batch_offset_ = 0;
   int64_t given_ = 0;
   int64_t peak_row_bytes_ = 0;
 };

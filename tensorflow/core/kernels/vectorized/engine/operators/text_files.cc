@@ -12,6 +12,7 @@
 #include "absl/status/status_macros.h"
 #include "tensorflow/core/data/utils.h"
 #include "tensorflow/core/framework/metrics.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
@@ -112,6 +113,9 @@ class TextFiles : public Operator {
                        : io::ZlibCompressionOptions::DEFAULT();
     if (scope().Int(2) > 0) options.input_buffer_size = scope().Int(2);
     const int64_t bytes = options.input_buffer_size;
+    if (bytes >= int64_t{kLargeBufferBytes}) {
+      ABSL_RETURN_IF_ERROR(CheckRoomFor(CappedProduct(bytes, 3)));
+    }
     if (!compression.empty()) {
       source = std::make_unique<io::ZlibInputStream>(
           source.release(), bytes, bytes, options, /*owns_input_stream=*/true);
@@ -143,7 +147,7 @@ class TextLines final : public TextFiles {
     return stream_->ReadLine(&arena_, lines_ + row);
   }
 
-  StringArena arena_;
+  StringArena arena_{scope().rows_are_held};
   tstring* lines_ = nullptr;
 };
 

@@ -26,6 +26,7 @@
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
@@ -216,6 +217,7 @@ class VectorizedDataset::Iterator
   }
 
   absl::Status Open(IteratorContext* ctx, int level) {
+    ABSL_RETURN_IF_ERROR(CheckRoomFor(0));
     const Assembly& plan = dataset()->Planned(ctx, level, measurement_.get());
     if (level_ != kAsWritten && !plan.has_operators)
       ctx->PurgeCheckpoint(prefix());

@@ -93,6 +93,19 @@ bool Gains(const PlanNode& node) {
          });
 }
 
+// The op, if any, that checks the names of stock's iterators around it.
+std::string AssertionOnIterators(const PlanGraph& graph) {
+  std::string found;
+  const auto check = [&](const NodeDef& node) {
+    if (node.op() == "AssertNextDataset" || node.op() == "AssertPrevDataset")
+      found = node.op();
+  };
+  for (const auto& [name, node] : graph.nodes()) check(*node);
+  for (const std::string& name : graph.library().ListFunctionNames())
+    absl::c_for_each(graph.library().Find(name)->node_def(), check);
+  return found;
+}
+
 class Planner {
  public:
   // What is known of the function whose body is being planned.
@@ -126,6 +139,11 @@ class Planner {
       ABSL_ASSIGN_OR_RETURN(node, AsStock(origin));
     }
     return for_stock_[origin] = std::move(node);
+  }
+
+  absl::StatusOr<PlanPtr> AllAsStock(const std::string& tensor,
+                                     const std::string& hider) {
+    return AsStock(Origin(tensor), hider);
   }
 
   // The plan for one that an operator reads.
@@ -694,7 +712,10 @@ class Planner {
 absl::StatusOr<PlanPtr> MakePlan(FunctionLibraryRuntime* runtime,
                                  PlanGraph* graph, const std::string& dataset,
                                  const PlanOptions& options) {
-  return Planner(runtime, graph, options).ForStock(dataset);
+  Planner planner(runtime, graph, options);
+  const std::string assertion = AssertionOnIterators(*graph);
+  return assertion.empty() ? planner.ForStock(dataset)
+                           : planner.AllAsStock(dataset, assertion);
 }
 
 }  // namespace vectorized

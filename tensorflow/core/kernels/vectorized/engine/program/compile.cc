@@ -245,6 +245,8 @@ class Builder {
     } else if (node.IsConstant()) {
       step.kind = Step::Kind::kConstant;
       ABSL_RETURN_IF_ERROR(GetNodeAttr(node.def(), "value", &step.value));
+      if (step.value.dtype() != node.output_type(0))
+        return absl::InvalidArgumentError("a constant has the wrong type");
       step.node = nullptr;
       invariant_[step.output] = true;
     } else if (node.IsControlFlow() || node.IsIdentity() || op == "IdentityN" ||

@@ -51,12 +51,8 @@ Frame::Frame(const ProgramInstance* instance, Block arguments,
   peak_row_bytes_ = bytes_ / size();
 }
 
-bool Frame::done() const {
-  return position_ == static_cast<int>(instance_->program().steps.size());
-}
-
 bool Frame::at_turn() const {
-  if (done()) return false;
+  if (at_end()) return false;
   const Program& program = instance_->program();
   const Region* region = program.RegionAt(position_);
   return (region ? region->effect : program.steps[position_].effect) ==

@@ -6,8 +6,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -56,7 +58,7 @@ class Frame {
 
   // The step that comes next.
   int position() const { return position_; }
-  bool done() const;
+  bool done() const { return at_end() && fills_.empty(); }
   // Whether rows must pass the next step in order.
   bool at_turn() const;
   // Whether to start again from the arguments would repeat an outside effect.
@@ -87,6 +89,9 @@ class Frame {
 
   Frame() = default;
 
+  bool at_end() const {
+    return position_ == static_cast<int>(instance_->program().steps.size());
+  }
   int64_t size() const { return arguments_.rows(); }
   int64_t Count(const Rows& rows) const { return rows ? rows->size() : size(); }
   Rows MakeRows(std::vector<int64_t> rows) const;
@@ -104,6 +109,9 @@ class Frame {
   Block arguments_{{}};
   std::vector<Value> values_;
   std::map<int64_t, absl::Status> errors_;
+  // For random ops that have had their turn: the step, and what writes its
+  // numbers.
+  std::vector<std::pair<int, std::function<void()>>> fills_;
   int position_ = 0;
   int64_t bytes_ = 0;
   int64_t peak_row_bytes_ = 0;

@@ -60,8 +60,15 @@ class Frame::Runner {
   }
 
   std::unique_ptr<Frame> Run() {
+    bool had_turn = false;
     while (!frame_.done() && rest_ == nullptr && !caller_->cancelled() &&
            !caller_->pausing()) {
+      if (!NextStepIsSlight()) {
+        // So that the next block has its turn meanwhile.
+        if (had_turn) break;
+        Fill();
+        if (frame_.done()) break;
+      }
       const bool turn = frame_.at_turn();
       if (turn && frame_.position_ >= limits_.turn) break;
       const Step& step = program_.steps[frame_.position_];
@@ -74,7 +81,7 @@ class Frame::Runner {
       } else {
         RunStep(step);
       }
-      if (turn && !frame_.at_turn()) break;
+      had_turn |= turn;
     }
     return std::move(rest_);
   }
@@ -84,6 +91,28 @@ class Frame::Runner {
 
   static int64_t RowAt(const Rows& rows, int64_t place) {
     return rows ? (*rows)[place] : place;
+  }
+
+  // Whether it takes little time, and reads no numbers that wait to be filled.
+  bool NextStepIsSlight() {
+    if (frame_.at_end() || program_.RegionAt(frame_.position_)) return false;
+    const Step& step = program_.steps[frame_.position_];
+    if (step.kind == Step::Kind::kKernel && !step.invariant &&
+        !frame_.at_turn()) {
+      return false;
+    }
+    return frame_.fills_.empty() ||
+           absl::c_all_of(step.inputs, [&](const Step::Operand& input) {
+             return value(input.slot).column.shared();
+           });
+  }
+
+  void Fill() {
+    for (const auto& [step, fill] : frame_.fills_) {
+      const Span span = Span::Step(step, /*serial=*/false);
+      fill();
+    }
+    frame_.fills_.clear();
   }
 
   // The ops of a loop are too short to be timed one by one, so this step stands
@@ -374,6 +403,8 @@ class Frame::Runner {
       return call.rows_that_fit() < count &&
              CutAndTryAgain(rows, call.rows_that_fit());
     }
+    if (call.fill())
+      frame_.fills_.emplace_back(frame_.position_, std::move(call.fill()));
     // The steps up to the last that was computed then find their inputs dead.
     const int followers = call.followers_done();
     const Step& last =

@@ -53,6 +53,7 @@ vec_kernel_library(
         "block_sizer.h",
         "format1.h",
         "format2.h",
+        "room_guard.h",
         "runtime.h",
         "saved.h",
         "segment.h",
@@ -73,6 +74,7 @@ vec_kernel_library(
     ],
     deps = [
         ":scheduler",
+        "//tensorflow/core/kernels/vectorized/common:address_space",
         "//tensorflow/core/kernels/vectorized/common:block",
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
     ],

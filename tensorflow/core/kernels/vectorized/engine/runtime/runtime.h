@@ -14,6 +14,7 @@
 #include "absl/synchronization/mutex.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/block_sizer.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/room_guard.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/scheduler.h"
 #include "tensorflow/core/platform/denormal.h"
 #include "tensorflow/core/platform/setround.h"
@@ -49,6 +50,7 @@ class KernelStates {
 };
 
 struct Runtime {
+  RoomGuard room;
   std::shared_ptr<Scheduler> scheduler;
   std::shared_ptr<KernelStates> kernels;
   StockContext* stock = nullptr;

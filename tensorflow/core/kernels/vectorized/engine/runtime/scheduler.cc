@@ -2,6 +2,10 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/runtime/scheduler.h"
 
+#include <algorithm>
+#include <memory>
+#include <utility>
+
 #include "absl/synchronization/mutex.h"
 
 namespace tensorflow {
@@ -11,6 +15,7 @@ Scheduler::~Scheduler() {
   {
     absl::MutexLock lock(mu_);
     stopping_ = true;
+    wake_.SignalAll();
   }
   threads_.clear();
 }
@@ -28,25 +33,26 @@ Scheduler::Client* Scheduler::FindWork() const {
   return nullptr;
 }
 
+// One thread is called at a time. As it starts on its work, it calls the next.
 void Scheduler::Grow() {
-  if (idle_ > 0 || FindWork() == nullptr) return;
-  ++idle_;
-  threads_.push_back(start_([this] { Serve(); }));
+  if (calling_ || FindWork() == nullptr) return;
+  if (idle_ > 0) {
+    calling_ = signalled_ = true;
+    wake_.Signal();
+  } else if (std::shared_ptr<void> thread = start_([this] { Serve(); })) {
+    calling_ = true;
+    threads_.push_back(std::move(thread));
+  }
 }
 
 void Scheduler::Serve() {
   absl::MutexLock lock(mu_);
-  const absl::Condition called(
-      +[](Scheduler* self) {
-        return self->stopping_ || self->FindWork() != nullptr;
-      },
-      this);
-  while (true) {
-    mu_.Await(called);
-    if (stopping_) return;
-    --idle_;
-    FindWork()->Work();
+  while (!stopping_) {
+    calling_ = false;
+    while (Client* client = FindWork()) client->Work();
     ++idle_;
+    while (!stopping_ && !std::exchange(signalled_, false)) wake_.Wait(&mu_);
+    --idle_;
   }
 }
 

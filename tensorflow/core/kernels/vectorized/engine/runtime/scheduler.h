@@ -40,7 +40,8 @@ class Scheduler {
   // How a stage counts against the limits.
   enum class Pool { kAutotuned, kExplicit, kUnbounded };
 
-  // Starts a thread, which destroying the result joins.
+  // Starts a thread, which destroying the result joins. It gives null if there
+  // is no room for one, and the consumer then does the work.
   using StartThread =
       std::function<std::shared_ptr<void>(std::function<void()>)>;
 
@@ -56,8 +57,10 @@ class Scheduler {
   void Add(Client* client) { clients_.push_back(client); }
   void Remove(Client* client);
 
-  // Starts a thread if there is work and all threads are busy. So a thread that
-  // waits for a file or for another operator holds up no one else.
+  // If there is work, wakes a thread, or starts one if all are busy. So a
+  // thread that waits for a file or for another operator holds up no one else.
+  // Whoever may have made work possible calls this before it lets go of the
+  // lock.
   void Grow();
 
   // Until a millisecond's work has been done, the consumer does it all.
@@ -67,6 +70,8 @@ class Scheduler {
   bool HasThread(Pool pool) const;
   // `count` is 1 to take a thread, and -1 to give it back.
   void UseThread(Pool pool, int count);
+
+  int running() const { return running_; }
 
   bool HasRoomFor(int64_t bytes) const {
     return bytes_ + bytes <= limits_.bytes;
@@ -82,7 +87,11 @@ class Scheduler {
   absl::Mutex mu_;
   std::vector<Client*> clients_;
   std::vector<std::shared_ptr<void>> threads_;
+  absl::CondVar wake_;
   int idle_ = 0;
+  // Whether a thread is on its way, and whether an idle one is to be that one.
+  bool calling_ = false;
+  bool signalled_ = false;
   bool stopping_ = false;
   int64_t cold_nanoseconds_ = 1'000'000;
   int running_ = 0;

@@ -55,6 +55,11 @@ class Client : public Scheduler::Client {
     scheduler.UseThread(pool_, -1);
   }
 
+  void Expect(int pieces) {
+    waiting_ = unfinished_ = pieces;
+    most = 0;
+  }
+
   void Finish() {
     const auto done = [this] { return unfinished_ == 0; };
     scheduler.mu().Await(absl::Condition(&done));
@@ -87,6 +92,40 @@ void TestLimit(Pool pool, int limit) {
   CHECK_EQ(client.threads, limit);
 }
 
+// Work comes in bursts, so threads fall idle and are woken again and again.
+void TestBursts() {
+  constexpr int kWorkers = 64;
+  Client client(Pool::kUnbounded, /*pieces=*/0, /*together=*/kWorkers);
+  absl::MutexLock lock(client.scheduler.mu());
+  client.scheduler.WarmUp();
+  for (int burst = 0; burst < 100; ++burst) {
+    client.scheduler.Add(&client);
+    client.Expect(kWorkers);
+    client.scheduler.Grow();
+    client.Finish();
+    CHECK_EQ(client.most, kWorkers);
+  }
+  CHECK_EQ(client.threads, kWorkers);
+}
+
+void TestThreadThatCannotStart() {
+  struct Busy final : Scheduler::Client {
+    bool HasWork() const override { return true; }
+    void Work() override { CHECK(false); }
+  } client;
+  int tries = 0;
+  Scheduler scheduler({1, 1, 1}, [&](std::function<void()>) {
+    ++tries;
+    return nullptr;
+  });
+  absl::MutexLock lock(scheduler.mu());
+  scheduler.Add(&client);
+  scheduler.WarmUp();
+  scheduler.Grow();
+  scheduler.Grow();
+  CHECK_EQ(tries, 2);
+}
+
 void TestBudget() {
   Scheduler scheduler({1, 1, /*bytes=*/100}, nullptr);
   scheduler.Hold(70);
@@ -117,6 +156,8 @@ void TestAll() {
   TestLimit(Pool::kAutotuned, 2);
   TestLimit(Pool::kExplicit, 4);
   TestLimit(Pool::kUnbounded, 64);
+  TestBursts();
+  TestThreadThatCannotStart();
   TestBudget();
   TestBlockSizes();
 }

@@ -19,6 +19,9 @@
 #include "absl/synchronization/mutex.h"
 #include "tensorflow/core/data/dataset_utils.h"
 #include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/cpu_quota.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
@@ -32,8 +35,11 @@ namespace {
 
 using data::IteratorContext;
 
-// What may be held ahead of the consumer for each thread that runs functions.
-constexpr int64_t kBytesPerThread = 8 << 20;
+// What may be held ahead of the consumer for each core that runs functions.
+constexpr int64_t kBytesPerCore = 8 << 20;
+
+// A thread's stack, and the heap that the C library maps for it.
+constexpr int64_t kRoomForAThread = 192 << 20;
 
 // How many elements to ask for at once.
 constexpr int64_t kRows = 256;
@@ -56,18 +62,22 @@ class SharedState : public ResourceBase {
     const int64_t budget =
         ctx->options() ? ctx->options()->autotune_options().cpu_budget() : 0;
     static const int quota = CpuQuota().value_or(INT_MAX);
-    const int autotuned = std::clamp<int64_t>(
-        budget > 0 ? budget : std::min(data::GetCpuBudget(), quota), 1,
-        threads);
+    const int cores = std::min(data::GetCpuBudget(), quota);
+    const int autotuned =
+        std::clamp<int64_t>(budget > 0 ? budget : cores, 1, threads);
+    const int busy_cores = std::max(std::min(autotuned, cores), 2);
+    KeepRowBuffersFor(busy_cores);
     scheduler_ = scheduler = std::make_shared<Scheduler>(
-        Scheduler::Limits{threads, autotuned,
-                          kBytesPerThread * std::max(autotuned, 2)},
-        [factory = ctx->thread_factory(),
-         env = ctx->env()](std::function<void()> work) {
-          constexpr char kName[] = "tf_data_vectorized";
-          return factory ? factory->StartThread(kName, std::move(work))
-                         : std::unique_ptr<Thread>(
-                               env->StartThread({}, kName, std::move(work)));
+        Scheduler::Limits{threads, autotuned, kBytesPerCore * busy_cores},
+        [factory = ctx->thread_factory()](std::function<void()> work) {
+          return CheckRoomFor(kRoomForAThread).ok()
+                     ? StartThreadOf(factory.get(), "tf_data_vectorized",
+                                     [work = std::move(work)] {
+                                       // It serves all stages.
+                                       const Span idle = Span::Idle();
+                                       work();
+                                     })
+                     : nullptr;
         });
     return scheduler;
   }
@@ -156,6 +166,7 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
         ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); },
         &deregister_));
+    runtime_.room.Start([this] { cancellation_.StartCancel(); });
     stock_.Update(ctx);
     return input_.Open(RootScope());
   }
@@ -166,6 +177,9 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
                                bool* end_of_sequence) override {
     absl::MutexLock lock(mu_);
     if (!std::exchange(reading_, true)) stock_.Update(ctx);
+    if (input_.held().empty()) {
+      ABSL_RETURN_IF_ERROR(ReadMore(ctx));
+    }
     Block* block = input_.Peek({1, kRows});
     *end_of_sequence = block->end();
     if (block->end()) {
@@ -174,7 +188,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       return absl::OkStatus();
     }
     absl::StatusOr<std::vector<Tensor>> element =
-        block->ok() ? block->TakeElement(0) : block->status();
+        block->ok() ? block->TakeElement(0)
+                    : runtime_.room.Explain(block->status());
     input_.Drop(1);
     ABSL_ASSIGN_OR_RETURN(*out_tensors, std::move(element));
     return absl::OkStatus();
@@ -188,6 +203,9 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
   absl::Status SaveInternal(data::SerializationContext* ctx,
                             data::IteratorStateWriter* writer) override {
     absl::MutexLock lock(mu_);
+    // Cancelling may have cost rows.
+    if (cancellation_.IsCancelled())
+      return runtime_.room.Explain(Block::Cancelled().status());
     if (!ctx->symbolic_checkpoint() && dataset()->root_->traits.effects) {
       ABSL_RETURN_IF_ERROR(
           ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState()));
@@ -213,11 +231,23 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       saved = converted;
     }
     ABSL_RETURN_IF_ERROR(saved.status());
-    return input_.Restore(kRoot, **saved, RootScope());
+    return runtime_.room.Explain(input_.Restore(kRoot, **saved, RootScope()));
   }
 
  private:
   static constexpr char kRoot[] = "root";
+
+  absl::Status ReadMore(IteratorContext* ctx) {
+    runtime_.room.Update();
+    // tf.distribute cancels a call by another manager than made the iterator.
+    std::function<void()> deregister;
+    ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
+        ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); },
+        &deregister));
+    input_.Peek({1, kRows});
+    deregister();
+    return absl::OkStatus();
+  }
 
   Scope RootScope() {
     return {dataset()->root_.get(), dataset()->bindings_, &runtime_,

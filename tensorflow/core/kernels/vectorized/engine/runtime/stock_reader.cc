@@ -157,7 +157,7 @@ class StockReader final : public Operator {
         node().traits.blocks ? std::min(demand.need, demand.rows) : demand.rows;
     if (rows == 0) return;
     if (blocks_ != nullptr) {
-      blocks_->Read(Context(), rows, demand.bytes, out);
+      blocks_->Read(Context(), rows, demand.bytes, &arena_, out);
     } else {
       ReadElements(Context(), rows, demand.bytes, out);
     }
@@ -241,6 +241,7 @@ class StockReader final : public Operator {
   std::optional<data::MemoryCheckpoint> symbolic_;
   std::unique_ptr<data::IteratorBase> iterator_;
   BlockIterator* blocks_ = nullptr;
+  StringArena arena_{scope().rows_are_held};
 };
 
 }  // namespace

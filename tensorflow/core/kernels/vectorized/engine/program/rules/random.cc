@@ -210,28 +210,27 @@ bool Draw(RuleCall& call) {
   }
   const std::optional<char*> out = call.Allocate(call.result_type(), packing);
   if (!out) return false;
-  const Filler fill = FillerOf(*call.step().node);
   const int64_t width = DataTypeSize(call.result_type());
-  Drawing drawing{
-      RuleIsa(),
-      counter ? Reserve(counter, packing->total()) : random::PhiloxRandom(),
-      0,
-      0,
-      0,
-      nullptr};
+  const Isa isa = RuleIsa();
+  random::PhiloxRandom generator =
+      counter ? Reserve(counter, packing->total()) : random::PhiloxRandom();
+  std::vector<Drawing> drawings;
+  drawings.reserve(call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
     if (counter == nullptr)
-      drawing.generator =
+      generator =
           FromWords(keys.data<uint64_t>(row), counters.data<uint64_t>(row));
-    if (bounded) {
-      drawing.low = low.Int(row);
-      drawing.high = high.Int(row);
-    }
-    drawing.count = packing->size(row);
-    drawing.out = *out + packing->start(row) * width;
-    fill(drawing);
-    drawing.generator.Skip(drawing.count * kCountersPerNumber);
+    drawings.push_back({isa, generator, packing->size(row),
+                        bounded ? low.Int(row) : 0, bounded ? high.Int(row) : 0,
+                        *out + packing->start(row) * width});
+    generator.Skip(packing->size(row) * kCountersPerNumber);
   }
+  // The copy of the result keeps its buffer, even if no step reads it.
+  auto fill = [filler = FillerOf(*call.step().node),
+               drawings = std::move(drawings), result = call.results()[0]] {
+    for (const Drawing& drawing : drawings) filler(drawing);
+  };
+  counter ? call.FillLater(std::move(fill)) : fill();
   return true;
 }
 

@@ -124,15 +124,8 @@ std::unique_ptr<const Routes> Trace(RuleCall& call, int64_t row,
   return routes;
 }
 
-const Routes* LookUp(RuleCall& call, RouteCache& cache, const Key& key,
-                     int64_t row, int64_t rows) {
-  {
-    absl::ReaderMutexLock lock(cache.mu);
-    const auto known = cache.entries.find(key);
-    if (known != cache.entries.end() && known->second.routes)
-      return known->second.routes.get();
-    if (cache.bytes > kCacheBytes) return nullptr;
-  }
+const Routes* Learn(RuleCall& call, RouteCache& cache, const Key& key,
+                    int64_t row, int64_t rows) {
   absl::MutexLock lock(cache.mu);
   const auto [place, is_new] = cache.entries.try_emplace(key);
   RouteCache::Entry& entry = place->second;
@@ -140,6 +133,19 @@ const Routes* LookUp(RuleCall& call, RouteCache& cache, const Key& key,
   if (entry.routes == nullptr)
     entry.routes = Trace(call, row, entry.sightings += rows, &cache.bytes);
   return entry.routes.get();
+}
+
+const Routes* LookUp(RuleCall& call, RouteCache& cache, const Key& key,
+                     int64_t row, int64_t rows)
+    ABSL_SHARED_LOCKS_REQUIRED(cache.mu) {
+  const auto known = cache.entries.find(key);
+  if (known != cache.entries.end() && known->second.routes)
+    return known->second.routes.get();
+  if (cache.bytes > kCacheBytes) return nullptr;
+  cache.mu.unlock_shared();
+  const Routes* const routes = Learn(call, cache, key, row, rows);
+  cache.mu.lock_shared();
+  return routes;
 }
 
 }  // namespace
@@ -171,6 +177,8 @@ bool FindRoutes(RuleCall& call, const std::deque<RowReader>& inputs,
   if (count > 1 && common > 4 * kMaxArgumentValues) return false;
   found->rows.reserve(count);
   bool same = true;
+  // Once for all rows, since other cores take it too.
+  absl::ReaderMutexLock lock(cache.mu);
   for (int64_t row = 0; row < count; ++row) {
     key.resize(common);
     for (const int i : varying) {

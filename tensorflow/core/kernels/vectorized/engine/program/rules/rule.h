@@ -5,6 +5,7 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -119,6 +120,10 @@ class RuleCall {
   // Says that the result is that of the step's follower number `count`.
   void AlsoComputed(int count) { followers_done_ = count; }
 
+  // Leaves the writing of the result to `fill`, for which the next block need
+  // not wait. It must not read the inputs.
+  void FillLater(std::function<void()> fill) { fill_ = std::move(fill); }
+
   // Gives all results, as the values of all rows in any shape.
   bool ReturnFlat(absl::Span<const Tensor> outputs);
 
@@ -128,6 +133,7 @@ class RuleCall {
   // Returns whether the rule gave results, and they agree with `first()`.
   bool Run(Rule rule);
   std::vector<Column>& results() { return results_; }
+  std::function<void()>& fill() { return fill_; }
   int followers_done() const { return followers_done_; }
   int64_t rows_that_fit() const { return rows_that_fit_; }
 
@@ -142,6 +148,7 @@ class RuleCall {
   int64_t rows_that_fit_;
   int followers_done_ = 0;
   std::vector<Column> results_;
+  std::function<void()> fill_;
 };
 
 // Whether rows of this shape can be given one more dimension.
