@@ -16,8 +16,8 @@ _PIPELINES = (
     "imagenet",
     "bert_records",
     "gzip_shards",
-    "csv_text_lines",
-    "text_vectorization",
+    "csv_shards",
+    "text_shards",
     "cifar_random",
 )
 _WORKERS = 64

@@ -24,13 +24,21 @@ from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
   description,
 )
 from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
+  sentences,
+)
+from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
   tabular,
 )
 
 PIPELINES = catalog.PIPELINES
+# Variants of two of those, for the tables on cores.
+_SHARDED = {f.__name__: f for f in (tabular.csv_shards, sentences.text_shards)}
 
 
 def written(name: str, data: pathlib.Path) -> tf.data.Dataset:
+  if name in _SHARDED:
+    tf.keras.utils.set_random_seed(0)
+    return _SHARDED[name](description.Data(data))
   return catalog.build(name, description.Data(data))
 
 

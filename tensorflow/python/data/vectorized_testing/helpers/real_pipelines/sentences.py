@@ -41,6 +41,25 @@ def text_vectorization(data: Data) -> Dataset:
   return _encoded(_reviews(data)).batch(_BATCH).prefetch(_AUTO)
 
 
+def text_shards(data: Data) -> Dataset:
+  """`text_vectorization` of the lines of several files, one for each label."""
+
+  def write(folder: pathlib.Path, rng: synthetic.Random) -> None:
+    for label in range(4):
+      count = data.count(4000, 150)
+      texts = (synthetic.sentence(rng, range(8, 50)) for _ in range(count))
+      (folder / f"{label}.txt").write_text("\n".join(texts), "utf-8")
+
+  def labelled(label: tf.Tensor, path: tf.Tensor) -> Dataset:
+    return tf.data.TextLineDataset(path).map(lambda text: (text, label))
+
+  files = Dataset.from_tensor_slices(
+      synthetic.files(data.folder("text_shards", write))
+  )
+  rows = files.enumerate().interleave(labelled, 4, num_parallel_calls=_AUTO)
+  return _encoded(rows.shuffle(4000)).batch(_BATCH).prefetch(_AUTO)
+
+
 def _text_vectorization_by_hand(data: Data) -> Dataset:
   return _encoded(_reviews(data).batch(_BATCH)).prefetch(_AUTO)
 

@@ -38,15 +38,19 @@ CATEGORIES = 4
 BUCKETS = 1000
 
 
+def _write_csv(path: pathlib.Path, data: Data, rng: synthetic.Random) -> None:
+  with open(path, "w", encoding="utf-8") as file:
+    names = (f"column{i}" for i in range(AMOUNTS + CATEGORIES))
+    print("y", *names, sep=",", file=file)
+    for _ in range(data.count(6000, 300)):
+      amounts = map("{:.3f}".format, rng.gamma(2, 20, AMOUNTS))
+      groups = map("group{}".format, rng.integers(50, size=CATEGORIES))
+      print(rng.integers(2), *amounts, *groups, sep=",", file=file)
+
+
 def _csv_file(data: Data) -> str:
   def write(folder: pathlib.Path, rng: synthetic.Random) -> None:
-    with open(folder / "rows.csv", "w", encoding="utf-8") as file:
-      names = (f"column{i}" for i in range(AMOUNTS + CATEGORIES))
-      print("y", *names, sep=",", file=file)
-      for _ in range(data.count(6000, 300)):
-        amounts = map("{:.3f}".format, rng.gamma(2, 20, AMOUNTS))
-        groups = map("group{}".format, rng.integers(50, size=CATEGORIES))
-        print(rng.integers(2), *amounts, *groups, sep=",", file=file)
+    _write_csv(folder / "rows.csv", data, rng)
 
   return str(data.folder("csv", write) / "rows.csv")
 
@@ -86,6 +90,23 @@ def csv_make_dataset(data: Data) -> Dataset:
 def csv_text_lines(data: Data) -> Dataset:
   rows = _csv_lines(data).map(_decoded, _AUTO).shuffle(_BUFFER)
   return rows.batch(_CSV_BATCH).prefetch(_AUTO)
+
+
+def csv_shards(data: Data) -> Dataset:
+  """`csv_text_lines` over several files, which are read side by side."""
+
+  def write(folder: pathlib.Path, rng: synthetic.Random) -> None:
+    for shard in range(8):
+      _write_csv(folder / f"{shard}.csv", data, rng)
+
+  def decoded(path: tf.Tensor) -> Dataset:
+    return tf.data.TextLineDataset(path).skip(1).map(_decoded)
+
+  files = Dataset.from_tensor_slices(
+      synthetic.files(data.folder("csv_shards", write))
+  )
+  rows = files.interleave(decoded, 4, num_parallel_calls=_AUTO)
+  return rows.shuffle(_BUFFER).batch(_CSV_BATCH).prefetch(_AUTO)
 
 
 def _csv_by_hand(data: Data) -> Dataset:
