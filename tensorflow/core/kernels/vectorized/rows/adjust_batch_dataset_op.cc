@@ -262,8 +262,8 @@ class AdjustBatchDataset::Iterator
       std::vector<Tensor> element;
       bool ended = false;
       absl::Status status;
-      deferred_.Call(ctx, [&](IteratorContext* inner) {
-        status = input_->GetNext(inner, &element, &ended);
+      deferred_.Call(ctx, [&, &input = *input_](IteratorContext* inner) {
+        status = input.GetNext(inner, &element, &ended);
       });
       if (status.ok() && !ended) status = Hold(ctx, element);
       if (current_ == nullptr) deferred_.Commit(ctx);

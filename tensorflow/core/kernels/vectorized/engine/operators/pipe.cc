@@ -488,9 +488,9 @@ class Pipe final : public Operator, Scheduler::Client {
     Publish(slots_.emplace_back(std::move(slot)).get());
   }
 
-  // Returns how long `work` took.
+  // Lets go of the caller's lock for `work`. Returns how long that took.
   template <typename F>
-  int64_t Unlocked(bool is_worker, F work) {
+  int64_t Unlocked(bool is_worker, F work) ABSL_NO_THREAD_SAFETY_ANALYSIS {
     scheduler_.Grow();
     // A worker holds up no one while it wakes another or waits for the lock.
     const Span span(is_worker ? meter() : nullptr, Span::Kind::kRead,

@@ -44,6 +44,14 @@ struct OpInfo {
   explicit constexpr OpInfo(Rule rule, Inputs varying = Inputs::At(0))
       : uniform(rule), varying(varying) {}
 
+  // Clang evaluates it in a constant only if it precedes its callers.
+  template <typename T>
+  constexpr OpInfo With(T OpInfo::* field, T value) const {
+    OpInfo info = *this;
+    info.*field = value;
+    return info;
+  }
+
   constexpr OpInfo Direct(Rule rule) const {
     return With(&OpInfo::direct, rule);
   }
@@ -71,14 +79,6 @@ struct OpInfo {
   void (*twin)(NodeDef* node) = nullptr;
   // Whether the rules have nothing to offer for this node.
   bool (*unfit)(const NodeProperties& node) = nullptr;
-
- private:
-  template <typename T>
-  constexpr OpInfo With(T OpInfo::* field, T value) const {
-    OpInfo info = *this;
-    info.*field = value;
-    return info;
-  }
 };
 
 // Null if `node` runs per row.
