@@ -17,15 +17,6 @@
 namespace tensorflow {
 namespace vectorized {
 
-// An iterator's context need not have a `factory`.
-inline std::unique_ptr<Thread> StartThreadOf(ThreadFactory* factory,
-                                             const std::string& name,
-                                             std::function<void()> work) {
-  return factory ? factory->StartThread(name, std::move(work))
-                 : std::unique_ptr<Thread>(
-                       Env::Default()->StartThread({}, name, std::move(work)));
-}
-
 class MeteredThreads final : public ThreadFactory,
                              public thread::ThreadPoolInterface {
  public:
@@ -55,8 +46,11 @@ class MeteredThreads final : public ThreadFactory,
 
   std::unique_ptr<Thread> StartThread(const std::string& name,
                                       Work work) override {
-    return StartThreadOf(factory_.get(), name,
-                         ForThisStage(std::move(work), Span::Kind::kThread));
+    work = ForThisStage(std::move(work), Span::Kind::kThread);
+    // An iterator's context need not have a factory.
+    if (factory_) return factory_->StartThread(name, std::move(work));
+    return std::unique_ptr<Thread>(
+        Env::Default()->StartThread({}, name, std::move(work)));
   }
 
   void Schedule(Work work) override {

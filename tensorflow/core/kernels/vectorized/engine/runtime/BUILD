@@ -14,10 +14,12 @@ vec_kernel_library(
         "segment.cc",
         "stock_reader.cc",
         "stock_resources.cc",
+        "workers.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
         "//tensorflow/core/data:dataset_utils",
+        "//tensorflow/core/data:unbounded_thread_pool",
         "//tensorflow/core/kernels/data:cache_ops",
         "//tensorflow/core/kernels/data:shuffle_dataset_op",
         "//tensorflow/core/kernels/data:window_dataset",
@@ -60,6 +62,7 @@ vec_kernel_library(
         "stand_in_dataset.h",
         "stock.h",
         "stock_context.h",
+        "workers.h",
     ],
     tf_deps = [
         "//tensorflow/core:framework",

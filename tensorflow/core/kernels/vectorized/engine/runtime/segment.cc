@@ -19,15 +19,14 @@
 #include "absl/synchronization/mutex.h"
 #include "tensorflow/core/data/dataset_utils.h"
 #include "tensorflow/core/framework/resource_mgr.h"
-#include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
-#include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/cpu_quota.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/workers.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -37,9 +36,6 @@ using data::IteratorContext;
 
 // What may be held ahead of the consumer for each core that runs functions.
 constexpr int64_t kBytesPerCore = 8 << 20;
-
-// A thread's stack, and the heap that the C library maps for it.
-constexpr int64_t kRoomForAThread = 192 << 20;
 
 // How many elements to ask for at once.
 constexpr int64_t kRows = 256;
@@ -69,16 +65,7 @@ class SharedState : public ResourceBase {
     KeepRowBuffersFor(busy_cores);
     scheduler_ = scheduler = std::make_shared<Scheduler>(
         Scheduler::Limits{threads, autotuned, kBytesPerCore * busy_cores},
-        [factory = ctx->thread_factory()](std::function<void()> work) {
-          return CheckRoomFor(kRoomForAThread).ok()
-                     ? StartThreadOf(factory.get(), "tf_data_vectorized",
-                                     [work = std::move(work)] {
-                                       // It serves all stages.
-                                       const Span idle = Span::Idle();
-                                       work();
-                                     })
-                     : nullptr;
-        });
+        StartWorker);
     return scheduler;
   }
 

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/runtime/workers.h"
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "absl/synchronization/mutex.h"
+#include "tensorflow/core/data/unbounded_thread_pool.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// A thread's stack, and the heap that the C library maps for it.
+constexpr int64_t kRoomForAThread = 192 << 20;
+
+constexpr char kWorkerName[] = "tf_data_vectorized";
+
+// A forked process has none of its parent's threads, so it gets its own pool.
+data::UnboundedThreadPool& WorkerPool() {
+  static absl::Mutex mu(absl::kConstInit);
+  static data::UnboundedThreadPool* pool = nullptr;
+  static pid_t owner = 0;
+  absl::MutexLock lock(mu);
+  if (std::exchange(owner, getpid()) != getpid()) {
+    pool = new data::UnboundedThreadPool(Env::Default(), kWorkerName);
+  }
+  return *pool;
+}
+
+}  // namespace
+
+std::shared_ptr<void> StartWorker(std::function<void()> work) {
+  if (!CheckRoomFor(kRoomForAThread).ok()) return nullptr;
+  return WorkerPool().get_thread_factory()->StartThread(
+      kWorkerName, [work = std::move(work)] {
+        // It serves all stages.
+        const Span idle = Span::Idle();
+        work();
+      });
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow
