@@ -43,3 +43,14 @@ cc_binary(
     linkshared = True,
     deps = ["@tensorflow_wheel//:tensorflow"],
 )
+
+# `--config=tsan` links it into each test.
+cc_library(
+    name = "mutex_annotations",
+    srcs = ["mutex_annotations.cc"],
+    linkstatic = True,
+    tags = ["manual"],
+    visibility = ["//visibility:public"],
+    deps = ["@tensorflow_wheel//:tensorflow"],
+    alwayslink = True,
+)
