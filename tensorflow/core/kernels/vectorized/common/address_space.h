@@ -15,6 +15,9 @@ namespace vectorized {
 // A smaller buffer is not worth a system call.
 inline constexpr size_t kLargeBufferBytes = 4 << 20;
 
+// A thread's stack, and the heap that the C library maps for it.
+inline constexpr size_t kThreadBytes = 192 << 20;
+
 bool AddressSpaceIsCapped();
 
 // Gives ResourceExhausted if `bytes` more would leave less than a reserve,

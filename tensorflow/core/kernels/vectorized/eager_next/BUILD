@@ -22,4 +22,5 @@ vec_kernel_library(
         "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/time",
     ],
+    deps = ["//tensorflow/core/kernels/vectorized/common:address_space"],
 )

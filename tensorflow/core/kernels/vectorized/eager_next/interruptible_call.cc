@@ -2,8 +2,7 @@
 
 #include "tensorflow/core/kernels/vectorized/eager_next/interruptible_call.h"
 
-#include <pthread.h>
-#include <semaphore.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +14,8 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "tensorflow/core/kernels/vectorized/common/address_space.h"
+#include "tensorflow/core/platform/env.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -33,14 +34,16 @@ struct Interrupts {
     Interrupts& self = Get();
     const int error = errno;
     self.interrupted = self.call.load();
-    sem_post(&self.signals);
+    self.pending = 1;
+    syscall(SYS_futex, &self.pending, FUTEX_WAKE_PRIVATE, 1);
     errno = error;
     self.python_handler(number);
   }
 
-  static void* Watch(void*) {
+  static void Watch() {
     for (Interrupts& self = Get();;) {
-      if (sem_wait(&self.signals) != 0) continue;
+      syscall(SYS_futex, &self.pending, FUTEX_WAIT_PRIVATE, 0, nullptr);
+      if (self.pending.exchange(0) == 0) continue;
       const int64_t call = self.interrupted;
       if (call != self.call) continue;
       absl::SleepFor(kInterruptGrace);
@@ -52,7 +55,9 @@ struct Interrupts {
 
   absl::Mutex mu;
   void (*python_handler)(int) = nullptr;
-  sem_t signals;
+  Thread* watcher = nullptr;
+  // A futex, since a semaphore would raise the wheel's tag to glibc 2.34.
+  std::atomic<int32_t> pending = 0;
   // The number of the main thread's last call, and of the one that had SIGINT.
   std::atomic<int64_t> call = 0;
   std::atomic<int64_t> interrupted = 0;
@@ -71,13 +76,10 @@ void InterruptibleCall::WatchSignal() {
     return;
   }
   if (self.python_handler == nullptr) {
-    // TensorFlow's own threads end the process if they cannot start.
-    pthread_t watcher;
-    if (sem_init(&self.signals, 0, 0) != 0 ||
-        pthread_create(&watcher, nullptr, Interrupts::Watch, nullptr) != 0) {
-      return;
-    }
-    pthread_detach(watcher);
+    // A thread that cannot start ends the process.
+    if (!CheckRoomFor(kThreadBytes).ok()) return;
+    self.watcher = Env::Default()->StartThread({}, "tf_data_interrupts",
+                                               Interrupts::Watch);
     self.python_handler = action.sa_handler;
   }
   // Any other may be one that calls ours.

@@ -18,9 +18,6 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// A thread's stack, and the heap that the C library maps for it.
-constexpr int64_t kRoomForAThread = 192 << 20;
-
 constexpr char kWorkerName[] = "tf_data_vectorized";
 
 // A forked process has none of its parent's threads, so it gets its own pool.
@@ -38,7 +35,7 @@ data::UnboundedThreadPool& WorkerPool() {
 }  // namespace
 
 std::shared_ptr<void> StartWorker(std::function<void()> work) {
-  if (!CheckRoomFor(kRoomForAThread).ok()) return nullptr;
+  if (!CheckRoomFor(kThreadBytes).ok()) return nullptr;
   return WorkerPool().get_thread_factory()->StartThread(
       kWorkerName, [work = std::move(work)] {
         // It serves all stages.
