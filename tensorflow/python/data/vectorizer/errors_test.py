@@ -162,7 +162,8 @@ class KindTest(base.VectorizeTestBase):
   def testConstantOfTheWrongType(self):
     def function(_):
       constant = tf.constant([1.5])
-      constant.op._set_type_attr("dtype", tf.int64)
+      wrong = tf.compat.v1.AttrValue(tensor=tf.make_tensor_proto([1]))
+      constant.op._set_attr("value", wrong)
       return constant
 
     dataset = Dataset.range(9).map(function)

@@ -180,7 +180,7 @@ class DatasetTest(base.VectorizeTestBase):
     dataset = Dataset.range(9).apply(testing.assert_next(["MapAndBatch"]))
     dataset = dataset.map(base.increment).batch(9)
     with self.assertEngineIsIdle():
-      self.assertAllEqual(vectorize(dataset).get_single_element(), range(1, 10))
+      self.assertAllEqual(list(vectorize(dataset)), [range(1, 10)])
     self.assertEqual(base.statuses(dataset), [base.NOT])
 
 

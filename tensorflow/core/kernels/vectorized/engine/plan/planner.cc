@@ -97,8 +97,10 @@ bool Gains(const PlanNode& node) {
 std::string AssertionOnIterators(const PlanGraph& graph) {
   std::string found;
   const auto check = [&](const NodeDef& node) {
-    if (node.op() == "AssertNextDataset" || node.op() == "AssertPrevDataset")
+    if (absl::EndsWith(node.op(), "AssertNextDataset") ||
+        node.op() == "AssertPrevDataset") {
       found = node.op();
+    }
   };
   for (const auto& [name, node] : graph.nodes()) check(*node);
   for (const std::string& name : graph.library().ListFunctionNames())
