@@ -148,7 +148,7 @@ class KindTest(base.VectorizeTestBase):
        lambda d: d.map(tf.square).sparse_batch(2, [3])),
       ("larger than the row shape",
        lambda d: d.map(tf.range).sparse_batch(9, [3])),
-      ("_batch_badly",
+      (r"running user-defined function \w+_batch_badly",
        lambda d: d.map(tf.square).group_by_window(tf.sign, _batch_badly, 2)),
   )  # fmt: skip
   def testMessageHasStocksWords(self, words, finish):

@@ -107,11 +107,11 @@ class InnerDataset {
       return absl::Status(
           absl::IsOutOfRange(status) ? absl::StatusCode::kInternal
                                      : status.code(),
-          absl::StrCat(
-              "Error in user-defined function passed to ", outer.node->def.op(),
-              " transformation with iterator: ", outer.path(),
-              ": {{function_node ", outer.node->inner->function.program->name,
-              "}} ", status.message()));
+          absl::StrCat("Error in user-defined function passed to ",
+                       outer.node->def.op(), " transformation with iterator: ",
+                       outer.path(), ": from running user-defined function ",
+                       outer.node->inner->function.program->name, ": ",
+                       status.message()));
     }
     element_ = std::move(element);
     index_ = index;
