@@ -92,6 +92,23 @@ class PositionTest(base.VectorizeTestBase):
         iterator = self.resumed(iterator, vectorize(build()))
     iterations.assert_same(expected, actual)
 
+  @parameterized.product(symbolic=[False, True], count=[0, 1, 30])
+  def testResumesALaterEpochOfTwoShuffles(self, symbolic, count):
+    """The second shuffle opens the first only when it is read."""
+
+    def build():
+      rows = Dataset.range(100).map(base.increment)
+      rows = base.unoptimized(rows.shuffle(5, seed=3).shuffle(7, seed=4))
+      return base.symbolic(rows) if symbolic else rows
+
+    written, dataset = build(), vectorize(build())
+    iterations.assert_same(*map(iterations.record, (written, dataset)))
+    with self.assertEngineRuns():
+      iterator = iter(dataset)
+      actual = iterations.record(iterator, count)
+      actual += iterations.record(self.resumed(iterator, vectorize(build())))
+    iterations.assert_same(iterations.record(written), actual)
+
   def testResumesSymbolicallyAtTheEnd(self):
     """Stock cannot resume a `cache` so, but need not once it has ended."""
     rows = Dataset.range(3).map(base.increment).cache().batch(7, True)

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -40,6 +41,9 @@ class Input {
 
   // Closes any earlier operator first. If it fails, the input stays closed.
   absl::Status Open(Scope scope);
+  // For one that is opened later: a checkpoint until then has the seeds that it
+  // will draw.
+  void WillOpen(Scope scope) { scope_ = std::move(scope); }
   // A closed input gives the end.
   void Close();
   bool is_open() const { return operator_ != nullptr; }

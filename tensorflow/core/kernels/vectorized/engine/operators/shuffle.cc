@@ -34,7 +34,10 @@ class Shuffle final : public Operator {
         capacity_(std::max<int64_t>(scope.Int(0), 0)),
         store_(scope.node->types.size()) {}
 
-  absl::Status Open() override { return random_.Open(scope()); }
+  absl::Status Open() override {
+    input_.WillOpen(InputScope());
+    return random_.Open(scope());
+  }
 
   void Read(const Demand& demand, Blocks* out) override {
     std::vector<int64_t> drawn;
