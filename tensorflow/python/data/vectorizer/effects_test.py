@@ -183,6 +183,18 @@ class ResourceTest(base.VectorizeTestBase):
 
     self.assertSameOutcome(run)
 
+  @parameterized.product(shift=[1, 3, 9], count=[1, 4])
+  def testGapAfterAWindowIsReadWithIt(self, shift, count):
+    def run(finish):
+      calls = tf.Variable(0)
+      rows = Dataset.range(99).map(lambda _: calls.assign_add(1))
+      windows = rows.window(2, shift, drop_remainder=True)
+      dataset = windows.flat_map(lambda window: window.batch(2))
+      recorded = iterations.record(finish(base.unoptimized(dataset)), count)
+      return recorded, outcomes.plain(calls)
+
+    self.assertSameOutcome(run)
+
   @parameterized.parameters(False, True)
   def testMutableTablesAreReadAtEachElement(self, anonymous):
     table = tf.lookup.experimental.MutableHashTable(

@@ -63,13 +63,13 @@ class Windows final : public UnaryOperator {
                    {0, wanted, demand.bytes, /*wait=*/false});
       if (const Block first = FirstRows(wanted);
           first.ok() && IsStacked(first) && first.rows() >= span_) {
-        return out->push_back(Many(first));
+        return out->push_back(Many(first, demand.need));
       }
       singles_ = (input_.held_rows() - span_) / shift_;
     }
     std::optional<absl::StatusOr<Element>> window = One();
     if (window) ElementWriter(out).Add(*std::move(window));
-    Shift(shift_);
+    Shift(shift_, /*needed=*/demand.need > 0);
   }
 
   absl::Status Save(Saved* saved) override {
@@ -83,7 +83,16 @@ class Windows final : public UnaryOperator {
   }
 
  private:
-  void Shift(int64_t rows) { to_drop_ = rows - input_.Drop(rows); }
+  // Stock reads the gap after a window before it gives that window, which shows
+  // if the input has effects or seeds.
+  void Shift(int64_t rows, bool needed) {
+    to_drop_ = rows - input_.Drop(rows);
+    while (to_drop_ > 0 && needed && !node().inputs[0]->traits.free()) {
+      const Block* next = input_.Peek({to_drop_, to_drop_});
+      if (next->end() || absl::IsCancelled(next->status())) return;
+      to_drop_ -= input_.Drop(to_drop_);
+    }
+  }
 
   Block Select(const Block& block) const {
     std::vector<Column> columns;
@@ -106,7 +115,7 @@ class Windows final : public UnaryOperator {
   }
 
   // All whole windows of stacked rows.
-  Block Many(const Block& rows) {
+  Block Many(const Block& rows, int64_t need) {
     const int64_t count = 1 + (rows.rows() - span_) / shift_,
                   run = stride_ == 1 ? size_ : 1;
     std::vector<Column> windows;
@@ -133,7 +142,7 @@ class Windows final : public UnaryOperator {
       }
       windows.push_back(Column::Stacked(*std::move(stack)));
     }
-    Shift(CappedProduct(count, shift_));
+    Shift(CappedProduct(count, shift_), /*needed=*/count <= need);
     return Block(std::move(windows));
   }
 
