@@ -60,6 +60,11 @@ class HistoriesTest(tf.test.TestCase, parameterized.TestCase):
     self.assertGreater(self.judge.counts["rows"], len(seeds))
     self.assertGreater(self.judge.counts["by_column"], len(seeds))
 
+  @parameterized.parameters(201736, 209438)
+  def testCheckpointThatGoesBackAsStocksMay(self, seed):
+    ruling = self.judge.rule(cases.draw(seed).program())
+    self.assertIs(ruling.verdict, Verdict.SAME_AS_REWOUND)
+
   def testFindsAndShrinksAPlantedFault(self):
     self.judge.planted = (_RESTORE_LOSES_A_ROW,)
     findings = search.search(self.judge, _SEEDS[:100])

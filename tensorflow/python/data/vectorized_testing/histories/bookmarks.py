@@ -26,11 +26,11 @@ class Epochs:
 
   def __init__(self, known: list[Iterator[str]], has_state: bool):
     self._known, self._has_state = known, has_state
-    self._count = 0
+    self.count = 0
 
   def next(self, dataset: Any) -> Iterator[str]:
-    number = self._count if self._has_state else 0
-    self._count += 1
+    number = self.count if self._has_state else 0
+    self.count += 1
     if number == len(self._known):
       self._known.append(_outcomes(dataset))
     return copy.copy(self._known[number])
@@ -57,8 +57,42 @@ class Bookmark:
     del traced
     return consumers.until_end(self._outcomes, count)
 
-  def save(self) -> Iterator[str]:
+  def save(self) -> Any:
     return copy.copy(self._outcomes)
 
-  def restore(self, saved: Iterator[str]) -> None:
+  def restore(self, saved: Any) -> None:
     self._outcomes = copy.copy(saved)
+
+
+class RewindingBookmark(Bookmark):
+  """Also goes back where stock's checkpoints may.
+
+  A restore sets back the count of the dataset's epochs. A symbolic checkpoint
+  is from before the errors that came last, as stock's `prefetch` leaves it.
+  """
+
+  def __init__(
+      self, symbolic: bool, epochs: Epochs | None, *args: Any, **kwargs: Any
+  ):
+    self._symbolic, self._epochs = symbolic, epochs
+    super().__init__(epochs, *args, **kwargs)
+    self._place = super().save()
+
+  def read(self, count: int, traced: bool = False) -> list[str]:
+    del traced
+    return consumers.until_end(iter(self._advance, None), count)
+
+  def _advance(self) -> str:
+    outcome = next(self._outcomes)
+    if not (self._symbolic and consumers.is_error(outcome)):
+      self._place = super().save()
+    return outcome
+
+  def save(self) -> Any:
+    return self._place, self._epochs.count if self._epochs else 0
+
+  def restore(self, saved: Any) -> None:
+    self._place, count = saved
+    super().restore(self._place)
+    if self._epochs:
+      self._epochs.count = count

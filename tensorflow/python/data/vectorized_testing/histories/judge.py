@@ -30,6 +30,7 @@ _CONFIRMATIONS = 12
 class Verdict(enum.Enum):
   SAME = "the same"
   SAME_AS_RESTORED = "the same, with stock's own checkpoints"
+  SAME_AS_REWOUND = "the same, from where stock's checkpoints go back to"
   STOCK_RACES = "not compared: stock races"
   STOCK_HANGS = "not compared: stock hangs or is slow"
   STOCK_CRASHES = "not compared: stock crashes"
@@ -115,6 +116,11 @@ class Judge:
       if seen == actual:
         return Ruling(Verdict.SAME_AS_RESTORED, seen, actual)
       first = seen
+    rewound, *_ = self._stock.call(
+        watcher.play_with_bookmarks, program, _STOCK_PATIENCE_SECONDS, True
+    )
+    if actual == rewound and _fate(rewound) not in _OF_STOCK:
+      return Ruling(Verdict.SAME_AS_REWOUND, rewound, actual)
     if first and not _fate(first).startswith(consumers.STOPPED):
       expected = first  # Unless stock refuses a checkpoint.
     verdict = _OF_OURS.get(_fate(actual), Verdict.DIFFERS)

@@ -112,12 +112,16 @@ def _with_known_epochs(
   return _with_one_dataset(pipeline, has_state), []
 
 
-def play_with_bookmarks(program: Program) -> Played:
+def play_with_bookmarks(program: Program, rewinding: bool) -> Played:
   """Plays all lives, on one dataset whose iterators are never saved."""
   if program.has_fixed_epochs:  # The histories of a pipeline read each once.
     names, known = _with_known_epochs(program.pipeline, program.has_state)
     epochs = bookmarks.Epochs(known, program.has_state)
   else:
     names, epochs = _with_one_dataset(program.pipeline, program.has_state), None
-  names["Reader"] = functools.partial(bookmarks.Bookmark, epochs)
+  names["Reader"] = (
+      functools.partial(bookmarks.RewindingBookmark, program.symbolic, epochs)
+      if rewinding
+      else functools.partial(bookmarks.Bookmark, epochs)
+  )
   return Played(_live(names, program.lives, {}).seen)

@@ -90,8 +90,10 @@ def play(program: player.Program, patience: float) -> Played:
   return Played(seen, None, counts)
 
 
-def play_with_bookmarks(program: player.Program, patience: float) -> Played:
-  return _call(0, patience, player.play_with_bookmarks, program)
+def play_with_bookmarks(
+    program: player.Program, patience: float, rewinding: bool = False
+) -> Played:
+  return _call(0, patience, player.play_with_bookmarks, program, rewinding)
 
 
 def stop() -> None:

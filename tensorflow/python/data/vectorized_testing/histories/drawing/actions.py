@@ -87,7 +87,14 @@ class History(choices.Chooser):
       self._supply -= count
     return count
 
+  def settle(self) -> None:
+    """Ends where an error has cut short a batch whose rows have all acted."""
+    if self.chain.has_effects:
+      self.add("stop_after_an_error(seen)")
+
   def read(self, reader: str) -> None:
+    if len(self.readers) > 1:
+      self.settle()
     count, traced = self.afford(self.pick(*_COUNTS)), self.chance(0.003)
     if count:
       self.add(f"seen += {reader}.read({count}{', traced=True' * traced})")
@@ -98,6 +105,8 @@ class History(choices.Chooser):
       start = ", start=lambda ds: in_function(iter, ds)"
       if self.chance(0.3) and not self.chain.has_effects:
         start = f", start=lambda _: in_function(lambda: iter({self.dataset}))"
+    if self.epochs:
+      self.settle()
     self.add(f"{reader} = Reader(ds{start})")
     self.epochs += 1
     self.eager &= not start
@@ -157,6 +166,7 @@ def _open_another(history: History) -> None:
 def _save(history: History) -> None:
   if history.can_save:
     reader = history.pick(*history.readers)
+    history.settle()
     history.add(f"saved[{history.saves}] = {reader}.save()")
     history.saves += 1
 
@@ -198,6 +208,7 @@ def _roll_back(history: History) -> None:
 def _reduce(history: History) -> None:
   if not history.races and (count := history.afford(history.pick(3, 30))):
     history.eager = False
+    history.settle()
     history.add(f"seen.append(reduced_in_function(ds, {count}))")
 
 

@@ -56,12 +56,14 @@ class Program(NamedTuple):
     has_state: Whether each history needs a dataset of its own.
     has_fixed_epochs: Whether what an iterator gives depends only on how many
       were made before it.
+    symbolic: Whether its checkpoints are symbolic.
   """
 
   pipeline: tuple[str, ...]
   lives: tuple[str, ...]
   has_state: bool = False
   has_fixed_epochs: bool = False
+  symbolic: bool = False
 
   def __str__(self) -> str:
     return "\n\n\n".join([*self.pipeline, *self.lives])
@@ -96,6 +98,7 @@ class Case(NamedTuple):
         ),
         chain.has_state,
         history.has_fixed_epochs,
+        history.symbolic,
     )
 
 

@@ -92,6 +92,15 @@ class Reader:
     self._iterator._restore_from_tensors({"_STATE": state})
 
 
+def is_error(seen: str) -> bool:
+  return seen.endswith("Error")
+
+
+def stop_after_an_error(seen: list[str]) -> None:
+  if seen and is_error(seen[-1]):
+    raise UnfinishedError()
+
+
 def stop_unless_ended(seen: list[str]) -> None:
   if seen[-1] != END:
     raise UnfinishedError()
