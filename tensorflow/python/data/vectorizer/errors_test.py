@@ -172,6 +172,14 @@ class KindTest(base.VectorizeTestBase):
     self.assertEqual(base.statuses(dataset), [base.NOT])
 
 
+class RemainderTest(base.VectorizeTestBase):
+
+  @parameterized.parameters(None, 1, 3)
+  def testDroppedRowsOfDifferentShapes(self, calls):
+    rows = Dataset.range(10).map(lambda x: tf.range(1 + x // 9))
+    self.assertEquivalent(lambda: rows.batch(4, True, calls))
+
+
 class ShuffleTest(base.VectorizeTestBase):
 
   @parameterized.parameters((0,), (0, 1), (1, 5))

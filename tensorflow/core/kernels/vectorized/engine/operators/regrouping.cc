@@ -106,7 +106,9 @@ class Batch : public UnaryOperator {
       if (status.ok()) parts.push_back(std::move(block));
     }
     const bool dropped = rows == 0 || (rows < size_ && drop_remainder_);
-    if (fused_ && (dropped || !status.ok())) {
+    // These two copy their rows before they know whether the batch is given.
+    if ((fused_ || node().def.op() == "ParallelBatchDataset") &&
+        (dropped || !status.ok())) {
       ABSL_RETURN_IF_ERROR(CheckShapes(parts, fused_));
     }
     ABSL_RETURN_IF_ERROR(status);
