@@ -447,7 +447,7 @@ class Pipe final : public Operator, Scheduler::Client {
     const int64_t batch = fills_batches_ ? batch_ : 1;
     const bool splits = SplitsBatches();
     std::unique_ptr<Slot> slot;
-    bool ended = false;
+    bool ended = false, has_rows = false;
     reading_ = true;
     if (scope().group) --scope().group->free;
     const int64_t nanoseconds = Unlocked(is_worker, [&] {
@@ -459,6 +459,7 @@ class Pipe final : public Operator, Scheduler::Client {
              input_.Peek(demand)) {
         const Block& block = blocks.emplace_back(input_.Take(demand.rows));
         ended = block.end() || absl::IsCancelled(block.status());
+        has_rows |= block.ok();
         demand = demand.After(block.rows());
         demand.bytes -= block.Bytes();
         // The consumer may stop at an error.
@@ -482,6 +483,8 @@ class Pipe final : public Operator, Scheduler::Client {
     stalled_ = slot == nullptr;
     if (slot == nullptr) return;
     read_ += slot->input_rows;
+    // The ends of many inner datasets would pass for small rows.
+    if (!has_rows) slot->input_rows = 0;
     if (measures) slot->nanoseconds = nanoseconds;
     slot->fresh = true;
     stocked_ = ++fresh_ >= policy_.window;
