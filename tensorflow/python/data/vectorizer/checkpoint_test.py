@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests for checkpoints of vectorized pipelines."""
 
+import itertools
 import os
 
 from absl.testing import parameterized
@@ -145,6 +146,108 @@ class PositionTest(base.VectorizeTestBase):
       return first + iterations.record(iterator)
 
     self.assertSameOutcome(run)
+
+
+def _as_written(rows):
+  return rows.map(tf.identity, synchronous=True)
+
+
+def _thrice(make):
+  thrice = Dataset.range(3).map(base.increment).flat_map(lambda _: make())
+  return thrice.map(tf.identity)
+
+
+def _captured_thrice(rows):
+  return _thrice(lambda: rows)
+
+
+class EpochSeedsTest(base.VectorizeTestBase):
+  """A symbolic checkpoint reads rows again, also across an epoch's start."""
+
+  _ROWS = 40
+
+  def _rows(self):
+    return Dataset.range(self._ROWS).map(base.increment)
+
+  @parameterized.product(symbolic=[False, True], count=[1, 3, 45])
+  def testAnotherIteratorDrawsMeanwhile(self, symbolic, count):
+    def run(finish):
+      rows = self._rows().shuffle(5, seed=3).shuffle(1, seed=3).repeat(2)
+      rows = base.unoptimized(rows)
+      dataset = finish(base.symbolic(rows) if symbolic else rows)
+      first, other = iter(dataset), iter(dataset)
+      seen = iterations.record(other, 1) + iterations.record(first, count)
+      first = self.resumed(first, dataset)
+      return seen + iterations.record(first) + iterations.record(dataset)
+
+    self.assertSameOutcome(run)
+
+  def testLaterEpochsFollowThoseOfOtherIterators(self):
+    def run(finish):
+      rows = base.unoptimized(self._rows().shuffle(50, seed=3))
+      dataset = finish(base.symbolic(rows))
+      first = iter(dataset)
+      seen = iterations.record(first, 3) + iterations.record(dataset)
+      seen += iterations.record(first, 1)
+      seen += iterations.record(self.resumed(first, dataset))
+      return seen + iterations.record(dataset)
+
+    self.assertSameOutcome(run)
+
+  @parameterized.parameters(1, 7, 41)
+  def testBranchesShareAShuffle(self, step):
+    def build():
+      epochs = self._rows().shuffle(30, seed=1).map(base.increment).repeat(4)
+      pairs = Dataset.zip(epochs, epochs.skip(3))
+      return base.symbolic(base.unoptimized(pairs))
+
+    expected, actual = iterations.record(build()), []
+    with self.assertEngineRuns():
+      iterator = iter(vectorize(build()))
+      while more := iterations.record(iterator, step):
+        actual += more
+        iterator = self.resumed(iterator, vectorize(build()))
+    iterations.assert_same(expected, actual)
+
+  @parameterized.product(
+      step=[1, 7, 41],
+      epochs=[
+          lambda rows: rows.shuffle(30).repeat(3),
+          lambda rows: rows.shuffle(30).map(tf.identity).repeat(3),
+          lambda rows: rows.shuffle(30).shuffle(3).batch(8).repeat(3).unbatch(),
+          lambda rows: _as_written(rows.shuffle(30)).repeat(3).map(tf.identity),
+          lambda rows: _thrice(lambda: Dataset.range(1, 41).shuffle(30)),
+          lambda rows: _captured_thrice(rows.shuffle(30)),
+      ],
+  )
+  def testEpochsWithoutASeedStayWhole(self, step, epochs):
+    """Each copy of the pipeline has other seeds, as in a new process."""
+
+    def build():
+      return vectorize(base.symbolic(epochs(self._rows())))
+
+    seen = []
+    with self.assertEngineRuns():
+      iterator = iter(build())
+      while more := [int(x) for x in itertools.islice(iterator, step)]:
+        seen += more
+        iterator = self.resumed(iterator, build())
+    self.assertAllEqual(
+        np.sort(np.reshape(seen, [3, -1])), [range(1, self._ROWS + 1)] * 3
+    )
+
+  def testCheckpointDoesNotGrowWithEpochs(self):
+    rows = self._rows().shuffle(30).map(base.increment).repeat()
+    sizes = []
+    with self.assertEngineRuns():
+      iterator = iter(vectorize(base.symbolic(rows.batch(self._ROWS))))
+      for count in 100, 3000:
+        iterations.record(iterator, count)
+        state = tf.raw_ops.SerializeIterator(
+            resource_handle=iterator._iterator_resource
+        )
+        sizes.append(len(tf.io.serialize_tensor(state).numpy()))
+    self.assertLess(sizes[1], 2 * sizes[0])
 
 
 class SwitchChangeTest(base.VectorizeTestBase):

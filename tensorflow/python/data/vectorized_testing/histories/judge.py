@@ -5,6 +5,7 @@ import collections
 from collections.abc import Iterator
 import contextlib
 import enum
+import functools
 import itertools
 import sys
 import tempfile
@@ -117,7 +118,9 @@ class Judge:
         return Ruling(Verdict.SAME_AS_RESTORED, seen, actual)
       first = seen
     rewound, *_ = self._stock.call(
-        watcher.play_with_bookmarks, program, _STOCK_PATIENCE_SECONDS, True
+        functools.partial(watcher.play_with_bookmarks, rewinding=True),
+        program,
+        _STOCK_PATIENCE_SECONDS,
     )
     if actual == rewound and _fate(rewound) not in _OF_STOCK:
       return Ruling(Verdict.SAME_AS_REWOUND, rewound, actual)

@@ -8,6 +8,7 @@ vec_kernel_library(
     name = "operators",
     srcs = [
         "cache.cc",
+        "draw_log.cc",
         "flat_map.cc",
         "input.cc",
         "merging.cc",
@@ -55,6 +56,7 @@ vec_kernel_library(
 vec_kernel_library(
     name = "headers",
     hdrs = [
+        "draw_log.h",
         "epoch_random.h",
         "input.h",
         "nesting.h",
@@ -73,6 +75,7 @@ vec_kernel_library(
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/types:span",
     ],
     deps = [

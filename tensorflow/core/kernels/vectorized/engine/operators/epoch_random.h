@@ -6,10 +6,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <tuple>
 
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/lib/random/philox_random.h"
@@ -20,11 +22,12 @@ namespace vectorized {
 class EpochRandom {
  public:
   // Draws the first epoch's seeds, from the generator that is the last
-  // argument.
+  // argument. `scope` must outlive this.
   absl::Status Open(const Scope& scope) {
     ABSL_ASSIGN_OR_RETURN(
         seeds_, EpochSeeds::Find(scope.runtime->stock, scope.argument(-1)));
-    NextEpoch();
+    scope_ = &scope;
+    StartEpoch(0);
     return absl::OkStatus();
   }
 
@@ -36,8 +39,13 @@ class EpochRandom {
   }
 
   // Later iterators see this, so it must not be done for a guess.
-  void NextEpoch() {
-    seeds_->Draw(&seed_, &seed2_);
+  void StartEpoch(int64_t epoch) {
+    if (scope_->draws == nullptr) {
+      seeds_->Draw(&seed_, &seed2_);
+    } else {
+      std::tie(seed_, seed2_) =
+          scope_->draws->Draw(scope_->IdOf(epoch), seeds_.get());
+    }
     Rewind();
   }
 
@@ -86,6 +94,7 @@ class EpochRandom {
     position_ = 0;
   }
 
+  const Scope* scope_ = nullptr;
   std::unique_ptr<EpochSeeds> seeds_;
   int64_t seed_ = 0;
   int64_t seed2_ = 0;

@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
 namespace tensorflow {
@@ -73,6 +74,8 @@ void Input::Close() {
 absl::Status Input::Open(Scope scope) {
   Close();
   scope_ = std::move(scope);
+  if (scope_->runtime->symbolic)
+    scope_->draws = std::make_shared<DrawLog>(std::move(scope_->draws));
   rows_meter_ = scope_->node->stages.empty() ? scope_->node->meter() : nullptr;
   const Span span(scope_->node->meter(), Span::Kind::kRead);
   std::unique_ptr<Operator> opened = scope_->node->is_stock()
@@ -92,14 +95,16 @@ absl::StatusOr<Saved> Input::SaveOperator() {
 }
 
 void Input::AddMark(const Blocks& held) {
+  const int64_t draws = scope_->draws->position();
+  if (marks_.empty()) scope_->draws->ForgetBefore(draws);
   absl::StatusOr<Saved> saved = SaveOperator();
   const int64_t position = read_ - (held.empty() ? 0 : held_rows());
-  if (!saved.ok()) return marks_.push_back({position, saved.status()});
+  if (!saved.ok()) return marks_.push_back({position, draws, saved.status()});
   // A large state is saved as seldom as it has rows.
   next_mark_ = read_ + saved->cost();
   saved->Put("held", held);
   marks_.push_back(
-      {position, std::make_shared<const Saved>(*std::move(saved))});
+      {position, draws, std::make_shared<const Saved>(*std::move(saved))});
 }
 
 void Input::Count(size_t first_new) {
@@ -172,7 +177,10 @@ Block Input::Take(int64_t rows) {
   taken_ += block.rows();
   held_errors_ -= !block.ok();
   if (rows_meter_ != nullptr && block.ok()) rows_meter_->rows += block.rows();
-  while (marks_.size() > 1 && marks_[1].position <= taken_) marks_.pop_front();
+  while (marks_.size() > 1 && marks_[1].position <= taken_) {
+    marks_.pop_front();
+    scope_->draws->ForgetBefore(marks_.front().draws);
+  }
   return block;
 }
 
@@ -193,6 +201,7 @@ absl::Status Input::Save(const std::string& key, Saved* parent) {
     ABSL_RETURN_IF_ERROR(marks_.front().saved.status());
     saved = **marks_.front().saved;
     saved.Put(kSkip, taken_ - marks_.front().position);
+    scope_->draws->Save(&saved);
   } else {
     ABSL_ASSIGN_OR_RETURN(saved, SaveOperator());
     saved.Put("held", held_);
@@ -218,6 +227,9 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   }
   if (!is_open() || read_ > 0 || scope_->prefix != scope.prefix) {
     ABSL_RETURN_IF_ERROR(Open(std::move(scope)));
+  }
+  if (scope_->draws) {
+    ABSL_RETURN_IF_ERROR(scope_->draws->Restore(saved));
   }
   const Saved& state = saved.Child("state");
   ABSL_RETURN_IF_ERROR(operator_->Restore(state));

@@ -23,7 +23,8 @@ namespace vectorized {
 // has leftovers of its own to checkpoint.
 //
 // An explicit checkpoint has those rows. A symbolic one has the operator as it
-// was at a *mark* before them, and how many rows to read again and skip.
+// was at a *mark* before them, how many rows to read again and skip, and the
+// seeds that were drawn for those.
 class Input {
  public:
   // The key under which an operator may ask for more of its rows to be skipped.
@@ -41,8 +42,8 @@ class Input {
 
   // Closes any earlier operator first. If it fails, the input stays closed.
   absl::Status Open(Scope scope);
-  // For one that is opened later: a checkpoint until then has the seeds that it
-  // will draw.
+  // For one that is opened later: a checkpoint until then has where its
+  // generators stand.
   void WillOpen(Scope scope) { scope_ = std::move(scope); }
   // A closed input gives the end.
   void Close();
@@ -75,6 +76,7 @@ class Input {
  private:
   struct Mark {
     int64_t position;
+    int64_t draws;  // The position of the log of seeds.
     absl::StatusOr<SavedPtr> saved;
   };
 

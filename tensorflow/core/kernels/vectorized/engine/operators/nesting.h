@@ -90,8 +90,11 @@ class InnerDataset {
     Saved origin;
     origin.Put(kOrigin, saved.Child(kOrigin));
     origin_ = std::make_shared<const Saved>(std::move(origin));
+    Scope scope = outer.Input(0);
+    // The input itself needs the seeds that its consumers have kept.
+    scope.draws = nullptr;
     Input input;
-    ABSL_RETURN_IF_ERROR(input.Restore(kOrigin, saved, outer.Input(0)));
+    ABSL_RETURN_IF_ERROR(input.Restore(kOrigin, saved, std::move(scope)));
     Block* block = input.Peek({1, 1});
     if (block->end()) return MisfitError("a longer input");
     ABSL_RETURN_IF_ERROR(block->status());

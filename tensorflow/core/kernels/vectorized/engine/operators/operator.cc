@@ -16,6 +16,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
+#include "tensorflow/core/platform/fingerprint.h"
 #include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
@@ -39,7 +40,9 @@ Scope Scope::Input(int input, int64_t index) const {
           nested,
           rows_are_held && node->stages.empty(),
           /*takes_picks=*/false,
-          side_by_side};
+          side_by_side,
+          FingerprintCat64(IdOf(input), index),
+          draws};
 }
 
 Scope Scope::Inner(Bindings values, int64_t index) const {
@@ -51,7 +54,13 @@ Scope Scope::Inner(Bindings values, int64_t index) const {
           /*nested=*/true,
           rows_are_held,
           /*takes_picks=*/false,
-          side_by_side || node->kind == &kParallelInterleaveOperator};
+          side_by_side || node->kind == &kParallelInterleaveOperator,
+          FingerprintCat64(IdOf(-1), index),
+          draws};
+}
+
+uint64_t Scope::IdOf(int64_t index) const {
+  return FingerprintCat64(id, index);
 }
 
 std::string Scope::path() const {

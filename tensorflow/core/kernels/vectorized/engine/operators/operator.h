@@ -74,12 +74,17 @@ struct ReadGroup {
   Meter* meter;
 };
 
+class DrawLog;
+
 // Where an operator stands in a running pipeline.
 struct Scope {
   // The scope of an input, or of an inner dataset. As in stock's prefixes,
   // `index` tells those apart that would have the same name.
   Scope Input(int input, int64_t index = -1) const;
   Scope Inner(Bindings values, int64_t index) const;
+
+  // A number for one of several things here, which is the same in any process.
+  uint64_t IdOf(int64_t index) const;
 
   // The names of this operator and its consumers.
   std::string path() const;
@@ -105,6 +110,10 @@ struct Scope {
   bool takes_picks = false;
   // Whether it is within an inner dataset of a parallel `interleave`.
   bool side_by_side = false;
+  // It tells this operator from all others that its segment ever opens.
+  uint64_t id = 0;
+  // Where the seeds of epochs are noted, if checkpoints are symbolic.
+  std::shared_ptr<DrawLog> draws = nullptr;
   std::shared_ptr<ReadGroup> group = nullptr;
 };
 

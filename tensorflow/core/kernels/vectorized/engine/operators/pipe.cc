@@ -24,6 +24,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/pipe_policy.h"
@@ -46,7 +47,9 @@ class Pipe final : public Operator, Scheduler::Client {
         scheduler_(*scope.runtime->scheduler),
         mu_(scheduler_.mu()),
         policy_(PipePolicy::Of(scope)),
-        cancellation_(scope.cancellation) {}
+        cancellation_(scope.cancellation),
+        draws_(scope.draws ? std::make_shared<DrawLog>(scope.draws) : nullptr) {
+  }
 
   ~Pipe() override {
     cancellation_.StartCancel();
@@ -76,7 +79,7 @@ class Pipe final : public Operator, Scheduler::Client {
       cancel();
     }
     ABSL_RETURN_IF_ERROR(input_.Open(InputScope()));
-    start_ = Snapshot();
+    StartFrom(Snapshot());
     absl::MutexLock lock(mu_);
     sizer_ = &scope().runtime->sizers[&node()];
     if (!policy_.lazy) scheduler_.Add(this);
@@ -123,6 +126,7 @@ class Pipe final : public Operator, Scheduler::Client {
       absl::MutexLock lock(mu_);
       ABSL_RETURN_IF_ERROR(start_.status());
       *saved = **start_;
+      draws_->Save(saved);
       saved->Put(Input::kSkip, collected_);
       return absl::OkStatus();
     }
@@ -145,6 +149,9 @@ class Pipe final : public Operator, Scheduler::Client {
   }
 
   absl::Status Restore(const Saved& saved) override {
+    if (draws_) {
+      ABSL_RETURN_IF_ERROR(draws_->Restore(saved));
+    }
     ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, InputScope()));
     std::vector<Task::Pending> pending;
     while (saved.Child(PendingKey(pending.size())).Has("stage")) {
@@ -158,7 +165,7 @@ class Pipe final : public Operator, Scheduler::Client {
                                      : node().types));
       pending.push_back({static_cast<int>(stage), std::move(blocks)});
     }
-    start_ = Snapshot(pending);
+    StartFrom(Snapshot(pending));
     if (pending.empty()) return absl::OkStatus();
     auto slot = std::make_unique<Slot>(stages_, std::move(pending));
     slot->after = Snapshot();
@@ -168,6 +175,12 @@ class Pipe final : public Operator, Scheduler::Client {
   }
 
  private:
+  // What a symbolic checkpoint has of the pipe, and the position of its log.
+  struct Mark {
+    absl::StatusOr<SavedPtr> saved;
+    int64_t draws = 0;
+  };
+
   struct Slot {
     Slot(absl::Span<const BoundStage> stages, std::vector<Task::Pending> rows)
         : task(stages, std::move(rows)) {}
@@ -183,10 +196,10 @@ class Pipe final : public Operator, Scheduler::Client {
     // The rows that it has still to give, at most, and what it holds.
     int64_t rows = 0;
     int64_t bytes = 0;
+    // Those yet to be measured. Errors and ends would pass for small rows.
     int64_t input_rows = 0;
     int64_t nanoseconds = 0;
-    // The pipe as a symbolic checkpoint has it once the slot is gone.
-    absl::StatusOr<SavedPtr> after;
+    Mark after;  // Once the slot is gone.
   };
 
   Meter* meter() const {
@@ -196,17 +209,24 @@ class Pipe final : public Operator, Scheduler::Client {
   Scope InputScope() {
     Scope input = scope().Input(0);
     input.cancellation = &cancellation_;
+    input.draws = draws_;
     input.takes_picks = !stages_.empty() && stages_[0].instance != nullptr;
     return input;
   }
 
-  absl::StatusOr<SavedPtr> Snapshot(
-      absl::Span<const Task::Pending> pending = {}) {
-    if (!scope().runtime->symbolic) return nullptr;
+  Mark Snapshot(absl::Span<const Task::Pending> pending = {}) {
+    if (!scope().runtime->symbolic) return {nullptr};
+    const int64_t draws = draws_->position();
     auto saved = std::make_shared<Saved>();
     PutPendingRows(pending, saved.get());
-    ABSL_RETURN_IF_ERROR(input_.Save("input", saved.get()));
-    return saved;
+    const absl::Status status = input_.Save("input", saved.get());
+    return status.ok() ? Mark{std::move(saved), draws} : Mark{status, draws};
+  }
+
+  void StartFrom(Mark mark) {
+    start_ = std::move(mark.saved);
+    collected_ = 0;
+    if (draws_) draws_->ForgetBefore(mark.draws);
   }
 
   // Where the next `rows` results go, if they are a part of one batch.
@@ -291,8 +311,7 @@ class Pipe final : public Operator, Scheduler::Client {
     Charge(&slot, slot.bytes - std::exchange(slot.result_bytes, 0));
     if (!slot.busy && slot.task.finished()) {
       Charge(&slot, 0);
-      start_ = std::move(slot.after);
-      collected_ = 0;
+      StartFrom(std::move(slot.after));
       Start(&slot);
       slots_.pop_front();
     }
@@ -447,7 +466,8 @@ class Pipe final : public Operator, Scheduler::Client {
     const int64_t batch = fills_batches_ ? batch_ : 1;
     const bool splits = SplitsBatches();
     std::unique_ptr<Slot> slot;
-    bool ended = false, has_rows = false;
+    bool ended = false;
+    int64_t rows = 0, good_rows = 0;
     reading_ = true;
     if (scope().group) --scope().group->free;
     const int64_t nanoseconds = Unlocked(is_worker, [&] {
@@ -459,7 +479,7 @@ class Pipe final : public Operator, Scheduler::Client {
              input_.Peek(demand)) {
         const Block& block = blocks.emplace_back(input_.Take(demand.rows));
         ended = block.end() || absl::IsCancelled(block.status());
-        has_rows |= block.ok();
+        if (block.ok()) good_rows += block.rows();
         demand = demand.After(block.rows());
         demand.bytes -= block.Bytes();
         // The consumer may stop at an error.
@@ -467,11 +487,11 @@ class Pipe final : public Operator, Scheduler::Client {
         if (!block.ok() && !policy_.guesses) break;
       }
       if (blocks.empty()) return;
-      const int64_t rows = CountRows(blocks);
+      rows = CountRows(blocks);
       std::vector<Task::Pending> pending;
       pending.push_back({0, std::move(blocks)});
       slot = std::make_unique<Slot>(stages_, std::move(pending));
-      slot->input_rows = rows;
+      slot->input_rows = good_rows;
       slot->task.WriteInto(PlaceOf(rows, batch));
       if (splits) slot->task.SplitIntoBatches(batch, read_ % batch);
       slot->after = Snapshot();
@@ -482,9 +502,7 @@ class Pipe final : public Operator, Scheduler::Client {
              input_.held()[0].end();
     stalled_ = slot == nullptr;
     if (slot == nullptr) return;
-    read_ += slot->input_rows;
-    // The ends of many inner datasets would pass for small rows.
-    if (!has_rows) slot->input_rows = 0;
+    read_ += rows;
     if (measures) slot->nanoseconds = nanoseconds;
     slot->fresh = true;
     stocked_ = ++fresh_ >= policy_.window;
@@ -512,6 +530,7 @@ class Pipe final : public Operator, Scheduler::Client {
   absl::Mutex& mu_;
   PipePolicy policy_;
   CancellationManager cancellation_;
+  const std::shared_ptr<DrawLog> draws_;  // Since `start_`.
   std::vector<BoundStage> stages_;
   // These two are the reading thread's.
   Input input_;

@@ -31,7 +31,9 @@ class Batch : public UnaryOperator {
       : UnaryOperator(scope),
         size_(scope.Int(0)),
         drop_remainder_(drop_remainder),
-        fused_(scope.node->def.op() == "MapAndBatchDataset") {}
+        fused_(scope.node->def.op() == "MapAndBatchDataset"),
+        copies_early_(fused_ ||
+                      scope.node->def.op() == "ParallelBatchDataset") {}
 
   void Read(const Demand& demand, Blocks* out) override {
     const Demand rows{
@@ -106,9 +108,7 @@ class Batch : public UnaryOperator {
       if (status.ok()) parts.push_back(std::move(block));
     }
     const bool dropped = rows == 0 || (rows < size_ && drop_remainder_);
-    // These two copy their rows before they know whether the batch is given.
-    if ((fused_ || node().def.op() == "ParallelBatchDataset") &&
-        (dropped || !status.ok())) {
+    if (copies_early_ && (dropped || !status.ok())) {
       ABSL_RETURN_IF_ERROR(CheckShapes(parts, fused_));
     }
     ABSL_RETURN_IF_ERROR(status);
@@ -119,6 +119,8 @@ class Batch : public UnaryOperator {
   const int64_t size_;
   const bool drop_remainder_;
   const bool fused_;
+  // Whether stock copies the rows before it knows whether the batch is given.
+  const bool copies_early_;
 };
 
 // Copies `from` into the corner of an array with the dimensions `dims`.

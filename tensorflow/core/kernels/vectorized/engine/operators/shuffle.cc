@@ -127,6 +127,7 @@ class Shuffle final : public Operator {
   Scope InputScope() const {
     Scope input = scope().Input(0);
     input.rows_are_held = true;
+    input.id = input.IdOf(opened_);
     return input;
   }
 
@@ -200,7 +201,10 @@ class Shuffle final : public Operator {
   // The oldest row takes the place of the one that is drawn.
   bool Draw(bool needed, std::vector<int64_t>* drawn) {
     if (epochs_.front().empty() && !needed) return false;
-    for (; epochs_.front().empty(); epochs_.pop_front()) random_.NextEpoch();
+    while (epochs_.front().empty()) {
+      epochs_.pop_front();
+      random_.StartEpoch(opened_ - epochs_.size());
+    }
     std::deque<int64_t>& places = epochs_.front();
     int64_t& chosen = places[random_.Next(places.size())];
     drawn->push_back(std::exchange(chosen, int64_t{places.front()}));

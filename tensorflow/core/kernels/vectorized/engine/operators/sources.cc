@@ -247,8 +247,7 @@ class ShuffledSlices final : public Operator {
       if (size_ == 0 || epoch_ + 1 == epochs_)
         return out->push_back(Block::End());
       if (demand.need == 0) return;
-      ++epoch_;
-      random_.NextEpoch();
+      random_.StartEpoch(++epoch_);
       absl::c_iota(ring_, 0);
       oldest_ = 0;
     }

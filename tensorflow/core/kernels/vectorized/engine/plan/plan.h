@@ -81,6 +81,9 @@ struct Traits {
   bool blocks = false;
   // A function draws random numbers, or has another effect.
   bool effects = false;
+  // Rows that are read again may be others, since stock draws their seeds. It
+  // is worked out only for symbolic checkpoints.
+  bool varies = false;
   // The bindings of its seed generators.
   std::vector<int> generators;
 };

@@ -22,6 +22,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/functions.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/level1.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/seeds.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/windows.h"
 
@@ -69,6 +70,7 @@ void Inherit(const Traits& input, Traits* traits) {
   traits->shares_state |= input.shares_state;
   traits->blocks |= input.blocks;
   traits->effects |= input.effects;
+  traits->varies |= input.varies;
 }
 
 void AddInput(PlanPtr input, PlanNode* node) {
@@ -174,6 +176,11 @@ class Planner {
     return MakeVerdict(def, status, program, options_.measured);
   }
 
+  bool Varies(const std::string& dataset) const {
+    return options_.symbolic_checkpoints && options_.level > 2 &&
+           MayDrawOtherSeeds(graph_, dataset, outer_.has_value());
+  }
+
   // A node for `def` that has no inputs yet.
   absl::StatusOr<Draft> Start(const NodeDef& def, const OperatorKind* kind) {
     const auto node = std::make_shared<PlanNode>();
@@ -193,8 +200,9 @@ class Planner {
       node->arguments.push_back(graph_.Bind(operands.others[i]));
     }
     for (const PlanGraph::Operand& operand : operands.others) {
-      if (operand.type != DT_VARIANT || outer_ || info.Is(DatasetInfo::kSource))
-        continue;
+      if (operand.type != DT_VARIANT) continue;
+      node->traits.varies |= Varies(operand.tensor);
+      if (outer_ || info.Is(DatasetInfo::kSource)) continue;
       ABSL_ASSIGN_OR_RETURN(node->hidden.emplace_back(),
                             AsStock(Origin(operand.tensor), def.op()));
     }
@@ -244,6 +252,7 @@ class Planner {
       unknown.set_op("Dataset");
       if (!outer_) node->verdicts = {VerdictOf(unknown)};
     }
+    node->traits.varies = Varies(origin);
     node->dataset = graph_.Bind({origin, DT_VARIANT});
     return node;
   }
@@ -361,7 +370,7 @@ class Planner {
       return known->second;
     ABSL_ASSIGN_OR_RETURN(PlanPtr node, PlanOperator(def));
     // To restore a symbolic checkpoint is to compute some rows again.
-    if (node != nullptr && node->traits.effects &&
+    if (node != nullptr && (node->traits.effects || node->traits.varies) &&
         options_.symbolic_checkpoints && options_.level > 1)
       node = nullptr;
     return operators_[&def] = std::move(node);

@@ -15,7 +15,7 @@ namespace vectorized {
 
 // A checkpoint names its plan's level, so that it still fits when later
 // releases have more operators.
-inline constexpr int kNewestLevel = 2;
+inline constexpr int kNewestLevel = 3;
 // A plan of this level has no operators.
 inline constexpr int kAsWritten = 0;
 

@@ -109,18 +109,6 @@ bool OnlySelects(const FunctionDef& function, Program* program) {
   return true;
 }
 
-std::vector<std::string> CalledFunctions(
-    const FunctionLibraryDefinition& library, const NodeDef& node) {
-  std::vector<std::string> names;
-  if (library.Contains(node.op())) names.push_back(node.op());
-  for (const auto& [unused, attr] : node.attr()) {
-    if (attr.has_func()) names.push_back(attr.func().name());
-    for (const auto& function : attr.list().func())
-      names.push_back(function.name());
-  }
-  return names;
-}
-
 class Builder {
  public:
   Builder(const Graph& graph, bool static_tables, Program* program)
@@ -321,6 +309,18 @@ std::string AdviceFor(const Step& step, const Region* region) {
 }
 
 }  // namespace
+
+std::vector<std::string> CalledFunctions(
+    const FunctionLibraryDefinition& library, const NodeDef& node) {
+  std::vector<std::string> names;
+  if (library.Contains(node.op())) names.push_back(node.op());
+  for (const auto& [unused, attr] : node.attr()) {
+    if (attr.has_func()) names.push_back(attr.func().name());
+    for (const auto& function : attr.list().func())
+      names.push_back(function.name());
+  }
+  return names;
+}
 
 Effect EffectOfNode(const FunctionLibraryDefinition& library,
                     const NodeDef& node, bool tables_are_static) {

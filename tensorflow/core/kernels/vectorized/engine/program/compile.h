@@ -49,6 +49,10 @@ std::vector<Obstacle> OpsOfSteps(const Program& program);
 // The ops of `program` that run for each row.
 std::vector<Obstacle> OpsByRow(const Program& program);
 
+// The names of the functions that `node` itself may call.
+std::vector<std::string> CalledFunctions(
+    const FunctionLibraryDefinition& library, const NodeDef& node);
+
 // The effect of `node` and of all functions that it calls.
 Effect EffectOfNode(const FunctionLibraryDefinition& library,
                     const NodeDef& node, bool tables_are_static);

@@ -25,6 +25,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/workers.h"
 
@@ -155,6 +156,9 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
         &deregister_));
     runtime_.room.Start([this] { cancellation_.StartCancel(); });
     stock_.Update(ctx);
+    if (runtime_.symbolic) {
+      ABSL_RETURN_IF_ERROR(FindGenerators(*dataset()->root_));
+    }
     return input_.Open(RootScope());
   }
 
@@ -199,6 +203,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     }
     auto saved = std::make_shared<Saved>();
     stock_.serialization = ctx;
+    for (size_t i = 0; i < generators_.size(); ++i)
+      saved->Put(GeneratorKey(i), generators_[i]->draws());
     ABSL_RETURN_IF_ERROR(input_.Save(kRoot, saved.get()));
     return WriteSaved(std::move(saved), prefix(), ctx->symbolic_checkpoint(),
                       writer);
@@ -218,11 +224,36 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       saved = converted;
     }
     ABSL_RETURN_IF_ERROR(saved.status());
-    return runtime_.room.Explain(input_.Restore(kRoot, **saved, RootScope()));
+    ABSL_RETURN_IF_ERROR(
+        runtime_.room.Explain(input_.Restore(kRoot, **saved, RootScope())));
+    for (size_t i = 0; i < generators_.size(); ++i) {
+      if (!(*saved)->Has(GeneratorKey(i))) break;
+      ABSL_ASSIGN_OR_RETURN(const int64_t draws,
+                            (*saved)->GetCount(GeneratorKey(i)));
+      generators_[i]->SkipTo(draws);
+    }
+    return absl::OkStatus();
   }
 
  private:
   static constexpr char kRoot[] = "root";
+
+  static std::string GeneratorKey(int index) {
+    return absl::StrCat("draws_", index);
+  }
+
+  absl::Status FindGenerators(const PlanNode& node) {
+    if (node.is_stock()) return absl::OkStatus();
+    if (!node.arguments.empty() &&
+        absl::c_linear_search(node.traits.generators, node.arguments.back())) {
+      const Tensor& handle = (*dataset()->bindings_)[node.arguments.back()];
+      ABSL_ASSIGN_OR_RETURN(generators_.emplace_back(),
+                            EpochSeeds::Find(&stock_, handle));
+    }
+    for (const PlanPtr& input : node.inputs)
+      ABSL_RETURN_IF_ERROR(FindGenerators(*input));
+    return absl::OkStatus();
+  }
 
   absl::Status ReadMore(IteratorContext* ctx) {
     runtime_.room.Update();
@@ -247,6 +278,9 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
   Runtime runtime_;
   CancellationManager cancellation_;
   std::function<void()> deregister_;
+  // Those of its operators. A symbolic checkpoint has these as they were at a
+  // mark, and other iterators may have drawn from them since.
+  std::vector<std::unique_ptr<EpochSeeds>> generators_;
   Input input_;
   bool reading_ = false;
 };

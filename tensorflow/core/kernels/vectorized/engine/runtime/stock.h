@@ -40,6 +40,10 @@ class EpochSeeds {
   // How many numbers it has given.
   virtual int64_t draws() const = 0;
   virtual void Restore(int64_t draws) = 0;
+  // Like `Restore`, but it never goes back.
+  void SkipTo(int64_t count) {
+    if (count > draws()) Restore(count);
+  }
 };
 
 // The elements of a `cache()`, which pipelines that run as written share.
