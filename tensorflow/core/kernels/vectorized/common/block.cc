@@ -114,6 +114,13 @@ Block TakeFront(Blocks* blocks, int64_t rows) {
   return front;
 }
 
+int64_t DropFront(Blocks* blocks, int64_t rows) {
+  Block& front = blocks->front();
+  if (rows >= front.rows()) return TakeFront(blocks, rows).rows();
+  for (Column& column : front.columns()) column.DropFront(rows);
+  return rows;
+}
+
 int64_t CountRows(const Blocks& blocks) {
   int64_t rows = 0;
   for (const Block& block : blocks) rows += block.rows();

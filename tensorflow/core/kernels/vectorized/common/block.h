@@ -89,6 +89,9 @@ using Blocks = std::deque<Block>;
 // Removes and returns at most `rows` rows of the first block.
 Block TakeFront(Blocks* blocks, int64_t rows);
 
+// The same without the rows. Returns how many they were.
+int64_t DropFront(Blocks* blocks, int64_t rows);
+
 int64_t CountRows(const Blocks& blocks);
 int64_t CountBytes(const Blocks& blocks);
 

@@ -292,6 +292,12 @@ Column Column::TakeFront(int64_t rows) {
   return front;
 }
 
+void Column::DropFront(int64_t rows) {
+  if (loose()) std::fill_n(parts_.begin() + begin_, rows, Tensor());
+  begin_ += rows;
+  rows_ -= rows;
+}
+
 Column Column::Slice(int64_t begin, int64_t end) const {
   if (loose()) {
     const auto first = parts_.begin() + begin_;

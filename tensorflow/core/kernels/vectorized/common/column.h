@@ -115,6 +115,8 @@ class Column {
 
   // Removes and returns the first `rows` rows.
   Column TakeFront(int64_t rows);
+  // Removes them, which must not be all.
+  void DropFront(int64_t rows);
 
   Column Slice(int64_t begin, int64_t end) const;
   absl::StatusOr<Column> Gather(absl::Span<const int64_t> rows) const;

@@ -171,22 +171,31 @@ bool Input::Reach(int64_t rows, bool stop_at_error, const Demand& demand) {
   return true;
 }
 
-Block Input::Take(int64_t rows) {
-  if (held_.front().end()) return Block::End();
-  Block block = TakeFront(&held_, rows);
-  taken_ += block.rows();
-  held_errors_ -= !block.ok();
-  if (rows_meter_ != nullptr && block.ok()) rows_meter_->rows += block.rows();
+void Input::CountTaken(int64_t rows, bool is_error) {
+  taken_ += rows;
+  held_errors_ -= is_error;
+  if (rows_meter_ != nullptr && !is_error) rows_meter_->rows += rows;
   while (marks_.size() > 1 && marks_[1].position <= taken_) {
     marks_.pop_front();
     scope_->draws->ForgetBefore(marks_.front().draws);
   }
+}
+
+Block Input::Take(int64_t rows) {
+  if (held_.front().end()) return Block::End();
+  Block block = TakeFront(&held_, rows);
+  CountTaken(block.rows(), !block.ok());
   return block;
 }
 
 int64_t Input::Drop(int64_t rows) {
   rows = std::min(rows, held_rows());
-  for (int64_t left = rows; left > 0;) left -= Take(left).rows();
+  for (int64_t left = rows; left > 0;) {
+    const bool is_error = !held_.front().ok();
+    const int64_t dropped = DropFront(&held_, left);
+    CountTaken(dropped, is_error);
+    left -= dropped;
+  }
   return rows;
 }
 

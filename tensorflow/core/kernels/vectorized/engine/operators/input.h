@@ -83,6 +83,7 @@ class Input {
   bool Extend(const Demand& demand);
   void CheckRoom(size_t first_new);
   void Count(size_t first_new);
+  void CountTaken(int64_t rows, bool is_error);
   void AddMark(const Blocks& held);
   absl::StatusOr<Saved> SaveOperator();
 

@@ -29,7 +29,7 @@ constexpr size_t kRowsAhead = 16;
 
 }  // namespace
 
-char* RowStore::Component::At(int64_t place) const {
+inline char* RowStore::Component::At(size_t place) const {
   return chunk_data_[place / kChunkRows] + place % kChunkRows * bytes_;
 }
 

@@ -54,7 +54,7 @@ class RowStore {
     absl::StatusOr<Column> Get(absl::Span<const int64_t> places, bool keep);
 
    private:
-    char* At(int64_t place) const;
+    char* At(size_t place) const;
     template <typename Bytes>
     void Copy(char* from, char* to, Bytes bytes, bool keep) const {
       dtype_ == DT_STRING ? CopyStrings(from, to, keep)

@@ -156,7 +156,7 @@ class Shuffle final : public Operator {
 
   void Store(std::vector<int64_t>* places) {
     failure_.Update(store_.Put(*places));
-    input_.Drop(places->size());
+    stored_ += input_.Drop(places->size());
     places->clear();
   }
 
@@ -180,10 +180,13 @@ class Shuffle final : public Operator {
       return true;
     }
     const int64_t missing = held_ < capacity_ ? capacity_ - held_ : kNoLimit;
-    Block* next = input_.Peek(
-        {demand.need == 0 ? 0 : CappedSum(missing, demand.need - 1),
-         std::min(CappedSum(missing, demand.rows - 1), BlockSizer::kMaxRows),
-         std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
+    // A block costs the input as much as a small batch of rows does. So blocks
+    // grow with the rows so far, whatever the consumer takes at once.
+    const int64_t rows = std::max(CappedSum(missing, demand.rows - 1), stored_);
+    Block* next =
+        input_.Peek({demand.need == 0 ? 0 : CappedSum(missing, demand.need - 1),
+                     std::min(rows, BlockSizer::kMaxRows),
+                     std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
     if (next == nullptr) return false;
     just_opened_ &= next->ok();
     if (next->ok()) {
@@ -220,6 +223,7 @@ class Shuffle final : public Operator {
   absl::Status failure_;  // Of the store, which has then lost rows.
   std::deque<std::deque<int64_t>> epochs_;
   int64_t held_ = 0;
+  int64_t stored_ = 0;  // By this iterator.
   int64_t opened_ = 0;
   bool had_rows_ = false;
   // Stock reads once from an epoch that it has opened, whatever it holds.
