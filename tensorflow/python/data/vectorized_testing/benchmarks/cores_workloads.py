@@ -31,8 +31,10 @@ def _on_one_core(name: str, data: pathlib.Path) -> tf.data.Dataset:
 
 
 def _with_many_workers(name: str, data: pathlib.Path) -> tf.data.Dataset:
+  # As on a host with so many cores. For `private_threadpool_size`, stock would
+  # also start and join a pool of its own in each epoch.
+  tf.config.threading.set_inter_op_parallelism_threads(_WORKERS)
   options = tf.data.Options()
-  options.threading.private_threadpool_size = _WORKERS
   options.autotune.cpu_budget = _WORKERS
   dataset = real_programs.written(name, data).with_options(options)
   return tf.data.experimental.vectorize(dataset)
@@ -105,6 +107,7 @@ TABLES = [
             (_with_many_workers, real_programs.vectorized),
             floor=0.8,
         ),
+        memory=True,
     ),
     workload.Table(
         "serial",
