@@ -148,10 +148,6 @@ class PositionTest(base.VectorizeTestBase):
     self.assertSameOutcome(run)
 
 
-def _as_written(rows):
-  return rows.map(tf.identity, synchronous=True)
-
-
 def _thrice(make):
   thrice = Dataset.range(3).map(base.increment).flat_map(lambda _: make())
   return thrice.map(tf.identity)
@@ -215,7 +211,7 @@ class EpochSeedsTest(base.VectorizeTestBase):
           lambda rows: rows.shuffle(30).repeat(3),
           lambda rows: rows.shuffle(30).map(tf.identity).repeat(3),
           lambda rows: rows.shuffle(30).shuffle(3).batch(8).repeat(3).unbatch(),
-          lambda rows: _as_written(rows.shuffle(30)).repeat(3).map(tf.identity),
+          lambda rows: base.as_written(rows.shuffle(30)).repeat(3).map(tf.abs),
           lambda rows: _thrice(lambda: Dataset.range(1, 41).shuffle(30)),
           lambda rows: _captured_thrice(rows.shuffle(30)),
       ],

@@ -41,6 +41,22 @@ class PositionTest(base.VectorizeTestBase):
     dataset = finish(Dataset.range(300).map(fail))
     self.assertIn(_INVALID, self.assertEquivalent(lambda: dataset))
 
+  @parameterized.named_parameters(
+      ("InTheEngine", lambda d: d, lambda d: d),
+      ("FromStock", base.as_written, lambda d: d),
+      ("ToStock", lambda d: d, base.as_written),
+      ("FromStockToStock", base.as_written, base.as_written),
+  )
+  def testZipEndsWithAWrongCardinality(self, before, after):
+    check = tf.data.experimental.assert_cardinality(9)
+    rows = before(Dataset.range(5).map(base.increment).apply(check))
+    rows = after(rows.map(base.increment))
+    dataset = base.unoptimized(Dataset.zip(rows, Dataset.range(30)))
+    recorded = self.assertEquivalent(lambda: dataset)
+    self.assertEqual(recorded[5:], [outcomes.Error("FailedPreconditionError")])
+    for count in 1, 5:
+      self.assertResumesEvery(count, dataset)
+
   def testIgnoreErrors(self):
     fail = base.failing_at(0, 13, 14, 299)
     recorded = self.assertEquivalent(

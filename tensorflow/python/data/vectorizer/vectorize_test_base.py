@@ -51,6 +51,11 @@ def with_options(dataset, **settings):
   return dataset.with_options(options)
 
 
+def as_written(dataset):
+  """Adds a stage that the engine leaves to stock."""
+  return dataset.map(tf.identity, synchronous=True)
+
+
 def unoptimized(dataset):
   """Keeps stock from reading ahead, so that its effects have one order."""
   return with_options(

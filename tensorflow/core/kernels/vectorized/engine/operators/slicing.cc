@@ -11,17 +11,14 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
-#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
-
-// Marks an error that stock gives together with the end. Only `zip` heeds both.
-constexpr char kAlsoEnds[] = "tensorflow.vectorized.AlsoEnds";
 
 class Take final : public UnaryOperator {
  public:
@@ -220,7 +217,7 @@ class Zip final : public ManyInputOperator {
     bool ended = false;
     for (Input& input : inputs_) {
       Block block = input.Take(rows);
-      ended |= block.end() || block.status().GetPayload(kAlsoEnds).has_value();
+      ended |= block.end() || IsAtEnd(block.status());
       if (zipped.ok() && !block.ok()) zipped = std::move(block);
       if (zipped.ok())
         absl::c_move(block.columns(), std::back_inserter(zipped.columns()));
@@ -246,7 +243,7 @@ class AssertCardinality final : public UnaryOperator {
           "Input dataset was expected to contain ", Elements(expected),
           " but contained ", block.end() ? "only " : "at least ",
           Elements(count_), "."));
-      if (block.end()) error.SetPayload(kAlsoEnds, absl::Cord());
+      if (block.end()) MarkAtEnd(&error);
       block = Block::Error(std::move(error));
     }
     out->push_back(std::move(block));

@@ -32,6 +32,7 @@ vec_kernel_library(
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:cord",
         "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/types:span",
     ],
@@ -53,6 +54,7 @@ vec_kernel_library(
     hdrs = [
         "assemble.h",
         "block_sizer.h",
+        "error_at_end.h",
         "format1.h",
         "format2.h",
         "room_guard.h",
@@ -73,6 +75,7 @@ vec_kernel_library(
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:cord",
         "@com_google_absl//absl/synchronization",
     ],
     deps = [

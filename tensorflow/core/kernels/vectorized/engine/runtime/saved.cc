@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/tensor_util.h"
@@ -67,19 +68,44 @@ absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows,
   return Column::Loose(std::move(loose));
 }
 
+Saved SaveError(const absl::Status& status) {
+  Saved saved;
+  saved.Put("error_code", int64_t{status.raw_code()});
+  saved.Put("error_message", Tensor(tstring(status.message())));
+  int index = 0;
+  status.ForEachPayload([&](absl::string_view type, const absl::Cord& value) {
+    saved.Put(absl::StrCat("payload_type_", index), Tensor(tstring(type)));
+    saved.Put(absl::StrCat("payload_", index++),
+              Tensor(tstring(std::string(value))));
+  });
+  return saved;
+}
+
+absl::StatusOr<Block> RestoreError(const Saved& saved) {
+  const auto text = [&](const std::string& key) -> absl::StatusOr<std::string> {
+    ABSL_ASSIGN_OR_RETURN(const Tensor value, saved.GetTensor(key));
+    if (value.dtype() != DT_STRING || value.dims() != 0)
+      return MisfitError("an error");
+    return std::string(value.scalar<tstring>()());
+  };
+  ABSL_ASSIGN_OR_RETURN(const int64_t code,
+                        saved.GetCount("error_code", kLastCode));
+  if (code == 0) return MisfitError("an error");
+  ABSL_ASSIGN_OR_RETURN(const std::string message, text("error_message"));
+  absl::Status status(static_cast<absl::StatusCode>(code), message);
+  for (int i = 0; saved.Has(absl::StrCat("payload_", i)); ++i) {
+    ABSL_ASSIGN_OR_RETURN(const std::string type,
+                          text(absl::StrCat("payload_type_", i)));
+    ABSL_ASSIGN_OR_RETURN(const std::string value,
+                          text(absl::StrCat("payload_", i)));
+    status.SetPayload(type, absl::Cord(value));
+  }
+  return Block::Error(std::move(status));
+}
+
 absl::StatusOr<Block> RestoreBlock(const Saved& saved,
                                    const DataTypeVector& types) {
-  if (saved.Has("error_code")) {
-    ABSL_ASSIGN_OR_RETURN(const int64_t code,
-                          saved.GetCount("error_code", kLastCode));
-    ABSL_ASSIGN_OR_RETURN(const Tensor message,
-                          saved.GetTensor("error_message"));
-    if (code == 0 || message.dtype() != DT_STRING || message.dims() != 0) {
-      return MisfitError("an error");
-    }
-    return Block::Error(absl::Status(static_cast<absl::StatusCode>(code),
-                                     message.scalar<tstring>()()));
-  }
+  if (saved.Has("error_code")) return RestoreError(saved);
   ABSL_ASSIGN_OR_RETURN(const int64_t rows, saved.GetCount("rows"));
   ABSL_ASSIGN_OR_RETURN(const size_t count, saved.GetCount("components"));
   if (rows == 0 || count == 0 || (!types.empty() && count != types.size())) {
@@ -119,8 +145,7 @@ void Saved::Put(const std::string& key, const Blocks& blocks) {
       saved.Put("rows", block.rows());
       saved.Put("components", static_cast<int64_t>(block.columns().size()));
     } else {
-      saved.Put("error_code", int64_t{block.status().raw_code()});
-      saved.Put("error_message", Tensor(tstring(block.status().message())));
+      saved = SaveError(block.status());
     }
     for (size_t c = 0; c < block.columns().size(); ++c) {
       saved.Put(absl::StrCat("component_", c), SaveColumn(block.columns()[c]));

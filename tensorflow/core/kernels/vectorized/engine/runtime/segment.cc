@@ -22,6 +22,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/cpu_quota.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
@@ -178,9 +179,12 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       if (runtime_.symbolic) input_.Close();
       return absl::OkStatus();
     }
-    absl::StatusOr<std::vector<Tensor>> element =
-        block->ok() ? block->TakeElement(0)
-                    : runtime_.room.Explain(block->status());
+    if (!block->ok()) {
+      absl::Status error = input_.Take(1).status();
+      *end_of_sequence = UnmarkAtEnd(&error);
+      return runtime_.room.Explain(error);
+    }
+    absl::StatusOr<std::vector<Tensor>> element = block->TakeElement(0);
     input_.Drop(1);
     ABSL_ASSIGN_OR_RETURN(*out_tensors, std::move(element));
     return absl::OkStatus();

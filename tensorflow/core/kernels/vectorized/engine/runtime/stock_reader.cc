@@ -19,6 +19,7 @@
 #include "tensorflow/core/kernels/vectorized/common/block_iterator.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
 
@@ -219,6 +220,7 @@ class StockReader final : public Operator {
          rows > 0 && bytes > 0 && !scope().cancellation->IsCancelled();
          --rows) {
       status = iterator_->GetNext(ctx, &element, &end);
+      if (!status.ok() && end) MarkAtEnd(&status);
       if (status.ok() && end) status = Block::End().status();
       if (status.ok())
         status = data::VerifyTypesMatch(iterator_->output_dtypes(), element);
