@@ -147,6 +147,22 @@ class PositionTest(base.VectorizeTestBase):
 
     self.assertSameOutcome(run)
 
+  @parameterized.parameters(False, True)
+  def testExternalStateIsNoObstacleAtTheEnd(self, synchronous):
+    def run(finish):
+      rows = Dataset.range(40).map(
+          lambda x: (x, tf.random.uniform([], seed=1)), synchronous=synchronous
+      )
+      rows = rows.map(lambda x, noise: (x + 1, noise))
+      dataset = finish(base.unoptimized(rows.padded_batch(7)))
+      iterator, fresh = iter(dataset), iter(dataset)
+      seen = iterations.record(iterator)
+      # A `tf.train.Checkpoint` would first save `fresh`, which is refused.
+      fresh._restore_from_tensors(iterator._serialize_to_tensors())
+      return seen + iterations.record(fresh)
+
+    self.assertSameOutcome(run)
+
 
 def _thrice(make):
   thrice = Dataset.range(3).map(base.increment).flat_map(lambda _: make())
@@ -187,6 +203,18 @@ class EpochSeedsTest(base.VectorizeTestBase):
       seen += iterations.record(first, 1)
       seen += iterations.record(self.resumed(first, dataset))
       return seen + iterations.record(dataset)
+
+    self.assertSameOutcome(run)
+
+  def testCacheThatIsYetToOpenKeepsItsOrder(self):
+    def run(finish):
+      def build():
+        rows = self._rows().shuffle(30, seed=3).cache().batch(5)
+        return finish(base.unoptimized(rows.shuffle(4, seed=3)))
+
+      dataset = build()
+      seen = iterations.record(dataset)
+      return seen + iterations.record(self.resumed(iter(dataset), build()))
 
     self.assertSameOutcome(run)
 

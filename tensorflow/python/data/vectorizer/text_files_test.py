@@ -139,6 +139,15 @@ class TextFilesTest(base.VectorizeTestBase):
       dataset = CsvDataset(paths, _DEFAULTS, compression, header=True)
     self.assertResumesEvery(29, _through_engine(dataset))
 
+  def testResumesAfterAHeaderWithNoOtherStage(self):
+    """Stock's own checkpoint loses the rest of the file."""
+    path = self._write(b"number\n1\n2\n3\n4\n")
+    dataset = base.unoptimized(CsvDataset(path, [0], header=True))
+    iterator = iter(vectorize(dataset))
+    first = iterations.record(iterator, 1)
+    rest = iterations.record(self.resumed(iterator, vectorize(dataset)))
+    iterations.assert_same(iterations.record(dataset), first + rest)
+
 
 if __name__ == "__main__":
   tf.test.main()

@@ -80,16 +80,18 @@ void AddInput(PlanPtr input, PlanNode* node) {
   node->inputs.push_back(std::move(input));
 }
 
-// Whether the operators down from `node` are faster than stock's iterators.
-bool Gains(const PlanNode& node) {
+// Whether the operators down from `node` are better than stock's iterators.
+bool Gains(const PlanNode& node, int level) {
   if (node.is_stock()) return false;
+  // Stock's loses rows when it is restored in a file with a header.
+  if (node.kind == &kCsvOperator && level > 2) return true;
   return absl::c_any_of(
              node.stages,
              [](const Stage& stage) { return stage.function.program; }) ||
          node.kind == &kWindowsOperator || node.kind == &kScanOperator ||
-         (node.inner && Gains(*node.inner->root)) ||
+         (node.inner && Gains(*node.inner->root, level)) ||
          absl::c_any_of(node.inputs, [&](const PlanPtr& input) {
-           return Gains(*input) ||
+           return Gains(*input, level) ||
                   (!input->is_stock() &&
                    FindDataset(node.def.op()).Is(DatasetInfo::kRegroups));
          });
@@ -139,7 +141,7 @@ class Planner {
     if (def != nullptr && def->op() != "PrefetchDataset") {
       ABSL_ASSIGN_OR_RETURN(node, AsOperator(*def));
     }
-    if (node == nullptr || !Gains(*node)) {
+    if (node == nullptr || !Gains(*node, options_.level)) {
       ABSL_ASSIGN_OR_RETURN(node, AsStock(origin));
     }
     return for_stock_[origin] = std::move(node);
@@ -411,6 +413,8 @@ class Planner {
       node->kind = &kRepeatedTensorOperator;
     } else if (info.kind == &kCacheOperator) {
       node->traits.shares_state = true;
+      // A new process fills it again, which must be with the first epoch.
+      if (options_.level > 2) node->traits.generators.clear();
     } else if (info.kind == &kScanOperator) {
       ABSL_ASSIGN_OR_RETURN(node->function, PureFunction(def, "f"));
       if (!node->function) return nullptr;

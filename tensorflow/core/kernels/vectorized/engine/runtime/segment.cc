@@ -201,9 +201,14 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     // Cancelling may have cost rows.
     if (cancellation_.IsCancelled())
       return runtime_.room.Explain(Block::Cancelled().status());
-    if (!ctx->symbolic_checkpoint() && dataset()->root_->traits.effects) {
-      ABSL_RETURN_IF_ERROR(
-          ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState()));
+    const bool ended = !input_.held().empty() && input_.held().front().end();
+    if (!ctx->symbolic_checkpoint() &&
+        (ended || dataset()->root_->traits.effects)) {
+      const absl::Status refusal =
+          ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState());
+      if (!refusal.ok() && !ended) return refusal;
+      // At the end, stock may have let go of the iterators that would refuse.
+      if (!refusal.ok()) input_.Close();
     }
     auto saved = std::make_shared<Saved>();
     stock_.serialization = ctx;
