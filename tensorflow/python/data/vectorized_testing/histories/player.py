@@ -91,6 +91,10 @@ def _live(names: Names, lives: Sequence[str], saved: Any) -> Played:
     exec(source, names, functions)
   with shared_traces.sharing(), switches.set_to("0"), _counting()() as counts:
     seen, saved = consumers.live(functions.values(), saved)
+  # Stock's autotuning thread can miss its iterator's end, and then sleeps for
+  # about as long as that has lived. So leave none for a later history to free.
+  gc.collect()
+  gc.freeze()
   return Played(seen, saved, dataclasses.asdict(counts) if counts else {})
 
 
