@@ -85,6 +85,12 @@ def _parser() -> argparse.ArgumentParser:
       "--print-only", action="store_true", help="leave the docs as they are"
   )
   parser.add_argument(
+      "--runs",
+      type=int,
+      default=1,
+      help="run each table so often, and keep each row's median run",
+  )
+  parser.add_argument(
       "--peers",
       action="store_true",
       help="also install other libraries and compare with them",
@@ -101,6 +107,8 @@ def main(argv: Sequence[str], tables: Sequence[workload.Table]) -> int:
   """Runs the command. Its status is 1 if a ratio is below its floor."""
   parser = _parser()
   args = parser.parse_intermixed_args(argv)
+  if args.runs < 1:
+    parser.error("--runs must be at least 1.")
   if args.list:
     for table in tables:
       print(table.name, *(row.name for row in table.workloads), sep="\n  ")
@@ -124,8 +132,9 @@ def main(argv: Sequence[str], tables: Sequence[workload.Table]) -> int:
       print(table.title, flush=True)
       if table.write_data:
         table.write_data(data)
-      figures = measure.measure(
-          rows, pythons, data, _machine(), table.memory, table.processor_time
+      how = _machine(), table.memory, table.processor_time
+      figures = measure.median(
+          [measure.measure(rows, pythons, data, *how) for _ in range(args.runs)]
       )
       for verdict in report.verdicts(table, figures):
         print(verdict.line, flush=True)

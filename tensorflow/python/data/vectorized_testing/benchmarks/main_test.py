@@ -165,6 +165,14 @@ class CommandTest(tf.test.TestCase):
     self._main({"c": measure.Figure(1, 2, None, "m", (8e7, 1e6))}, "c")
     self.assertIn("| 1 s, 80 MB | 2 s, 1 MB |", self._page())
 
+  def testKeepsEachRowsMedianRun(self):
+    ratios = (9, 4), (3, 8), (5, 2)
+    runs = [{"a": _figure(a), "b": _figure(b)} for a, b in ratios]
+    paths = ["--docs", str(self.docs), "--peer-directory", str(self.docs)]
+    with mock.patch.object(measure, "measure", side_effect=runs):
+      main.main([*paths, "--runs", "3", "t"], self.tables)
+    self.assertRegex(self._page(), r"`a` .* 5 s .*\n.*`b` .* 4 s ")
+
   def testProcessorTimeForEachRow(self):
     row = dataclasses.replace(_row("c"), rows=1000)
     self.tables = [workload.Table("u", "U", [row], processor_time=True)]

@@ -119,3 +119,12 @@ def measure(
       )
       for row in rows
   }
+
+
+def median(runs: Sequence[Mapping[str, Figure]]) -> dict[str, Figure]:
+  """Returns each row's figure with the middle ratio, or the lower of two."""
+  middle = (len(runs) - 1) // 2
+  return {
+      name: sorted((run[name] for run in runs), key=lambda f: f.ratio)[middle]
+      for name in runs[0]
+  }
