@@ -46,6 +46,18 @@ class SeedTest(base.VectorizeTestBase):
       self.assertEquivalent(build, epochs=3, limit=count)
     self.assertEquivalent(lambda: build().take(95), epochs=3)
 
+  @parameterized.parameters(1, 11, 15)
+  def testFusedShuffleTakesOneRowOfItsFourthEpoch(self, count):
+    def build():
+      rows = Dataset.range(7).map(base.increment).shuffle(5, seed=3).repeat(2)
+      return base.with_options(
+          rows.shuffle(200, seed=3).repeat(6),
+          experimental_optimization__inject_prefetch=False,
+          experimental_optimization__map_parallelization=False,
+      )
+
+    self.assertEquivalent(build, epochs=3, limit=count)
+
   def testRerandomizedSource(self):
     def build():
       dataset = Dataset.random(1, True).take(100).repeat().map(tf.square)

@@ -183,9 +183,13 @@ class Shuffle final : public Operator {
     // A block costs the input as much as a small batch of rows does. So blocks
     // grow with the rows so far, whatever the consumer takes at once.
     const int64_t rows = std::max(CappedSum(missing, demand.rows - 1), stored_);
+    // Of an epoch beyond the limit, stock reads one row until the oldest is
+    // gone.
+    const int64_t need = demand.need == 0 || epochs_.size() > kMaxEpochs
+                             ? std::min<int64_t>(demand.need, 1)
+                             : CappedSum(missing, demand.need - 1);
     Block* next =
-        input_.Peek({demand.need == 0 ? 0 : CappedSum(missing, demand.need - 1),
-                     std::min(rows, BlockSizer::kMaxRows),
+        input_.Peek({need, std::min(rows, BlockSizer::kMaxRows),
                      std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
     if (next == nullptr) return false;
     just_opened_ &= next->ok();
