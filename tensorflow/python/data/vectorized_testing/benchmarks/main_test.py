@@ -113,10 +113,13 @@ class CommandTest(tf.test.TestCase):
     selected = main.select(self.tables, names, PYTHONS)
     return [row.name for _, rows in selected for row in rows]
 
-  def _main(self, figures, *argv):
+  def _command(self, *argv):
     paths = ["--docs", str(self.docs), "--peer-directory", str(self.docs)]
+    return main.main([*paths, *argv], self.tables)
+
+  def _main(self, figures, *argv):
     with mock.patch.object(measure, "measure", return_value=figures):
-      return main.main([*paths, *argv], self.tables)
+      return self._command(*argv)
 
   def _page(self):
     return (self.docs / "benchmarks.md").read_text("utf-8")
@@ -168,9 +171,8 @@ class CommandTest(tf.test.TestCase):
   def testKeepsEachRowsMedianRun(self):
     ratios = (9, 4), (3, 8), (5, 2)
     runs = [{"a": _figure(a), "b": _figure(b)} for a, b in ratios]
-    paths = ["--docs", str(self.docs), "--peer-directory", str(self.docs)]
     with mock.patch.object(measure, "measure", side_effect=runs):
-      main.main([*paths, "--runs", "3", "t"], self.tables)
+      self._command("--runs", "3", "t")
     self.assertRegex(self._page(), r"`a` .* 5 s .*\n.*`b` .* 4 s ")
 
   def testProcessorTimeForEachRow(self):
@@ -184,8 +186,7 @@ class CommandTest(tf.test.TestCase):
     with mock.patch.object(worker, "Worker") as process:
       call = process.return_value.call
       call.side_effect = lambda method, *_: replies[method]
-      paths = ["--docs", str(self.docs), "--peer-directory", str(self.docs)]
-      main.main(paths, self.tables)
+      self._command()
     call.assert_any_call("sample", 0, True)
     self.assertIn("| 25 ns | 25 ns |", self._page())
 
