@@ -10,6 +10,7 @@ import functools
 import gc
 import importlib
 import signal
+import threading
 from typing import Any, NamedTuple, TypeAlias
 import warnings
 
@@ -35,6 +36,9 @@ Program: TypeAlias = cases.Program
 VOCABULARY = inputs, row_functions, consumers
 
 _PR_SET_PDEATHSIG = 1
+
+# What `_with_known_epochs` has made for the latest pipeline.
+_known: dict[Any, tuple[Names, list[Any]]] = {}
 
 
 class Played(NamedTuple):
@@ -109,11 +113,17 @@ def _with_one_dataset(pipeline: Sequence[str], has_state: bool) -> Names:
   return names
 
 
-@functools.lru_cache(1)
 def _with_known_epochs(
     pipeline: Sequence[str], has_state: bool
 ) -> tuple[Names, list[Any]]:
-  return _with_one_dataset(pipeline, has_state), []
+  key = pipeline, has_state
+  if key not in _known:
+    # These iterators are old, so freeing them may sleep for long: see `_live`.
+    former = _known.copy()
+    _known.clear()
+    threading.Thread(target=former.clear, daemon=True).start()
+    _known[key] = _with_one_dataset(pipeline, has_state), []
+  return _known[key]
 
 
 def play_with_bookmarks(program: Program, rewinding: bool) -> Played:
