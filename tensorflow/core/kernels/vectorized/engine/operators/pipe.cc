@@ -39,6 +39,7 @@ constexpr int64_t kResultBytes = 1 << 20;
 
 constexpr int64_t kBlocksPastASlowOne = 256;
 constexpr int64_t kSmallRowBytes = 64 << 10;
+constexpr int64_t kRowsWorthABlock = 64;
 
 class Pipe final : public Operator, Scheduler::Client {
  public:
@@ -419,11 +420,17 @@ class Pipe final : public Operator, Scheduler::Client {
 
   bool SplitsBatches() const { return fills_batches_ && batch_ >= kSmallBatch; }
 
+  // Each op and each turn costs something for each block, which weighs with
+  // small rows, and most where a block has few of them.
+  int64_t BlockBytes() const {
+    if (stages_.empty() || sizer_->row_bytes() > kSmallRowBytes)
+      return block_bytes_;
+    return std::clamp(kRowsWorthABlock * sizer_->row_bytes(), 2 * block_bytes_,
+                      4 * block_bytes_);
+  }
+
   int64_t BlockRows() const {
-    // Each op costs something for each block, which weighs with small rows.
-    const bool twice =
-        !stages_.empty() && sizer_->row_bytes() <= kSmallRowBytes;
-    const int64_t rows = sizer_->NextRows(block_bytes_ * (twice ? 2 : 1));
+    const int64_t rows = sizer_->NextRows(BlockBytes());
     if (rows >= 2 * batch_)
       return rows - (SplitsBatches() ? (read_ + rows) % batch_ : 0);
     const int64_t missing = batch_ - read_ % batch_;
