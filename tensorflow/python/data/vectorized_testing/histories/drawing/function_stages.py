@@ -136,6 +136,7 @@ def add_effect(chain: Chain) -> None:
       "random_generator",
       "mutable_table",
       "python_counter",
+      "printer",
   )
   if chain.chance(0.3) and not chain.endless:
     chain.call("filter", f"keeping({effect}())", reads_ahead=True)

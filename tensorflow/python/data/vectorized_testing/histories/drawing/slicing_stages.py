@@ -31,8 +31,11 @@ def _shuffle(chain: Chain) -> None:
 
 
 def _cache(chain: Chain) -> None:
-  in_file = chain.chance(0.15)
-  chain.call("cache", 'tempfile.mkdtemp() + "/cache"' * in_file)
+  in_file = chain.chance(0.3)
+  if in_file and chain.chance(0.5):
+    chain.call("snapshot", "tempfile.mkdtemp()", reads_ahead=True)
+  else:
+    chain.call("cache", 'tempfile.mkdtemp() + "/cache"' * in_file)
   chain.has_state = chain.counts_rows = chain.caches = True
   chain.has_effects |= in_file
   chain.can_be_saved &= not in_file

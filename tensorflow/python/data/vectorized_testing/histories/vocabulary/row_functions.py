@@ -3,7 +3,10 @@
 
 from collections.abc import Callable
 import itertools
+import pathlib
+import tempfile
 from typing import Any
+import zlib
 
 import numpy as np
 import tensorflow as tf
@@ -85,6 +88,20 @@ def python_counter() -> Effect:
   return lambda n: tf.reshape(
       tf.numpy_function(lambda _: next(calls), [n], tf.int64), []
   )
+
+
+def printer() -> Effect:
+  """Prints each `n`, and gives a number that depends on all it has printed."""
+  path = pathlib.Path(tempfile.mkdtemp(), "printed")
+
+  def checksum(_: Any) -> np.int64:
+    return np.int64(zlib.crc32(path.read_bytes()) % 50)
+
+  def print_and_read(n: tf.Tensor) -> tf.Tensor:
+    tf.print(n, output_stream=f"file://{path}")
+    return tf.reshape(tf.numpy_function(checksum, [n], tf.int64), [])
+
+  return print_and_read
 
 
 def adding(effect: Effect) -> Callable[[Row], Row]:
