@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.python.data.experimental.ops import data_service_ops
 from tensorflow.python.data.vectorized_testing.helpers import jobs
 from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorized_testing.helpers import service
 from tensorflow.python.data.vectorized_testing.helpers import stock
 
@@ -27,12 +28,13 @@ def setUpModule():
     unittest.addModuleCleanup(_IDLE[-1].kill)
 
 
-def _served(dataset, dispatcher, sharding):
+def _served(dataset, dispatcher, sharding, job_name=None):
   # Only the private function can ask for new workers more than once a second.
   return dataset.apply(
       data_service_ops._distribute(
           sharding,
           dispatcher,
+          job_name=job_name,
           max_outstanding_requests=2,
           task_refresh_interval_hint_ms=20,
           target_workers="ANY",
@@ -101,6 +103,25 @@ class ServiceTest(tf.test.TestCase, parameterized.TestCase):
       dataset = tf.data.experimental.vectorize(source.map(lambda x: 2 * x))
       served = _served(dataset.batch(64), self.dispatcher, Sharding.DYNAMIC)
       self.assertCountEqual(jobs.rows(jobs.lists(served)), range(0, 1000, 2))
+
+  @parameterized.named_parameters(
+      ("Directly", lambda d: d.repeat()),
+      ("AfterAMap", lambda d: d.map(tf.abs).repeat()),
+      ("AfterAStockDataset", lambda d: d.map(tf.abs).unique().repeat()),
+      ("InAFunction", lambda d: d.range(1).flat_map(lambda _: d.repeat())),
+  )
+  def testRepeatPassesOverEpochsThatAnotherConsumerTook(self, repeated):
+    def consumer():
+      numbers = tf.data.Dataset.range(5)
+      served = _served(numbers, self.dispatcher, Sharding.OFF, self.id())
+      return repeated(served).map(lambda x: 2 * x).take(25)
+
+    self.assertLen(list(consumer()), 25)
+    with row_counts.counting() as counts:
+      late = list(tf.data.experimental.vectorize(consumer()).as_numpy_iterator())
+    self.assertLen(late, 25)
+    self.assertEqual(set(late), {0, 2, 4, 6, 8})
+    self.assertGreaterEqual(counts.rows, 25)
 
   def testWorkerKilledMidway(self):
     sizes = [150] * 6

@@ -15,6 +15,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -134,7 +135,9 @@ class Chain final : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (Pass(demand, out)) return;
-    const bool last = count_ < 0 ? !had_rows_ : index_ + 1 >= count_;
+    // Other consumers may have taken all of an epoch of the service.
+    const bool last = count_ < 0 ? !had_rows_ && !ReadsService(scope())
+                                 : index_ + 1 >= count_;
     // Stock's finite `repeat` opens its input once more, which draws seeds.
     const bool opens = !last || (repeats_ && count_ > 0 && input_.is_open() &&
                                  node().traits.shares_state);

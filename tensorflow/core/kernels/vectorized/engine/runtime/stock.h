@@ -24,6 +24,9 @@ class StockContext;
 // Reads the stock dataset of `scope`'s node.
 std::unique_ptr<Operator> MakeStockReader(const Scope& scope);
 
+// Whether the tf.data service is among the sources of the dataset of `scope`.
+bool ReadsService(const Scope& scope);
+
 // A dataset of `elements`, as `window` makes.
 absl::StatusOr<Tensor> MakeWindow(
     std::vector<std::vector<Tensor>> elements, const DataTypeVector& types,

@@ -11,8 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/data/dataset_utils.h"
 #include "tensorflow/core/framework/dataset.h"
@@ -246,7 +248,29 @@ class StockReader final : public Operator {
   StringArena arena_{scope().rows_are_held};
 };
 
+bool HasServiceSource(const data::DatasetBase* dataset) {
+  std::vector<const data::DatasetBase*> inputs;
+  return absl::StartsWith(dataset->type_string(), "DataServiceDataset") ||
+         (dataset->InputDatasets(&inputs).ok() &&
+          absl::c_any_of(inputs, HasServiceSource));
+}
+
+bool HasServiceSourceUnder(const PlanNode& node, const Bindings& bindings) {
+  if (data::DatasetBase* dataset; node.is_stock()) {
+    return data::GetDatasetFromVariantTensor(bindings[node.dataset], &dataset)
+               .ok() &&
+           HasServiceSource(dataset);
+  }
+  return absl::c_any_of(node.inputs, [&](const PlanPtr& input) {
+    return HasServiceSourceUnder(*input, bindings);
+  });
+}
+
 }  // namespace
+
+bool ReadsService(const Scope& scope) {
+  return HasServiceSourceUnder(*scope.node, *scope.bindings);
+}
 
 std::unique_ptr<Operator> MakeStockReader(const Scope& scope) {
   return Make<StockReader>(scope);
