@@ -7,6 +7,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.experimental.ops import global_shuffle_op
 from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
@@ -21,6 +22,44 @@ def _never_ends_from(row):
     return tf.while_loop(lambda y: y >= row, lambda y: [tf.abs(y)], [x])[0]
 
   return function
+
+
+_RESEEDED = {
+    "shuffle": lambda: Dataset.range(7).shuffle(7, 3),
+    "global": lambda: global_shuffle_op._global_shuffle(Dataset.range(7), 3),
+    "random": lambda: Dataset.random(3, True).take(7),
+    "behind_stock": lambda: Dataset.range(7).shuffle(7, 3).unique(),
+}
+
+
+def _reopenings(dataset):
+  """Opens `dataset` again after it was finished, cut short or passed over."""
+  rows = dataset.map(base.increment)
+  cut = Dataset.zip(rows.repeat(), Dataset.range(9)).map(lambda x, _: x)
+  unread = Dataset.range(3).concatenate(rows).map(base.increment).take(2)
+  return rows.repeat(2).concatenate(cut).concatenate(unread).repeat(2)
+
+
+def _inside(source):
+  return Dataset.range(2).flat_map(lambda _: _reopenings(source()))
+
+
+def _captured(source):
+  dataset = source()
+  return _inside(lambda: dataset)
+
+
+_PLACES = {
+    "outside": lambda source: _reopenings(source()),
+    "inside": _inside,
+    "captured": _captured,
+    "element": lambda source: Dataset.from_tensors(source()).flat_map(
+        _reopenings
+    ),
+    "interleaved": lambda source: Dataset.range(3).interleave(
+        lambda _: _reopenings(source()), 2, num_parallel_calls=2
+    ),
+}
 
 
 class SeedTest(base.VectorizeTestBase):
@@ -57,6 +96,13 @@ class SeedTest(base.VectorizeTestBase):
       )
 
     self.assertEquivalent(build, epochs=3, limit=count)
+
+  @parameterized.product(source=list(_RESEEDED), place=list(_PLACES))
+  def testSeedsOfADatasetThatIsOpenedAgain(self, source, place):
+    def build():
+      return base.unoptimized(_PLACES[place](_RESEEDED[source]).map(tf.square))
+
+    self.assertEquivalent(build, epochs=2)
 
   def testRerandomizedSource(self):
     def build():

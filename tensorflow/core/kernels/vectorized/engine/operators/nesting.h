@@ -149,7 +149,7 @@ class NestingOperator : public UnaryOperator {
 
  protected:
   bool MayOpen(const Demand& demand) const {
-    return demand.need > 0 || node().inner->root->traits.free();
+    return demand.need > 0 || !node().inner->root->traits.blocks;
   }
 
   // Opens the dataset of the next element, which the input holds.

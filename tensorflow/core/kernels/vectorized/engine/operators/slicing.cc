@@ -138,9 +138,9 @@ class Chain final : public Operator {
     // Other consumers may have taken all of an epoch of the service.
     const bool last = count_ < 0 ? !had_rows_ && !ReadsService(scope())
                                  : index_ + 1 >= count_;
-    // Stock's finite `repeat` opens its input once more, which draws seeds.
+    // Stock's finite `repeat` opens its input once more, which may draw seeds.
     const bool opens = !last || (repeats_ && count_ > 0 && input_.is_open() &&
-                                 node().traits.shares_state);
+                                 !node().traits.free());
     if (opens) {
       const Scope next = ScopeOf(index_ + 1);
       if (demand.need == 0 && !next.node->traits.free()) return;

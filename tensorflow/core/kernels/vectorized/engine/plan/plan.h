@@ -77,7 +77,8 @@ struct Traits {
 
   // It draws an epoch's seeds or fills a cache, which later iterators see.
   bool shares_state = false;
-  // Some rows can only be had when they are needed.
+  // Some rows can only be had when they are needed. A dataset of which we know
+  // nothing does, and may share state too.
   bool blocks = false;
   // A function draws random numbers, or has another effect.
   bool effects = false;

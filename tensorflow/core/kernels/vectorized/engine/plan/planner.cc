@@ -208,11 +208,10 @@ class Planner {
       ABSL_ASSIGN_OR_RETURN(node->hidden.emplace_back(),
                             AsStock(Origin(operand.tensor), def.op()));
     }
-    // An inner dataset's generator is its own, unless it was captured.
-    if (info.Is(DatasetInfo::kSeeded) && !outer_) {
-      node->traits.shares_state = true;
+    node->traits.shares_state = info.Is(DatasetInfo::kSeeded);
+    // An inner dataset's generator is made with it, out of reach.
+    if (node->traits.shares_state && !outer_)
       node->traits.generators.push_back(graph_.Bind(operands.others.back()));
-    }
     return node;
   }
 
@@ -243,11 +242,11 @@ class Planner {
           Effect::kNone;
       // To a segment below, each call of a stock iterator is a need.
       node->traits.blocks |=
-          node->traits.effects || !IsBounded(*def, node->traits) ||
+          node->traits.effects || !IsBounded(*node) ||
           (node->HasOperators() && node->traits.shares_state);
       node->traits.shares_state |=
           absl::StartsWith(def->op(), "Cache") ||
-          (absl::StartsWith(def->op(), "Shuffle") && !outer_);
+          absl::StartsWith(def->op(), "Shuffle");
     } else {
       node->traits.blocks = def != nullptr || !outer_ || !outer_->takes_windows;
       NodeDef unknown;
@@ -260,16 +259,17 @@ class Planner {
   }
 
   // Whether stock's iterator may be called for a guess, if its inputs' may.
-  bool IsBounded(const NodeDef& def, const Traits& traits) const {
+  bool IsBounded(const PlanNode& node) const {
+    const NodeDef& def = node.def;
     const DatasetInfo info = FindDataset(def.op());
     if (options_.splits && !outer_) return false;
     if (def.op() == "FlatMapDataset")
       return ReadsFilesOnly(graph_.library(), def);
-    const bool opens_late =
-        info.Is(DatasetInfo::kOpensLate) &&
-        (def.op() != "ShuffleDatasetV3" || traits.generators.size() > 1);
+    // A plain shuffle draws its own seeds when it is opened.
+    const PlanNode& late =
+        def.op() == "ShuffleDatasetV3" ? *node.inputs[0] : node;
     return info.Is(DatasetInfo::kBounded) &&
-           !(opens_late && traits.shares_state);
+           !(info.Is(DatasetInfo::kOpensLate) && late.traits.shares_state);
   }
 
   bool HidesInputs(const NodeDef& def) const {
@@ -708,7 +708,10 @@ class Planner {
                           functions_.PlanWithResults(def, name, body.bound()));
     const Program* program = planned.function.program.get();
     if (program == nullptr || program->effect != Effect::kNone) return false;
-    Inherit(root->traits, &node->traits);
+    // Each call makes the state anew. State from outside it blocks.
+    Traits inherited = root->traits;
+    inherited.shares_state = false;
+    Inherit(inherited, &node->traits);
     node->inner = InnerPlan{planned.function, std::move(root)};
     return true;
   }

@@ -57,7 +57,11 @@ def _merge_with_itself(chain: Chain) -> None:
   part = f"ds.take({chain.pick(*chain_lib.COUNTS)})"
   how = chain.pick("concatenate", "sample", "choose")
   stop, again = chain.chance(0.5), chain.chance(0.3)
-  if how == "concatenate":
+  if how == "concatenate" and again:  # A function captures it.
+    twice = "tf.data.Dataset.range(2).flat_map(lambda _: inner.repeat(2))"
+    chain.add(f"(lambda inner: {twice})({part})")
+    chain.note_opening_late()
+  elif how == "concatenate":
     chain.add(chain.pick(f"ds.concatenate({part})", f"{part}.concatenate(ds)"))
     chain.note_opening_late()
   elif how == "sample":
@@ -91,6 +95,7 @@ def _inner_datasets(chain: Chain) -> None:
     inner += f".map({function_stages.draw_function(chain, draws)})"
   last = chain.pick("", "", "", ".take(2)", ".repeat(2)", ".shuffle(3, seed=1)")
   chain.shuffles |= "shuffle" in last
+  last += ".repeat(2).repeat(2)" * (chain.chance(0.5) and "shuffle" in last)
   _flatten(chain, f"lambda row: {inner}{last}", parallel=not draws)
   if draws:
     function_stages.note_draws(chain)
