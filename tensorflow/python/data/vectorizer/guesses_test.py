@@ -40,24 +40,24 @@ def _reopenings(dataset):
   return rows.repeat(2).concatenate(cut).concatenate(unread).repeat(2)
 
 
-def _inside(source):
-  return Dataset.range(2).flat_map(lambda _: _reopenings(source()))
+def _inside(finish, source):
+  return Dataset.range(2).flat_map(lambda _: finish(source()))
 
 
-def _captured(source):
+def _captured(finish, source):
   dataset = source()
-  return _inside(lambda: dataset)
+  return _inside(finish, lambda: dataset)
 
 
 _PLACES = {
-    "outside": lambda source: _reopenings(source()),
+    "outside": lambda finish, source: finish(source()),
     "inside": _inside,
     "captured": _captured,
-    "element": lambda source: Dataset.from_tensors(source()).flat_map(
-        _reopenings
+    "element": lambda finish, source: Dataset.from_tensors(source()).flat_map(
+        finish
     ),
-    "interleaved": lambda source: Dataset.range(3).interleave(
-        lambda _: _reopenings(source()), 2, num_parallel_calls=2
+    "interleaved": lambda finish, source: Dataset.range(3).interleave(
+        lambda _: finish(source()), 2, num_parallel_calls=2
     ),
 }
 
@@ -100,9 +100,33 @@ class SeedTest(base.VectorizeTestBase):
   @parameterized.product(source=list(_RESEEDED), place=list(_PLACES))
   def testSeedsOfADatasetThatIsOpenedAgain(self, source, place):
     def build():
-      return base.unoptimized(_PLACES[place](_RESEEDED[source]).map(tf.square))
+      dataset = _PLACES[place](_reopenings, _RESEEDED[source])
+      return base.unoptimized(dataset.map(tf.square))
 
     self.assertEquivalent(build, epochs=2)
+
+  @parameterized.product(
+      place=[_inside, _captured],
+      cut=[
+          lambda d: d.take(9),
+          lambda d: Dataset.zip(d, Dataset.range(9)).map(lambda x, _: x),
+      ],
+  )
+  def testCheckpointJustBeforeAnInputIsAbandoned(self, place, cut):
+    def reopenings(dataset):
+      return cut(dataset.map(base.increment).repeat()).repeat(3)
+
+    def build():
+      dataset = place(reopenings, _RESEEDED["shuffle"]).map(tf.square)
+      return base.unoptimized(dataset)
+
+    with self.assertEngineRuns():
+      iterator = iter(vectorize(build()))
+      first = iterations.record(iterator, 9)
+      resumed = iter(vectorize(build()))
+      resumed._restore_from_tensors(iterator._serialize_to_tensors())
+      rest = iterations.record(resumed, 99)
+    iterations.assert_same(iterations.record(build(), 99), first + rest)
 
   def testRerandomizedSource(self):
     def build():

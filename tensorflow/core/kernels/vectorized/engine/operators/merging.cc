@@ -255,7 +255,8 @@ class Interleave final : public NestingOperator {
   void OpenAhead(Demand demand) {
     if (group_ == nullptr) return;
     // Stock waits for these too. A guess is enough where nothing blocks.
-    if (!node().inputs[0]->traits.blocks && !node().inner->root->traits.blocks) {
+    if (!node().inputs[0]->traits.blocks &&
+        !node().inner->root->traits.blocks) {
       demand.need = 0;
     }
     for (int64_t i = index_; vacant_ > 0 && MayOpen(demand);

@@ -21,6 +21,12 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
+// Whether `node` may let go of its inputs. The checkpoint of a stock iterator
+// among them may be all that tells which epoch its dataset is in.
+bool MayClose(const PlanNode& node, const Demand& demand) {
+  return demand.need > 0 || node.traits.free();
+}
+
 class Take final : public UnaryOperator {
  public:
   using UnaryOperator::UnaryOperator;
@@ -31,7 +37,10 @@ class Take final : public UnaryOperator {
   }
 
   void Read(const Demand& demand, Blocks* out) override {
-    if (left_ == 0) input_.Close();
+    if (left_ == 0) {
+      if (!MayClose(node(), demand)) return;
+      input_.Close();
+    }
     if (!input_.Peek({std::min(demand.need, left_),
                       std::min(demand.rows, left_), demand.bytes,
                       demand.wait})) {
@@ -212,7 +221,8 @@ class Zip final : public ManyInputOperator {
           need = std::min(need, std::max<int64_t>(other.held_rows(), 1));
       }
       const Block* block = input.Peek({need, demand.rows, bytes, demand.wait});
-      if (block == nullptr) return;
+      if (block == nullptr || (block->end() && !MayClose(node(), demand)))
+        return;
       rows = std::min(rows, block->rows());
     }
     // Every input moves on, and the first error or end is the result.

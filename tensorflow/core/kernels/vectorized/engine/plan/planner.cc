@@ -244,9 +244,8 @@ class Planner {
       node->traits.blocks |=
           node->traits.effects || !IsBounded(*node) ||
           (node->HasOperators() && node->traits.shares_state);
-      node->traits.shares_state |=
-          absl::StartsWith(def->op(), "Cache") ||
-          absl::StartsWith(def->op(), "Shuffle");
+      node->traits.shares_state |= absl::StartsWith(def->op(), "Cache") ||
+                                   absl::StartsWith(def->op(), "Shuffle");
     } else {
       node->traits.blocks = def != nullptr || !outer_ || !outer_->takes_windows;
       NodeDef unknown;
