@@ -118,7 +118,7 @@ class ServiceTest(tf.test.TestCase, parameterized.TestCase):
 
     self.assertLen(list(consumer()), 25)
     with row_counts.counting() as counts:
-      late = list(tf.data.experimental.vectorize(consumer()).as_numpy_iterator())
+      late = jobs.lists(tf.data.experimental.vectorize(consumer()))
     self.assertLen(late, 25)
     self.assertEqual(set(late), {0, 2, 4, 6, 8})
     self.assertGreaterEqual(counts.rows, 25)
