@@ -201,6 +201,18 @@ class OrderTest(OperatorTestBase):
   def testSource(self, build):
     self.assertEquivalent(lambda: build().map(tf.square).batch(7), epochs=2)
 
+  def testShardHintThatNothingReplaced(self):
+    hint = tf.data.experimental.SHARD_HINT
+
+    def inner(x):
+      return _numbers().shard(tf.where(x == 1, np.int64(hint), 2), 0)
+
+    self.assertEquivalent(
+        lambda: Dataset.range(3).flat_map(inner).map(tf.square), limit=_LIMIT
+    )
+    with self.assertRaisesRegex(tf.errors.FailedPreconditionError, "HINT"):
+      list(vectorize(_numbers().shard(hint, hint).map(tf.square)))
+
   @parameterized.parameters(_ROWS - 1, _ROWS + 1)
   def testWrongCardinality(self, count):
     check = tf.data.experimental.assert_cardinality(count)

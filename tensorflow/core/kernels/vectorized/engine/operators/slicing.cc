@@ -72,6 +72,12 @@ class Stride final : public UnaryOperator {
 
   absl::Status Open() override {
     const bool shards = node().arguments.size() > 1;
+    if (shards && scope().Int(0) < 0) {
+      return absl::FailedPreconditionError(
+          "Nothing has replaced the `SHARD_HINT` of this `shard`: read it "
+          "through tf.distribute or the tf.data service, with the `HINT` "
+          "policy.");
+    }
     gap_ = shards ? scope().Int(0) - 1 : 0;
     left_ = this_gap_ = scope().Int(-1);
     // A negative `skip` drops everything.
