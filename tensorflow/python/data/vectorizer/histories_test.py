@@ -25,6 +25,23 @@ class Reader(Reader):
     super().restore(saved)
     self.read(1)"""
 
+# Stock loses rows when it is restored here, so its checkpoints are no oracle.
+_FAILS_ONCE = """\
+def pipeline():
+  path = written("csv", 20, "")
+  ds = tf.data.experimental.CsvDataset(path, [tf.int64, [""]], header=True)
+  ds = ds.map(lambda n, _: 9 // (n - 2) + n)
+  options = tf.data.Options()
+  options.experimental_optimization.apply_default_optimizations = False
+  return ds.with_options(options)"""
+
+_SAVES_AFTER_THE_ERROR = """\
+def life_0(seen, saved):
+  a = Reader(vectorize(configured(pipeline(), symbolic=True)))
+  seen += a.read(2)
+  a.restore(a.save())
+  seen += a.read(3)"""
+
 
 def _program(statement):
   life = f"def life_0(seen, saved): {statement}"
@@ -60,10 +77,14 @@ class HistoriesTest(tf.test.TestCase, parameterized.TestCase):
     self.assertGreater(self.judge.counts["rows"], len(seeds))
     self.assertGreater(self.judge.counts["by_column"], len(seeds))
 
-  @parameterized.parameters(201736, 209438)
-  def testCheckpointThatGoesBackAsStocksMay(self, seed):
-    ruling = self.judge.rule(cases.draw(seed).program())
-    self.assertIs(ruling.verdict, Verdict.SAME_AS_REWOUND)
+  def testCheckpointThatGoesBackAsStocksMay(self):
+    program = cases.Program(
+        (_FAILS_ONCE,),
+        (_SAVES_AFTER_THE_ERROR,),
+        has_fixed_epochs=True,
+        symbolic=True,
+    )
+    self.assertIs(self.judge.rule(program).verdict, Verdict.SAME_AS_REWOUND)
 
   def testFindsAndShrinksAPlantedFault(self):
     self.judge.planted = (_RESTORE_LOSES_A_ROW,)
