@@ -26,11 +26,11 @@ class Reader(Reader):
     self.read(1)"""
 
 # Stock loses rows when it is restored here, so its checkpoints are no oracle.
-_FAILS_ONCE = """\
+_ROWS_AFTER_A_HEADER = """\
 def pipeline():
   path = written("csv", 20, "")
   ds = tf.data.experimental.CsvDataset(path, [tf.int64, [""]], header=True)
-  ds = ds.map(lambda n, _: 9 // (n - 2) + n)
+  ds = ds.map(lambda n, _: n + 0).{stage}
   options = tf.data.Options()
   options.experimental_optimization.apply_default_optimizations = False
   return ds.with_options(options)"""
@@ -41,6 +41,17 @@ def life_0(seen, saved):
   seen += a.read(2)
   a.restore(a.save())
   seen += a.read(3)"""
+
+_RESTORES_AFTER_ANOTHER_EPOCH = """\
+def life_0(seen, saved):
+  ds = vectorize(pipeline())
+  a = Reader(ds)
+  seen += a.read(2)
+  saved[0] = a.save()
+  seen += Reader(ds).read(5)
+  a.restore(saved[0])
+  seen += a.read(20)
+  seen += Reader(ds).read(5)"""
 
 
 def _program(statement):
@@ -77,12 +88,17 @@ class HistoriesTest(tf.test.TestCase, parameterized.TestCase):
     self.assertGreater(self.judge.counts["rows"], len(seeds))
     self.assertGreater(self.judge.counts["by_column"], len(seeds))
 
-  def testCheckpointThatGoesBackAsStocksMay(self):
+  @parameterized.named_parameters(
+      ("BeforeAnError", "map(lambda n: 9 // (n - 2))", _SAVES_AFTER_THE_ERROR),
+      ("ToItsEpoch", "shuffle(5, seed=3)", _RESTORES_AFTER_ANOTHER_EPOCH),
+  )
+  def testCheckpointThatGoesBackAsStocksMay(self, stage, life):
     program = cases.Program(
-        (_FAILS_ONCE,),
-        (_SAVES_AFTER_THE_ERROR,),
+        (_ROWS_AFTER_A_HEADER.format(stage=stage),),
+        (life,),
+        has_state="shuffle" in stage,
         has_fixed_epochs=True,
-        symbolic=True,
+        symbolic=life is _SAVES_AFTER_THE_ERROR,
     )
     self.assertIs(self.judge.rule(program).verdict, Verdict.SAME_AS_REWOUND)
 
