@@ -288,7 +288,7 @@ class SwitchChangeTest(base.VectorizeTestBase):
       tf.train.Checkpoint(iterator=iterator).restore(path).assert_consumed()
       return np.hstack(list(iterator))
 
-  @parameterized.parameters(("0", "1"), ("1", "1"), ("1", "exact"), ("1", "0"))
+  @parameterized.parameters(("0", "1"), ("1", "1"), ("1", "0"))
   def testResumes(self, saved_under, restored_under):
     # Stock's checkpoints resume as written.
     with self.assertEngineRuns(3000 if saved_under == "1" else 0):

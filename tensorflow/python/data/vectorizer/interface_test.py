@@ -30,14 +30,12 @@ class CallTest(base.VectorizeTestBase):
   def testTwiceIsOnce(self):
     once = vectorize(_doubles())
     self.assertIs(vectorize(once), once)
-    self.assertIs(vectorize(once, exact=True), once)
 
-  @parameterized.parameters(False, True)
-  def testEveryBitIsTheSame(self, exact):
+  def testEveryBitIsTheSame(self):
     rows = np.random.default_rng(0).gamma(1, 9, (500, 13)).astype(np.float32)
     dataset = Dataset.from_tensor_slices(rows).map(tf.math.log1p).batch(100)
     with self.assertRunsByColumn(500):
-      self.assertEquivalent(lambda: dataset, [base.VECTORIZED], exact=exact)
+      self.assertEquivalent(lambda: dataset, [base.VECTORIZED])
 
   def testStagesAfterAVectorizedPipeline(self):
     self.assertEquivalent(

@@ -87,7 +87,7 @@ class TableTest(base.VectorizeTestBase):
     dataset = Dataset.range(9).map(_noisy).batch(2)
     expected = str(explain(dataset))
     self.assertEqual(str(explain(vectorize(dataset))), expected)
-    with switches.set_to("exact"):
+    with switches.set_to("1"):
       self.assertEqual(str(explain(dataset)), expected)
 
   def testDatasetsFromOutsideAFunction(self):

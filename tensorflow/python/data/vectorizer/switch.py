@@ -16,17 +16,13 @@ vectorize_op = lazy_loader.LazyLoader(
 
 VARIABLE = "TF_DATA_VECTORIZE"
 REPORT_VARIABLE = "TF_DATA_VECTORIZE_REPORT"
-_VALUES = {VARIABLE: ("1", "exact", "0"), REPORT_VARIABLE: ("1", "0")}
 _BY_DEFAULT = build_info.build_info.get("vec_by_default", False)
 
 
 def _is_on(variable: str, by_default: bool = False) -> bool:
   value = os.environ.get(variable, "")
-  if value and value not in _VALUES[variable]:
-    raise ValueError(
-        f"Expected {variable} to be {', '.join(_VALUES[variable])} or empty,"
-        f" got {value!r}."
-    )
+  if value not in ("1", "0", ""):
+    raise ValueError(f"Expected {variable} to be 1, 0 or empty, got {value!r}.")
   return value != "0" if value else by_default
 
 

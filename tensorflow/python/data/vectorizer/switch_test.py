@@ -55,12 +55,11 @@ class ValueTest(base.VectorizeTestBase):
       self.assertAllEqual(np.hstack(list(_doubles())), _DOUBLES)
       self.assertAllEqual(tf.function(_looped)(_doubles()), [_DOUBLES])
 
-  @parameterized.parameters("1", "exact")
-  def testOn(self, value):
+  def testOn(self):
     rows = np.random.default_rng(0).random((300, 11), np.float32)
     dataset = Dataset.from_tensor_slices(rows).map(tf.math.log).batch(64)
     expected = iterations.record(dataset)
-    with switches.set_to(value):
+    with switches.set_to("1"):
       with self.assertRunsByColumn(300):
         iterations.assert_same(expected, iterations.record(dataset))
       with self.assertRunsByColumn(_SIZE):
@@ -68,7 +67,7 @@ class ValueTest(base.VectorizeTestBase):
     with self.assertEngineIsIdle():
       iterations.assert_same(expected, iterations.record(dataset))
 
-  @parameterized.parameters("true", "2", "EXACT", " 1")
+  @parameterized.parameters("true", "2", "exact", " 1")
   def testOtherValues(self, value):
     with switches.set_to(value):
       with self.assertRaisesRegex(ValueError, f"TF_DATA_VECTORIZE.*'{value}'"):

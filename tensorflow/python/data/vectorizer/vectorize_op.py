@@ -31,7 +31,7 @@ _measurements = itertools.count()
 
 @tf_export("data.experimental.vectorize")
 def vectorize(
-    dataset: dataset_ops.DatasetV2, *, exact: bool = False, strict: bool = False
+    dataset: dataset_ops.DatasetV2, *, strict: bool = False
 ) -> dataset_ops.DatasetV2:
   """Returns an equivalent dataset that computes many elements at a time.
 
@@ -53,7 +53,6 @@ def vectorize(
 
   Args:
     dataset: A `tf.data.Dataset`.
-    exact: Whether every bit must stay the same. It does either way.
     strict: Whether it is an error that a `map` or `filter` is not vectorized at
       all. One that is partly vectorized is accepted.
 
@@ -65,7 +64,6 @@ def vectorize(
     ValueError: With the report, if `strict` and a stage stays per element.
   """
   _check_dataset(dataset)
-  del exact
   if strict:
     table = explain_vectorization(dataset)
     if any(s.status is report.Status.NOT_VECTORIZED for s in table.stages):

@@ -33,9 +33,7 @@ class RealPipelinesTest(tf.test.TestCase, parameterized.TestCase):
     # An error would be recorded alike on both sides.
     self.assertGreater(len(_shapes(written)), 1)
 
-    dataset = tf.data.experimental.vectorize(
-        catalog.build(name, data), exact=True
-    )
+    dataset = tf.data.experimental.vectorize(catalog.build(name, data))
     self.assertEqual(dataset.element_spec, written.element_spec)
     for epoch in expected:
       iterations.assert_same(epoch, observe(dataset))

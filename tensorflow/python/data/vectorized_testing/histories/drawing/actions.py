@@ -70,7 +70,7 @@ class History(choices.Chooser):
   def start_process(self) -> None:
     self.lives.append([])
     if self.switched:
-      self.add('os.environ["TF_DATA_VECTORIZE"] = "exact"')
+      self.add('os.environ["TF_DATA_VECTORIZE"] = "1"')
 
   def build(self, other_threads: bool) -> None:
     settings = ", symbolic=True" * self.symbolic

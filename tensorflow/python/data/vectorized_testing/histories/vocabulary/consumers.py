@@ -20,8 +20,7 @@ class UnfinishedError(Exception):
 def vectorize(dataset: Any) -> Any:
   if not hasattr(tf.data.experimental, "vectorize"):
     return dataset
-  # Earlier releases are exact only on request.
-  return tf.data.experimental.vectorize(dataset, exact=True)
+  return tf.data.experimental.vectorize(dataset)
 
 
 def configured(dataset: Any, symbolic: bool = False, threads: int = 0) -> Any:
