@@ -210,7 +210,7 @@ FEATURES = (
             f"{_KERNELS}/text/*",
             "python/data/vectorizer/*",
         ),
-        patches=("*vectorize*", "remember-which-call-*"),
+        patches=("*vectorize*", "remember-which-call-*", "*short-stack-trace*"),
         requires=("batched_tensors",),
     ),
     Feature(
