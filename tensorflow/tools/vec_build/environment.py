@@ -34,6 +34,8 @@ def variables(project: Project) -> dict[str, str]:
       "PYTHONSAFEPATH": "1",
       # Without bytecode, each import of stock TensorFlow takes twice as long.
       "PYTHONDONTWRITEBYTECODE": "",
+      # Or a pipeline that cannot be planned would run as written, and pass.
+      "TF_DATA_VECTORIZE_MUST_PLAN": "1",
   }
 
 

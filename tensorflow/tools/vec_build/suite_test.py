@@ -65,6 +65,12 @@ class SuiteTest(parameterized.TestCase):
     self.assertEqual(summary, "0 passed, 1 failed")
     self.assertIn("timed out", output)
 
+  @mock.patch.dict(os.environ, TF_DATA_VECTORIZE_MUST_PLAN="0")
+  def testAFailureToPlanIsAnError(self):
+    body = "self.assertEqual(os.environ['TF_DATA_VECTORIZE_MUST_PLAN'], '1')"
+    summary, _ = self.run_files(a=(body, "unittest.main()"))
+    self.assertEqual(summary, "2 passed, 0 failed, 1 skipped")
+
   def testNewFilesStartFirstAndThenTheLongest(self):
     quick = ("pass", "unittest.main()")
     slow = ("time.sleep(2)", "unittest.main()")

@@ -7,6 +7,7 @@ from absl.testing import parameterized
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
   catalog,
 )
@@ -15,10 +16,17 @@ from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
 )
 
 _EPOCHS = 2
+# The engine counts only the rows that go through a function.
+_WITHOUT_FUNCTIONS = ("word2vec",)
 
 
 def _shapes(dataset):
   return [tf.nest.map_structure(lambda x: x.shape, batch) for batch in dataset]
+
+
+def _saves_operators(dataset):
+  (state,) = iter(dataset)._serialize_to_tensors().values()
+  return b"::Engine" in tf.io.serialize_tensor(state).numpy()
 
 
 class RealPipelinesTest(tf.test.TestCase, parameterized.TestCase):
@@ -35,8 +43,15 @@ class RealPipelinesTest(tf.test.TestCase, parameterized.TestCase):
 
     dataset = tf.data.experimental.vectorize(catalog.build(name, data))
     self.assertEqual(dataset.element_spec, written.element_spec)
-    for epoch in expected:
-      iterations.assert_same(epoch, observe(dataset))
+    with row_counts.counting() as counts:
+      for epoch in expected:
+        iterations.assert_same(epoch, observe(dataset))
+    if name in _WITHOUT_FUNCTIONS:
+      self.assertTrue(_saves_operators(dataset))
+      self.assertFalse(_saves_operators(written))
+    else:
+      self.assertGreaterEqual(counts.rows, len(expected[0]))
+      self.assertGreater(counts.by_column, 0)
 
 
 if __name__ == "__main__":
