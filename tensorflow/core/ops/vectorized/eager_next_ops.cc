@@ -13,7 +13,6 @@ REGISTER_OP("BindIteratorV1000")
     .Output("argument: uint64")
     .Attr("output_types: list(type) >= 1")
     .Attr("output_shapes: list(shape) >= 1")
-    .Attr("interruptible: bool = false")
     .SetIsStateful()
     .SetShapeFn(shape_inference::UnknownShape);
 

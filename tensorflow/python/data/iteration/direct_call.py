@@ -32,14 +32,10 @@ class DirectCall:
   """Gives the flat tensors of each element of an iterator on the CPU."""
 
   def __init__(
-      self,
-      resource: Any,
-      types: Sequence[int],
-      shapes: Sequence[Any],
-      interruptible: bool,
+      self, resource: Any, types: Sequence[int], shapes: Sequence[Any]
   ) -> None:
     self._owner, function, argument = gen_eager_next_ops.bind_iterator_v1000(
-        resource, types, shapes, interruptible
+        resource, types, shapes
     )
     self._function = _GetNext(int(function._numpy()))
     self._iterator = _POINTER(int(argument._numpy()))

@@ -2,7 +2,6 @@
 """Takes the repeated work out of `next()` on an eager iterator."""
 
 from collections.abc import Callable
-import signal
 from typing import Any
 
 from tensorflow.python.data.iteration import decoding
@@ -61,21 +60,6 @@ def numpy_getter(iterator: Any) -> Callable[[], Any] | None:
   return get_arrays
 
 
-def _is_interruptible(iterator: Any) -> bool:
-  """Whether Ctrl-C may cancel it. A program's own handler may want to go on."""
-  if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-    return False
-  waiting: list[Any] = [getattr(iterator, "_dataset", None)]
-  seen = {id(None)}
-  while waiting:
-    if id(dataset := waiting.pop()) not in seen:
-      if getattr(dataset, "_interruptible", False):
-        return True
-      seen.add(id(dataset))
-      waiting += dataset._inputs()
-  return False
-
-
 def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
   """Returns a function that gives the flat components of the next element.
 
@@ -94,9 +78,7 @@ def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
       and resource.device.endswith(":CPU:0")
       and dtypes.resource not in iterator._flat_output_types
   ):
-    get_flat = direct_call.DirectCall(
-        resource, types, shapes, _is_interruptible(iterator)
-    )
+    get_flat = direct_call.DirectCall(resource, types, shapes)
     return lambda: decode(get_flat())
   return lambda: decode(
       gen_dataset_ops.iterator_get_next(resource, types, shapes)

@@ -45,6 +45,16 @@ class PythonTest(base.VectorizeTestBase):
       ("Batch", lambda d, f, g: d.map(f).map(tf.square).batch(3)),
       ("FailingBefore", lambda d, f, g: d.map(
           lambda x: f(base.failing_at(9)(x))).batch(8)),
+      ("FailingAfter", lambda d, f, g: d.map(
+          lambda x: base.failing_at(9)(f(x))).batch(8)),
+      ("FailingLater", lambda d, f, g: d.map(f).map(
+          base.failing_at(9)).batch(8)),
+      ("FailingInASkip", lambda d, f, g: d.map(f).map(
+          base.failing_at(3)).skip(9)),
+      ("FailingInAShuffle", lambda d, f, g: d.map(f).map(
+          base.failing_at(3)).shuffle(9, 1)),
+      ("FailingInAZip", lambda d, f, g: Dataset.zip(
+          d.map(f), d.map(base.failing_at(9))).batch(8)),
       ("TwoInAFunction", lambda d, f, g: d.map(
           lambda x: g(f(x) * 2 + 1)).batch(3)),
       ("TwoStages", lambda d, f, g: d.map(f).filter(
@@ -78,19 +88,6 @@ class PythonTest(base.VectorizeTestBase):
 
     self.assertSameOutcome(run)
 
-  def testALaterFailureLeavesEachCallOnceAndWithinItsBatch(self):
-    log = []
-    dataset = Dataset.range(40).map(_noting(log, "f")).map(base.failing_at(9))
-    dataset = tf.data.experimental.vectorize(base.unoptimized(dataset.batch(8)))
-    with self.assertEngineRuns():
-      iterator = iter(dataset)
-      iterations.record(iterator, 2)
-      self.assertBetween(len(log), 10, 16)
-      iterations.record(iterator)
-    written = []
-    list(base.unoptimized(Dataset.range(40).map(_noting(written, "f"))))
-    self.assertEqual(log, written)
-
   @parameterized.parameters(
       (tf.py_function,),
       (lambda *args: tf.numpy_function(*args, stateful=False),),
@@ -103,9 +100,8 @@ class PythonTest(base.VectorizeTestBase):
 
     self.assertSameOutcome(run)
 
-  def testOtherOpsAndLaterStagesRunByColumn(self):
-    note = _noting([])
-    dataset = Dataset.range(600).map(lambda x: note(x * 3 + 1) // 2 - x)
+  def testLaterStagesRunByColumn(self):
+    dataset = Dataset.range(600).map(_noting([])).map(lambda x: x * 3 // 2 - x)
     with self.assertRunsByColumn():
       self.assertEquivalent(lambda: dataset.map(tf.square).batch(100))
 

@@ -1,17 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests pipelines that run out of address space, or are told to stop."""
 
-import contextlib
-import os
 import pathlib
 import resource
-import signal
 import tempfile
 import threading
 import time
 
 from absl.testing import parameterized
-import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.ops import multi_device_iterator_ops
@@ -158,20 +154,6 @@ def _falls_idle():
   return False
 
 
-def _interrupt():
-  os.kill(os.getpid(), signal.SIGINT)
-
-
-def _stop_by_ctrl_c(iterator):
-  signal.signal(signal.SIGINT, signal.default_int_handler)
-  _when_the_engine_runs(_interrupt)
-  try:
-    next(iterator)
-  except KeyboardInterrupt:
-    return True
-  return False
-
-
 def _stop_by_cancelling(iterator):
   manager = cancellation.CancellationManager()
   get_next = tf.function(lambda: next(iterator)).get_concrete_function()
@@ -183,12 +165,12 @@ def _stop_by_cancelling(iterator):
   return False
 
 
-def _stop_each_search(stop):
+def _stop_each_search():
   """Returns those that were stopped, and did no more work once dropped."""
   return [
       name
       for name, build in _SEARCHES.items()
-      if stop(iter(vectorize(build()))) and _falls_idle()
+      if _stop_by_cancelling(iter(vectorize(build()))) and _falls_idle()
   ]
 
 
@@ -207,31 +189,13 @@ def _drop_each_search():
   return stopped
 
 
-def _checkpoint_after_ctrl_c():
+def _checkpoint_after_cancelling():
   iterator = iter(vectorize(_SEARCHES["Shuffle"]()))
-  _stop_by_ctrl_c(iterator)
+  _stop_by_cancelling(iterator)
   try:
     tf.train.Checkpoint(iterator=iterator).write("ram://checkpoint")
   except tf.errors.OpError as error:
     return type(error)
-
-
-def _slow_elements_after_a_signal(own_handler, vectorized):
-  """The signal comes in a call that outlasts the time that Ctrl-C allows."""
-  handler = (lambda *_: None) if own_handler else signal.default_int_handler
-  signal.signal(signal.SIGINT, handler)
-
-  def slow(x):
-    if x == 0:
-      _interrupt()
-      time.sleep(1)
-    return x
-
-  rows = Dataset.range(3).map(lambda x: tf.numpy_function(slow, [x], x.dtype))
-  iterator = iter((vectorize(rows) if vectorized else rows).prefetch(1))
-  with contextlib.suppress(KeyboardInterrupt):
-    next(iterator)
-  return np.array(list(iterator)).tolist()
 
 
 def _drop_a_distributed_iterator_that_waits():
@@ -260,9 +224,8 @@ class StoppingTest(tf.test.TestCase, parameterized.TestCase):
     super().setUp()
     self.process = self.enter_context(processes.fork())
 
-  @parameterized.parameters((_stop_by_ctrl_c,), (_stop_by_cancelling,))
-  def testStopsASearch(self, stop):
-    self.assertEqual(self.process.call(_stop_each_search, stop), [*_SEARCHES])
+  def testCancellingStopsASearch(self):
+    self.assertEqual(self.process.call(_stop_each_search), [*_SEARCHES])
 
   def testDroppingStopsASearch(self):
     self.assertEqual(self.process.call(_drop_each_search), [*_SEARCHES])
@@ -272,15 +235,8 @@ class StoppingTest(tf.test.TestCase, parameterized.TestCase):
     self.assertEqual(result, (1, [0, 1]))
 
   def testRefusesACheckpointThatMayLackRows(self):
-    error = self.process.call(_checkpoint_after_ctrl_c)
+    error = self.process.call(_checkpoint_after_cancelling)
     self.assertIs(error, tf.errors.CancelledError)
-
-  @parameterized.parameters((True, True), (False, False))
-  def testCtrlCLeavesOtherIteratorsAlone(self, own_handler, vectorized):
-    rest = self.process.call(
-        _slow_elements_after_a_signal, own_handler, vectorized
-    )
-    self.assertEqual(rest, [1, 2])
 
 
 if __name__ == "__main__":

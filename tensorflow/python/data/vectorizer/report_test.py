@@ -225,12 +225,11 @@ class ObstacleTest(base.VectorizeTestBase):
           resources() if mode == "graph" else eager_resources
       )
       dataset = Dataset.range(9).map(static.lookup).map(lambda x: x + offset)
-      return explain(dataset.map(mutable.lookup))
+      return explain(dataset.map(mutable.lookup).map(offset.assign_add))
 
-    _, static, variable, mutable = _in_mode(mode, report).stages
-    self.assertEqual(static.status.value, base.VECTORIZED)
-    self.assertIn("variable", variable.obstacles[0].advice)
-    self.assertIn("StaticHashTable", mutable.obstacles[0].advice)
+    _, *readers, writer = _in_mode(mode, report).stages
+    self.assertEqual([s.status.value for s in readers], [base.VECTORIZED] * 3)
+    self.assertIn("side effect", writer.obstacles[0].advice)
 
   def testLoop(self):
     self.assertIn("a loop runs", str(explain(Dataset.range(9).map(_looping))))

@@ -4,8 +4,6 @@
 import os
 from typing import Any
 
-from tensorflow.python.framework import errors
-from tensorflow.python.ops import gen_dataset_ops
 from tensorflow.python.platform import build_info
 from tensorflow.python.util import lazy_loader
 
@@ -41,21 +39,3 @@ def apply(dataset: Any, measure: bool = False) -> Any:
   if _is_on(REPORT_VARIABLE) and measure:
     result = vectorize_op.measure_until_exit(dataset, result)
   return result
-
-
-def restore(iterator: Any, state: Any) -> Any:
-  """Restores an `OwnedIterator`, which it vectorizes if the state was so."""
-  resource = iterator._iterator_resource
-  try:
-    return gen_dataset_ops.deserialize_iterator(resource, state)
-  except errors.NotFoundError as error:
-    # One that a `tf.function` has returned does not know it.
-    dataset = getattr(iterator, "_dataset", None)
-    vectorized = vectorize_op.vectorize_if_eager(dataset)
-    if vectorized is dataset:
-      raise
-    gen_dataset_ops.make_iterator(vectorized._variant_tensor, resource)
-    try:
-      return gen_dataset_ops.deserialize_iterator(resource, state)
-    except errors.NotFoundError:
-      raise error from None

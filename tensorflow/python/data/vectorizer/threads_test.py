@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
+from tensorflow.python.eager import cancellation
 
 Dataset = tf.data.Dataset
 vectorize = tf.data.experimental.vectorize
@@ -92,31 +93,29 @@ class ReadsTest(base.VectorizeTestBase):
 class BlocksTest(base.VectorizeTestBase):
 
   def testOneSlowBlockLeavesOtherThreadsWorking(self):
-    self.addCleanup(
-        signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN)
-    )
-    fast, slow = (self.create_tempfile(content="a").full_path for _ in "12")
-    lease = os.open(slow, os.O_RDWR)
-    fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-
-    def read(x):
-      return tf.io.read_file(tf.where(x == 2000, slow, fast))
+    def stall_once(x):
+      return tf.while_loop(lambda y: y == 2000, lambda y: [tf.abs(y)], [x])[0]
 
     dataset = base.with_options(
-        Dataset.range(20_000).map(read).batch(100),
+        Dataset.range(10**6).map(stall_once).batch(100),
         threading__private_threadpool_size=2,
         autotune__cpu_budget=2,
     )
-    # The usual twelve blocks hold fewer: a row takes over 2 µs, a block 2 ms.
-    goal, before = 2000 + 13 * 1000, row_counts.now().rows
+    # The usual twelve blocks hold fewer, since each has at most 4,096 rows.
+    goal, before = 2000 + 13 * 4096, row_counts.now().rows
+    iterator = iter(vectorize(dataset))
+    manager = cancellation.CancellationManager()
+    count = tf.function(lambda: sum(next(iterator)[0] for _ in range(21)))
     with futures.ThreadPoolExecutor(1) as pool:
-      batches = pool.submit(list, vectorize(dataset))
+      stalled = pool.submit(
+          manager.get_cancelable_function(count.get_concrete_function())
+      )
       for _ in range(3 * _PATIENT_POLLS):
         if (rows := row_counts.now().rows - before) >= goal:
           break
         time.sleep(_POLL_SECONDS)
-      os.close(lease)
-      self.assertLen(batches.result(), 200)
+      manager.start_cancel()
+      self.assertIsInstance(stalled.exception(), tf.errors.CancelledError)
     self.assertGreaterEqual(rows, goal)
 
   def testLaterEpochsStartWithFullBlocks(self):

@@ -230,13 +230,9 @@ def _make_variant(dataset: dataset_ops.DatasetV2) -> tensor_lib.Tensor:
 class _VectorizedDataset(dataset_ops.UnaryUnchangedStructureDataset):
   """A `Dataset` that computes the elements of its input in blocks."""
 
-  _interruptible = True  # See `eager_next`.
-
 
 class _MeasuredDataset(_VectorizedDataset):
   """One that is measured. Nothing may be added to it, not even `vectorize`."""
-
-  _interruptible = False
 
   def options(self) -> Any:
     return self._input_dataset.options()

@@ -48,6 +48,12 @@ Block Block::Element(std::vector<Tensor> components) {
   return Block(std::move(columns));
 }
 
+Block Block::Error(absl::Status status, Cause cause) {
+  Block block = Error(std::move(status));
+  block.cause_ = std::make_shared<const Cause>(std::move(cause));
+  return block;
+}
+
 Block Block::Concatenate(std::vector<Block> parts) {
   if (parts.size() == 1) return std::move(parts[0]);
   return FromColumns(parts[0].columns_.size(), [&](size_t i) {

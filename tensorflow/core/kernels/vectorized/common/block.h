@@ -33,6 +33,11 @@ class Block {
     block.status_ = std::move(status);
     return block;
   }
+  // An error of a function, with what it takes to call that again.
+  struct Cause;
+  static Block Error(absl::Status status, Cause cause);
+  const Cause* cause() const { return cause_.get(); }
+
   static Block Cancelled() {
     return Error(absl::CancelledError("Iterator was cancelled"));
   }
@@ -81,7 +86,16 @@ class Block {
 
   absl::Status status_;
   std::shared_ptr<const Picks> picks_;
+  std::shared_ptr<const Cause> cause_;
   std::vector<Column> columns_;
+};
+
+struct Block::Cause {
+  int stage;
+  Block row;
+  // Whether an `ignore_errors` drops it, and with a warning.
+  bool ignored = false;
+  bool warns = false;
 };
 
 using Blocks = std::deque<Block>;

@@ -19,17 +19,24 @@ class BlockIterator : public data::DatasetBaseIterator {
 
   bool SymbolicCheckpointCompatible() const override { return true; }
 
-  // Appends at least one block, and stops after `rows` rows, `bytes` bytes or
-  // an error. Their strings are kept in `arena`.
-  void Read(data::IteratorContext* ctx, int64_t rows, int64_t bytes,
+  struct Limits {
+    int64_t rows;
+    int64_t bytes;
+    // For a later row than these, no file is opened and no error is given.
+    int64_t due;
+  };
+
+  // Appends blocks, and stops at a limit or an error. It may give none only if
+  // no row is due. Their strings are kept in `arena`.
+  void Read(data::IteratorContext* ctx, const Limits& limits,
             StringArena* arena, Blocks* out) {
-    ReadInternal(ctx, rows, bytes, arena, out);
+    ReadInternal(ctx, limits, arena, out);
     ctx->SaveCheckpoint(this);
   }
 
  protected:
-  virtual void ReadInternal(data::IteratorContext* ctx, int64_t rows,
-                            int64_t bytes, StringArena* arena, Blocks* out) = 0;
+  virtual void ReadInternal(data::IteratorContext* ctx, const Limits& limits,
+                            StringArena* arena, Blocks* out) = 0;
 };
 
 }  // namespace vectorized

@@ -157,6 +157,19 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
   return copy;
 }
 
+absl::Status CopyBorrowed(absl::Span<Tensor> tensors) {
+  for (Tensor& tensor : tensors) {
+    TensorBuffer* buffer = DMAHelper::buffer(&tensor);
+    if (buffer == nullptr || buffer->root_buffer()->OwnsMemory()) continue;
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor copy,
+        AllocateTensor(RowAllocator(), tensor.dtype(), tensor.shape()));
+    CopyScalars(tensor, 0, tensor.NumElements(), &copy, 0);
+    tensor = std::move(copy);
+  }
+  return absl::OkStatus();
+}
+
 bool SameRows(const Tensor& a, const Tensor& b) {
   if (a.dtype() != b.dtype() || a.dims() != b.dims()) return false;
   for (int d = 1; d < a.dims(); ++d) {

@@ -60,6 +60,10 @@ Tensor Reshaped(const Tensor& tensor, const TensorShape& shape);
 // `tensor`, or a copy if it or its strings are views that keep much more alive.
 absl::StatusOr<Tensor> Detached(Tensor tensor);
 
+// Replaces with a copy each tensor whose memory belongs to someone else, such
+// as a NumPy array that its maker may fill again.
+absl::Status CopyBorrowed(absl::Span<Tensor> tensors);
+
 // Whether the rows of two batches have the same dtype and shape.
 bool SameRows(const Tensor& a, const Tensor& b);
 

@@ -6,11 +6,7 @@ package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
     name = "bind_iterator_op",
-    srcs = [
-        "bind_iterator_op.cc",
-        "interruptible_call.cc",
-    ],
-    hdrs = ["interruptible_call.h"],
+    srcs = ["bind_iterator_op.cc"],
     tf_deps = [
         "//tensorflow/c:tf_status",
         "//tensorflow/c:tf_tensor_internal",
@@ -19,8 +15,5 @@ vec_kernel_library(
         "//tensorflow/core:framework",
         "//tensorflow/core:lib",
         "@com_google_absl//absl/status",
-        "@com_google_absl//absl/synchronization",
-        "@com_google_absl//absl/time",
     ],
-    deps = ["//tensorflow/core/kernels/vectorized/common:address_space"],
 )

@@ -20,7 +20,6 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/framework/variant_encode_decode.h"
-#include "tensorflow/core/kernels/vectorized/eager_next/interruptible_call.h"
 #include "tensorflow/core/platform/denormal.h"
 
 namespace tensorflow {
@@ -30,10 +29,8 @@ namespace {
 // The kernel, with all that an eager op would get from its runtime.
 class BoundIterator {
  public:
-  BoundIterator(OpKernelContext* ctx, std::shared_ptr<OpKernel> kernel,
-                bool interruptible)
+  BoundIterator(OpKernelContext* ctx, std::shared_ptr<OpKernel> kernel)
       : kernel_(std::move(kernel)),
-        interruptible_(interruptible),
         resource_(ctx->input(0)),
         runner_(*ctx->runner()),
         attributes_(kernel_->num_outputs()),
@@ -71,10 +68,7 @@ class BoundIterator {
     params.collective_executor = collectives_.get();
     params.cancellation_manager = &cancellation;
     OpKernelContext ctx(&params, attributes_.size());
-    {
-      const InterruptibleCall call(interruptible_ ? &cancellation : nullptr);
-      kernel_->Compute(&ctx);
-    }
+    kernel_->Compute(&ctx);
     if (!ctx.status().ok()) return ctx.status();
     const std::unique_ptr<TF_Status, void (*)(TF_Status*)> unused(
         TF_NewStatus(), TF_DeleteStatus);
@@ -89,7 +83,6 @@ class BoundIterator {
 
  private:
   const std::shared_ptr<OpKernel> kernel_;
-  const bool interruptible_;
   Tensor resource_;
   std::function<void(std::function<void()>)> runner_;
   const std::vector<AllocatorAttributes> attributes_;
@@ -130,9 +123,7 @@ int GetNextOf(BoundIterator* iterator, TFE_Context* eager, void** results) {
 class BindIteratorOp : public OpKernel {
  public:
   explicit BindIteratorOp(OpKernelConstruction* ctx) : OpKernel(ctx) {
-    OP_REQUIRES_OK(ctx, ctx->GetAttr("interruptible", &interruptible_));
     NodeDef node = def();
-    node.mutable_attr()->erase("interruptible");
     node.set_name("IteratorGetNext");
     node.set_op("IteratorGetNext");
     absl::Status status;
@@ -142,9 +133,7 @@ class BindIteratorOp : public OpKernel {
   }
 
   void Compute(OpKernelContext* ctx) override {
-    if (interruptible_) InterruptibleCall::WatchSignal();
-    const auto iterator =
-        std::make_shared<BoundIterator>(ctx, kernel_, interruptible_);
+    const auto iterator = std::make_shared<BoundIterator>(ctx, kernel_);
     OP_REQUIRES_OK(ctx, iterator->CopyLibrary(ctx->function_library()));
     Tensor owner(DT_VARIANT, {});
     owner.scalar<Variant>()() = IteratorOwner{iterator};
@@ -155,7 +144,6 @@ class BindIteratorOp : public OpKernel {
 
  private:
   std::shared_ptr<OpKernel> kernel_;
-  bool interruptible_ = false;
 };
 
 REGISTER_KERNEL_BUILDER(Name("BindIteratorV1000").Device(DEVICE_CPU),

@@ -15,6 +15,6 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/engine/program/rules",
         "//tensorflow/core/kernels/vectorized/engine/program/rules:loops",
         "//tensorflow/core/kernels/vectorized/engine/runtime",
-        "//tensorflow/core/kernels/vectorized/engine/runtime:scheduler",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:work_queue",
     ],
 )

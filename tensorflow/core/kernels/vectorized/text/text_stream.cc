@@ -28,6 +28,8 @@ void TextStream::Extend() {
       const int64_t start = source_->Tell();
       chunk_status_ = source_->ReadNBytes(chunk_bytes_, &chunk_);
       unread_ = absl::string_view(chunk_).substr(0, source_->Tell() - start);
+      if (chunk_status_.ok() && unread_.empty())
+        chunk_status_ = absl::OutOfRangeError("");
     }
     const absl::string_view piece = unread_.substr(0, kPieceBytes);
     if (buffer_.size() < size + piece.size()) {

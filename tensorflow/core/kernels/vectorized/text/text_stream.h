@@ -42,6 +42,11 @@ class TextStream {
   // OK.
   const absl::Status& status() const { return status_; }
 
+  // Makes the next `Extend` read again after an error.
+  void TryAgain() {
+    if (!absl::IsOutOfRange(status_)) status_ = absl::OkStatus();
+  }
+
   // Reads at least as much again as is buffered, if there is that much.
   void Extend();
 

@@ -23,17 +23,22 @@ class PlainSource : public ByteSource {
       : file_(std::move(file)) {}
 
   absl::Status Read(char* out, size_t size, size_t* count) override {
-    absl::string_view bytes;
-    absl::Status status =
-        file_->Read(offset_, bytes, absl::MakeSpan(out, size));
-    // A file system may point to its own memory.
-    if (!bytes.empty() && bytes.data() != out) {
-      std::memmove(out, bytes.data(), bytes.size());
+    // A file system may give less than it was asked for, without being at the
+    // end.
+    for (*count = 0; *count < size;) {
+      char* const rest = out + *count;
+      absl::string_view bytes;
+      const absl::Status status =
+          file_->Read(offset_, bytes, absl::MakeSpan(rest, size - *count));
+      // It may point to its own memory.
+      if (!bytes.empty() && bytes.data() != rest)
+        std::memmove(rest, bytes.data(), bytes.size());
+      *count += bytes.size();
+      offset_ += bytes.size();
+      ABSL_RETURN_IF_ERROR(status);
+      if (bytes.empty()) return absl::OutOfRangeError("");
     }
-    *count = bytes.size();
-    offset_ += bytes.size();
-    if (status.ok() && bytes.size() < size) return absl::OutOfRangeError("");
-    return status;
+    return absl::OkStatus();
   }
 
   absl::Status Skip(uint64_t size) override {

@@ -129,16 +129,24 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     return status;
   }
 
-  void ReadInternal(IteratorContext* ctx, int64_t max_rows, int64_t max_bytes,
+  void ReadInternal(IteratorContext* ctx, const Limits& limits,
                     StringArena* arena, Blocks* out) override {
     absl::MutexLock lock(mu_);
     std::vector<tstring> records;
-    records.reserve(std::min<int64_t>(max_rows, kRowsToReserve));
+    records.reserve(std::min<int64_t>(limits.rows, kRowsToReserve));
     int64_t rows = 0, bytes = 0;
     absl::Status status;
-    while (rows < max_rows && bytes < max_bytes) {
-      status = ReadRecord(ctx, &records.emplace_back(), arena);
-      if (!status.ok()) break;
+    while (rows < limits.rows && bytes < limits.bytes) {
+      tstring* const record = &records.emplace_back();
+      if (rows < limits.due || file_index_ == num_files()) {
+        if (!(status = ReadRecord(ctx, record, arena)).ok()) break;
+      } else if (!stream_ || !stop_.ok() ||
+                 !(stop_ = stream_->Read(record, arena)).ok()) {
+        // The end of the last file need not wait.
+        if (absl::IsOutOfRange(stop_) && file_index_ + 1 == num_files())
+          status = ReadRecord(ctx, record, arena);
+        break;
+      }
       bytes += records[rows++].size();
     }
     bytes_read_->IncrementBy(bytes);
@@ -191,6 +199,7 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
                                data::IteratorStateReader* reader) override {
     absl::MutexLock lock(mu_);
     stream_.reset();
+    stop_ = absl::OkStatus();
     int64_t index, offset;
     ABSL_RETURN_IF_ERROR(reader->ReadScalar(prefix(), kFileIndex, &index));
     ABSL_RETURN_IF_ERROR(
@@ -222,8 +231,10 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
       if (!stream_) {
         ABSL_RETURN_IF_ERROR(Open(ctx, FirstOffset()));
       }
-      const absl::Status status =
-          record ? stream_->Read(record, arena) : stream_->Skip();
+      const absl::Status status = !stop_.ok()
+                                      ? std::exchange(stop_, absl::OkStatus())
+                                  : record ? stream_->Read(record, arena)
+                                           : stream_->Skip();
       if (status.ok()) return status;
       const int64_t offset = stream_->offset();
       const std::string& filename = args_.filenames[file_index_++];
@@ -266,6 +277,8 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   absl::Mutex mu_;
   int64_t file_index_ ABSL_GUARDED_BY(mu_) = 0;
   std::optional<RecordStream> stream_ ABSL_GUARDED_BY(mu_);
+  // What it gave in the place of a record that is not due yet.
+  absl::Status stop_ ABSL_GUARDED_BY(mu_);
 };
 
 std::unique_ptr<IteratorBase> FastTFRecordDataset::MakeIteratorInternal(

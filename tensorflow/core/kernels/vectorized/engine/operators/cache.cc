@@ -68,7 +68,7 @@ class Cache final : public Operator {
     Blocks blocks;
     const auto save = [&](const Elements& all) {
       for (size_t i = 0; i < all.size(); i += blocks.back().rows()) {
-        blocks.push_back(Rows(all, i, {0, kNoLimit, kSavedBlockBytes}));
+        blocks.push_back(Rows(all, i, {0, 0, kNoLimit, kSavedBlockBytes}));
       }
     };
     complete ? cache_->Read(save) : save(elements_);

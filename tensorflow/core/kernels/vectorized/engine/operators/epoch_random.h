@@ -38,7 +38,7 @@ class EpochRandom {
     Rewind();
   }
 
-  // Later iterators see this, so it must not be done for a guess.
+  // Later iterators see this, so it must not be done for speculative rows.
   void StartEpoch(int64_t epoch) {
     if (scope_->draws == nullptr) {
       seeds_->Draw(&seed_, &seed2_);

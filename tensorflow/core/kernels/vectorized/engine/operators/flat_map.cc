@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -34,13 +35,14 @@ class FlatMap final : public NestingOperator {
       }
       // To open a file may take long, so rows that have been read go first.
       if (!MayOpen(demand) ||
-          (demand.need == 0 && !demand.wait && IsSlowToOpen()) ||
+          (demand.need == 0 && !demand.wait &&
+           node().inner->root->traits.may_wait) ||
           !input_.Peek(OuterDemand(demand))) {
         return;
       }
-      if (const absl::Status status = OpenNext(&inner_); !status.ok()) {
-        return out->push_back(Block::Error(status));
-      }
+      const std::optional<absl::Status> status = OpenNext(&inner_, demand);
+      if (!status) return;
+      if (!status->ok()) return out->push_back(Block::Error(*status));
     }
   }
 
@@ -56,12 +58,6 @@ class FlatMap final : public NestingOperator {
   }
 
  private:
-  bool IsSlowToOpen() const {
-    const PlanNode& inner = *node().inner->root;
-    return inner.is_stock() || inner.kind == &kTextLinesOperator ||
-           inner.kind == &kCsvOperator;
-  }
-
   InnerDataset inner_;
 };
 
@@ -92,15 +88,20 @@ class Group final : public NestingOperator {
         inner_.Close();
       }
       if (!MayOpen(demand)) return;
-      Block* block =
-          input_.Peek({std::min<int64_t>(demand.need, 1), BlockSizer::kMaxRows,
-                       BlockSizer::kBytes, demand.wait});
+      if (full_) {
+        status = Flush(MayFail(demand));
+        if (full_) return;
+        continue;
+      }
+      Demand rows = OuterDemand(demand);
+      rows.rows = BlockSizer::kMaxRows;
+      Block* block = input_.Peek(rows);
       if (block == nullptr) return;
       if (block->ok()) {
-        status = Sort(block);
-        if (status.ok() && !inner_.is_open() && demand.need == 0) return;
+        status = Sort(block, MayFail(demand));
+        if (status.ok() && !full_ && demand.need == 0) return;
       } else if (block->end() && !groups_.empty()) {
-        status = Flush(groups_.begin()->first);
+        full_ = groups_.begin()->first;
       } else {
         return out->push_back(input_.Take(1));
       }
@@ -117,12 +118,16 @@ class Group final : public NestingOperator {
       saved->Put(absl::StrCat("key_", index), key);
       saved->Put(absl::StrCat("group_", index++), blocks);
     }
+    if (full_) saved->Put("full", *full_);
     ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved));
     return NestingOperator::Save(saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
     ABSL_RETURN_IF_ERROR(NestingOperator::Restore(saved));
+    if (saved.Has("full")) {
+      ABSL_ASSIGN_OR_RETURN(full_, saved.GetInt("full"));
+    }
     for (int64_t i = 0; saved.Has(absl::StrCat("key_", i)); ++i) {
       ABSL_ASSIGN_OR_RETURN(const int64_t key,
                             saved.GetInt(absl::StrCat("key_", i)));
@@ -139,43 +144,50 @@ class Group final : public NestingOperator {
 
  private:
   // Puts rows into their groups, until one is full.
-  absl::Status Sort(Block* block) {
+  absl::Status Sort(Block* block, bool may_fail) {
     absl::Status status;
     int64_t row = 0;
-    while (status.ok() && row < block->rows() && !inner_.is_open()) {
-      status = Add(block->TakeElement(row++));
+    while (status.ok() && row < block->rows() && !full_) {
+      const int64_t key =
+          *static_cast<const int64_t*>(block->columns().back().RowData(row));
+      const absl::StatusOr<int64_t> size = SizeOf(key);
+      if (!size.ok() && !may_fail) break;
+      absl::StatusOr<std::vector<Tensor>> element = block->TakeElement(row++);
+      status = size.ok() ? element.status() : size.status();
+      if (!status.ok()) break;
+      element->pop_back();
+      auto& group = groups_[key];
+      group.push_back(*std::move(element));
+      if (static_cast<int64_t>(group.size()) == *size) full_ = key;
     }
     input_.Drop(row);
     return status;
   }
 
-  absl::Status Add(absl::StatusOr<std::vector<Tensor>> element) {
-    ABSL_RETURN_IF_ERROR(element.status());
-    const Tensor key_tensor = std::move(element->back());
-    element->pop_back();
-    const int64_t key = Scope::IntOf(key_tensor);
-    if (!sizes_.contains(key)) {
-      ABSL_ASSIGN_OR_RETURN(const std::vector<Tensor> size,
-                            window_size_.Call({key_tensor}));
-      if (size[0].NumElements() != 1 || Scope::IntOf(size[0]) <= 0) {
-        return absl::InvalidArgumentError(
-            absl::StrCat("Window size must be greater than zero, but got ",
-                         size[0].SummarizeValue(4), "."));
-      }
-      sizes_[key] = Scope::IntOf(size[0]);
+  absl::StatusOr<int64_t> SizeOf(int64_t key) {
+    if (const auto known = sizes_.find(key); known != sizes_.end())
+      return known->second;
+    ABSL_ASSIGN_OR_RETURN(const std::vector<Tensor> size,
+                          window_size_.Call({Tensor(key)}));
+    if (size[0].NumElements() != 1 || Scope::IntOf(size[0]) <= 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("Window size must be greater than zero, but got ",
+                       size[0].SummarizeValue(4), "."));
     }
-    auto& group = groups_[key];
-    group.push_back(*std::move(element));
-    return static_cast<int64_t>(group.size()) == sizes_[key] ? Flush(key)
-                                                             : absl::OkStatus();
+    return sizes_[key] = Scope::IntOf(size[0]);
   }
 
-  absl::Status Flush(int64_t key) {
+  // Opens the dataset of the full group. That stays if it fails and may not.
+  absl::Status Flush(bool may_fail) {
+    auto& group = groups_[*full_];
     ABSL_ASSIGN_OR_RETURN(
         Tensor window,
-        MakeWindow(std::move(groups_.extract(key).mapped()), types_, shapes_));
+        MakeWindow(may_fail ? std::move(group) : group, types_, shapes_));
     const absl::Status status = inner_.Open(
-        scope(), function_, {Tensor(key), std::move(window)}, ++opened_);
+        scope(), function_, {Tensor(*full_), std::move(window)}, opened_ + 1);
+    if (!status.ok() && !may_fail) return absl::OkStatus();
+    ++opened_;
+    groups_.erase(*std::exchange(full_, std::nullopt));
     return status.ok() ? status : absl::InternalError(status.ToString());
   }
 
@@ -184,6 +196,7 @@ class Group final : public NestingOperator {
   BoundFunction window_size_;
   absl::flat_hash_map<int64_t, int64_t> sizes_;
   std::map<int64_t, std::vector<std::vector<Tensor>>> groups_;
+  std::optional<int64_t> full_;  // The key of the group that comes next.
   InnerDataset inner_;
 };
 

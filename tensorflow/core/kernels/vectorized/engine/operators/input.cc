@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/log/check.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -68,6 +69,7 @@ void Input::Close() {
   held_.clear();
   held_.push_back(Block::End());
   read_ = taken_ = held_errors_ = 0;
+  gave_end_ = false;
   marks_.clear();
 }
 
@@ -182,10 +184,23 @@ void Input::CountTaken(int64_t rows, bool is_error) {
 }
 
 Block Input::Take(int64_t rows) {
-  if (held_.front().end()) return Block::End();
+  if ((gave_end_ = held_.front().end())) return Block::End();
   Block block = TakeFront(&held_, rows);
   CountTaken(block.rows(), !block.ok());
   return block;
+}
+
+void Input::PutBack(Blocks blocks) {
+  DCHECK(!scope_->runtime->symbolic);
+  gave_end_ = false;
+  for (; !blocks.empty(); blocks.pop_back()) {
+    Block& block = blocks.back();
+    if (block.end()) continue;
+    taken_ -= block.rows();
+    held_errors_ += !block.ok();
+    if (rows_meter_ != nullptr && block.ok()) rows_meter_->rows -= block.rows();
+    held_.push_front(std::move(block));
+  }
 }
 
 int64_t Input::Drop(int64_t rows) {
@@ -253,7 +268,7 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
                           each->Has(kSkip) ? each->GetCount(kSkip) : 0);
     skip = CappedSum(skip, rows);
   }
-  while (skip > 0 && !Peek({skip, skip})->end()) {
+  while (skip > 0 && !Peek(Demand::Needed(skip))->end()) {
     if (absl::IsCancelled(held_.front().status()))
       return held_.front().status();
     skip -= Drop(skip);

@@ -68,6 +68,12 @@ class Input {
   // Removes `rows` held rows, or all before the end. Returns how many.
   int64_t Drop(int64_t rows);
 
+  // Whether `Take` has given the end.
+  bool has_given_end() const { return gave_end_; }
+
+  // Undoes the last calls of `Take`. Checkpoints must not be symbolic.
+  void PutBack(Blocks blocks);
+
   absl::Status Save(const std::string& key, Saved* parent);
   // Opens the input if it was open. `scope` is as for `Open`.
   absl::Status Restore(const std::string& key, const Saved& parent,
@@ -95,6 +101,7 @@ class Input {
   int64_t read_ = 0;
   int64_t taken_ = 0;
   int64_t held_errors_ = 0;
+  bool gave_end_ = false;
   std::deque<Mark> marks_;
   int64_t next_mark_ = 0;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -71,10 +72,11 @@ class Turns {
   Demand Of(const Demand& all) const {
     const Demand rest = all.After(size());
     const int64_t inputs = part_of_input_.size();
-    return {std::min<int64_t>(rest.need, 1), all.rows,
-            1 + std::min(all.bytes, BlockSizer::kBytes) /
-                    std::max<int64_t>(inputs / 4, 1),
-            rest.wait};
+    Demand one = rest.OfNextRow(all.rows);
+    one.bytes = 1 + std::min(all.bytes, BlockSizer::kBytes) /
+                        std::max<int64_t>(inputs / 4, 1);
+    one.most = rest.most;
+    return one;
   }
 
  private:
@@ -93,14 +95,29 @@ class Interleave final : public NestingOperator {
             scope.Int(scope.node->inner->function.captured.size() + 1)),
         cycle_length_(CycleLength(scope)) {
     if (scope.node->kind != &kParallelInterleaveOperator) return;
-    const bool legacy =
-        scope.node->def.op() == "LegacyParallelInterleaveDatasetV2";
+    const NodeDef& def = scope.node->def;
+    const bool legacy = def.op() == "LegacyParallelInterleaveDatasetV2";
+    const int first = scope.node->inner->function.captured.size();
+    const auto or_default = [&](int argument, int64_t usual) {
+      return scope.Int(first + argument) < 0 ? usual
+                                             : scope.Int(first + argument);
+    };
     const int64_t calls = legacy ? cycle_length_ : scope.Int(-1);
+    // Whatever the cores, all files of the cycle are read at once.
+    const bool waits = scope.node->inner->root->traits.may_wait;
     const int64_t threads =
-        scope.runtime->scheduler->limits().autotuned_threads;
-    group_ = std::make_shared<ReadGroup>(
-        ReadGroup{calls > 0 ? calls : threads, CappedProduct(block_length_, 2),
-                  scope.node->meter()});
+        calls > 0 ? calls
+        : waits   ? cycle_length_
+                  : scope.runtime->queue->limits().autotuned_threads;
+    if (waits) most_futures_ = or_default(3, CappedProduct(cycle_length_, 2));
+    constexpr WorkQueue::Pool kPool = WorkQueue::Pool::kUnbounded;
+    group_.reset(new ReadGroup{
+        {kPool, threads},
+        {kPool, std::max<int64_t>(most_futures_, 1)},
+        or_default(2, CappedSum(CappedProduct(block_length_, 2), 1)),
+        scope.node->meter()});
+    any_order_ =
+        scope.attr("deterministic").s() == "false" && !scope.runtime->symbolic;
   }
 
   absl::Status Open() override {
@@ -113,11 +130,12 @@ class Interleave final : public NestingOperator {
     Turns turns(cycle_length_);
     std::optional<Block> last;
     OpenAhead(turns.Of(demand));
+    if (any_order_ && !FindReadyPlace(turns.Of(demand))) return;
     for (int64_t idle = 0, whole_turns = 0;
          !last && turns.size() < demand.rows && idle <= 2 * cycle_length_;) {
       const Demand one = turns.Of(demand);
       InnerDataset& inner = places_[index_].inner;
-      const Block* block = inner.is_open() ? inner.rows().Peek(one) : nullptr;
+      const Block* block = inner.is_open() ? PeekAt(&inner, one) : nullptr;
       if (block != nullptr && block->ok()) {
         const int64_t rows = std::min(block->rows() - turns.listed(index_),
                                       block_length_ - taken_);
@@ -136,7 +154,8 @@ class Interleave final : public NestingOperator {
       if (inner.is_open() ? block == nullptr
                           : places_[index_].vacant() && !Fill(one, &last))
         break;
-      if (block != nullptr || places_[index_].failure) Finish(one, &last);
+      if ((block != nullptr || places_[index_].failure) && !Finish(one, &last))
+        break;
       ++idle;
     }
     std::move(turns).Merge(out);
@@ -147,13 +166,15 @@ class Interleave final : public NestingOperator {
     saved->Put("cycle_length", cycle_length_);
     saved->Put("cycle_index", index_);
     saved->Put("block_index", taken_);
-    for (int64_t i = 0; i < cycle_length_; ++i) {
-      Place& place = places_[i];
+    const int64_t count = cycle_length_ + futures_.size();
+    saved->Put("futures", count - cycle_length_);
+    for (int64_t i = 0; i < count; ++i) {
+      Place& place = PlaceAt(i);
       ABSL_RETURN_IF_ERROR(place.inner.Save(absl::StrCat("inner_", i), saved));
       if (place.failure)
         saved->Put(absl::StrCat("failure_", i), Blocks{*place.failure});
     }
-    saved->AddCost(cycle_length_);
+    saved->AddCost(count);
     return NestingOperator::Save(saved);
   }
 
@@ -166,16 +187,20 @@ class Interleave final : public NestingOperator {
     ABSL_ASSIGN_OR_RETURN(index_, saved.GetCount("cycle_index", length - 1));
     ABSL_ASSIGN_OR_RETURN(taken_,
                           saved.GetCount("block_index", block_length_ - 1));
-    for (int64_t i = 0; i < length; ++i) {
-      Place& place = places_[i];
-      ABSL_RETURN_IF_ERROR(
-          place.inner.Restore(absl::StrCat("inner_", i), saved, scope(),
-                              function_, node().inputs[0]->types, group_));
+    ABSL_ASSIGN_OR_RETURN(
+        const int64_t futures,
+        saved.Has("futures") ? saved.GetCount("futures", kMostFutures) : 0);
+    futures_.resize(futures);
+    for (int64_t i = 0; i < length + futures; ++i) {
+      Place& place = PlaceAt(i);
+      ABSL_RETURN_IF_ERROR(place.inner.Restore(
+          absl::StrCat("inner_", i), saved, scope(), function_,
+          node().inputs[0]->types, {group_, i >= length}));
       ABSL_ASSIGN_OR_RETURN(
           const Blocks failure,
           saved.GetBlocks(absl::StrCat("failure_", i), node().types));
       if (!failure.empty()) place.failure = failure[0];
-      vacant_ -= !place.vacant();
+      if (i < length) vacant_ -= !place.vacant();
     }
     return NestingOperator::Restore(saved);
   }
@@ -189,6 +214,14 @@ class Interleave final : public NestingOperator {
     // end.
     std::optional<Block> failure;
   };
+
+  // No checkpoint has more, unless it is damaged.
+  static constexpr int64_t kMostFutures = 1 << 24;
+
+  // Those of the cycle come first.
+  Place& PlaceAt(int64_t i) {
+    return i < cycle_length_ ? places_[i] : futures_[i - cycle_length_];
+  }
 
   // Only a pipeline's own graph has AUTOTUNE resolved, not that of a function.
   static int64_t CycleLength(const Scope& scope) {
@@ -209,68 +242,149 @@ class Interleave final : public NestingOperator {
     if (++index_ == cycle_length_) index_ = 0;
   }
 
+  // In any order, no dataset is waited for while another may have rows.
+  const Block* PeekAt(InnerDataset* inner, Demand demand) const {
+    if (any_order_) {
+      demand.need = 0;
+      demand.wait = false;
+    }
+    return inner->rows().Peek(demand);
+  }
+
+  // Passes over the places that have nothing yet. Returns false if all do.
+  bool FindReadyPlace(const Demand& demand) {
+    WorkQueue* const queue = scope().runtime->queue.get();
+    const auto events = [&] {
+      const WorkQueue::Lock lock(queue);
+      return group_->events;
+    };
+    const int64_t before = events();
+    bool all_vacant = true;
+    for (int64_t i = 0; i < cycle_length_; ++i, NextPlace()) {
+      Place& place = places_[index_];
+      if (place.failure ||
+          (place.inner.is_open() && PeekAt(&place.inner, demand)))
+        return true;
+      all_vacant &= place.vacant();
+      if (place.vacant() && HasNext(demand)) return true;
+    }
+    if (all_vacant) return true;
+    WorkQueue::Lock lock(queue);
+    // Without other threads, it is read in order.
+    if (queue->short_of_threads()) return !(any_order_ = false);
+    if (demand.due > 0 && demand.wait && group_->events == before) {
+      const Span idle = Span::Idle();
+      lock.Wait(&group_->news);
+    }
+    return false;
+  }
+
+  // Whether there is a dataset to put into a vacant place.
+  bool HasNext(const Demand& demand) {
+    if (!futures_.empty()) return true;
+    const Block* next = input_.Peek(OuterDemand(demand));
+    return next != nullptr && !next->end();
+  }
+
   // Fills the vacant place whose turn it is, or passes it by if the input has
   // ended. Returns false if that has to wait.
   bool Fill(const Demand& demand, std::optional<Block>* last) {
-    const Block* next = input_.Peek(OuterDemand(demand));
-    if (next == nullptr || (!next->end() && !MayOpen(demand))) return false;
-    if (next->end()) {
+    if (!HasNext(demand)) {
+      if (input_.held().empty()) return false;
       if (vacant_ == cycle_length_) *last = Block::End();
       NextPlace();
-    } else if (group_ != nullptr) {
-      OpenAt(&places_[index_], demand);
-    } else if (const absl::Status status = OpenNext(&places_[index_].inner);
-               status.ok()) {
-      --vacant_;
-    } else {
-      *last = Block::Error(status);
+      return true;
     }
-    return true;
+    if (group_ != nullptr) return MoveInto(&places_[index_], demand);
+    const std::optional<absl::Status> status =
+        MayOpen(demand) ? OpenNext(&places_[index_].inner, demand)
+                        : std::nullopt;
+    if (status && !status->ok()) *last = Block::Error(*status);
+    vacant_ -= status && status->ok();
+    return status.has_value();
   }
 
-  // Takes the error or the end of the place whose turn it is.
-  void Finish(const Demand& demand, std::optional<Block>* last) {
+  // Takes the error or the end of the place whose turn it is. Returns false if
+  // that has to wait.
+  bool Finish(const Demand& demand, std::optional<Block>* last) {
     Place& place = places_[index_];
+    if (place.failure && !place.failure->end() && !MayFail(demand))
+      return false;
     Block block = place.failure ? std::exchange(*place.failure, Block::End())
                                 : place.inner.rows().Take(1);
     if (!block.end()) {
       *last = std::move(block);
       if (group_ != nullptr) CountTurns(1);
-      return;
+      return true;
     }
     place = Place();
     ++vacant_;
     NextPlace();
     OpenAhead(demand);
+    return true;
   }
 
-  void OpenAt(Place* place, const Demand& demand) {
-    --vacant_;
-    const absl::Status status = OpenNext(&place->inner, group_);
-    if (!status.ok()) place->failure = Block::Error(status);
-    // This sets it going.
-    place->inner.rows().Peek({0, demand.rows, demand.bytes, /*wait=*/false});
+  // Stock opens datasets as fast as its consumer uses them up, so speculation
+  // alone must not run through those that read files.
+  bool MayAdvance(const Demand& demand) const {
+    return MayOpen(demand) &&
+           (demand.due > 0 || !node().inner->root->traits.reads);
   }
 
-  void OpenAhead(Demand demand) {
-    if (group_ == nullptr) return;
-    // Stock waits for these too. A guess is enough where nothing blocks.
-    if (!node().inputs[0]->traits.blocks &&
-        !node().inner->root->traits.blocks) {
-      demand.need = 0;
+  // Gives a vacant place of the cycle the next dataset, of which there is one.
+  bool MoveInto(Place* place, const Demand& demand) {
+    if (!MayAdvance(demand)) return false;
+    if (!futures_.empty()) {
+      *place = std::move(futures_.front());
+      futures_.pop_front();
+    } else if (!Start(place, demand, /*future=*/false)) {
+      return false;
     }
-    for (int64_t i = index_; vacant_ > 0 && MayOpen(demand);
-         i = (i + 1) % cycle_length_) {
+    --vacant_;
+    return true;
+  }
+
+  bool Start(Place* place, const Demand& demand, bool future) {
+    const std::optional<absl::Status> status =
+        OpenNext(&place->inner, demand, {group_, future});
+    if (!status) return false;
+    if (!status->ok()) place->failure = Block::Error(*status);
+    // This sets it going.
+    place->inner.rows().Peek({0, demand.due, demand.rows, demand.bytes,
+                              /*wait=*/false, demand.most});
+    return true;
+  }
+
+  // Fills the vacant places in the order of their turns, and opens more.
+  void OpenAhead(Demand demand) {
+    if (group_ == nullptr || !MayAdvance(demand)) return;
+    // Stock waits for these too, but they need be needed only if they cannot be
+    // had otherwise.
+    if (!node().traits.needed_only) demand.need = 0;
+    for (int64_t i = index_; vacant_ > 0; i = (i + 1) % cycle_length_) {
+      if (places_[i].vacant() &&
+          !(HasNext(demand) && MoveInto(&places_[i], demand)))
+        return;
+    }
+    // A dataset that is not wanted yet must not hold up one that is.
+    if (node().traits.needed_only) return;
+    demand.wait = false;
+    while (static_cast<int64_t>(futures_.size()) < most_futures_) {
       const Block* next = input_.Peek(OuterDemand(demand));
       if (next == nullptr || next->end()) return;
-      if (places_[i].vacant()) OpenAt(&places_[i], demand);
+      if (!Start(&futures_.emplace_back(), demand, /*future=*/true))
+        return futures_.pop_back();
     }
   }
 
   const int64_t block_length_;
   const int64_t cycle_length_;
   std::shared_ptr<ReadGroup> group_;  // Null if it is sequential.
+  bool any_order_ = false;
   std::vector<Place> places_;
+  // Datasets that wait for a place, and are read ahead meanwhile.
+  std::deque<Place> futures_;
+  int64_t most_futures_ = 0;
   int64_t vacant_ = 0;
   int64_t index_ = 0;
   int64_t taken_ = 0;  // In this turn.
@@ -284,9 +398,7 @@ class Choose final : public ManyInputOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     Input& selector = inputs_[0];
-    const Block* picks =
-        selector.Peek({std::min<int64_t>(demand.need, 1), demand.rows,
-                       demand.bytes, demand.wait});
+    const Block* picks = selector.Peek(demand.OfNextRow(demand.rows));
     if (picks == nullptr) return;
     std::optional<Block> last;
     if (!picks->ok()) last = selector.Take(1);
@@ -297,6 +409,7 @@ class Choose final : public ManyInputOperator {
       const int64_t pick =
           *static_cast<const int64_t*>(picks->columns()[0].RowData(used));
       if (pick < 0 || pick >= static_cast<int64_t>(inputs_.size()) - 1) {
+        if (!MayFail(turns.Of(demand))) break;
         last = Block::Error(absl::InvalidArgumentError(
             absl::StrCat("Selector index out of range: ", pick,
                          " >= ", inputs_.size() - 1)));
@@ -311,6 +424,8 @@ class Choose final : public ManyInputOperator {
       } else if (!block->end()) {
         last = input.Take(1);
       } else {
+        // A checkpoint of a closed input may not tell its epoch.
+        if (turns.Of(demand).need == 0 && !node().traits.is_stateless()) break;
         input.Close();
         if (scope().attr("stop_on_empty_dataset").b() ||
             absl::c_count_if(inputs_, [](const Input& each) {

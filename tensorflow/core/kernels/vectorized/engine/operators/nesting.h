@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,9 +26,16 @@ namespace vectorized {
 inline constexpr int64_t kOuterRows = 16;
 
 inline Demand OuterDemand(const Demand& demand) {
-  return {std::min<int64_t>(demand.need, 1), kOuterRows, BlockSizer::kBytes,
-          demand.wait};
+  Demand outer = demand.OfNextRow(kOuterRows);
+  outer.bytes = BlockSizer::kBytes;
+  return outer;
 }
+
+// The place of an inner dataset in a parallel `interleave`.
+struct Membership {
+  std::shared_ptr<ReadGroup> group;
+  bool future = false;
+};
 
 // The dataset that an operator's function makes of an element.
 class InnerDataset {
@@ -41,12 +49,10 @@ class InnerDataset {
   // checkpoint has it in the element's place.
   absl::Status Open(const Scope& outer, const BoundFunction& function,
                     std::vector<Tensor> element, int64_t index,
-                    std::shared_ptr<ReadGroup> group = nullptr,
-                    SavedPtr origin = nullptr) {
-    ABSL_ASSIGN_OR_RETURN(Scope scope,
-                          Make(outer, function, std::move(element), index));
+                    const Membership& member = {}, SavedPtr origin = nullptr) {
+    ABSL_ASSIGN_OR_RETURN(
+        Scope scope, Make(outer, function, std::move(element), index, member));
     origin_ = std::move(origin);
-    scope.group = std::move(group);
     return rows_.Open(std::move(scope));
   }
 
@@ -68,7 +74,7 @@ class InnerDataset {
   absl::Status Restore(const std::string& key, const Saved& parent,
                        const Scope& outer, const BoundFunction& function,
                        const DataTypeVector& types,
-                       std::shared_ptr<ReadGroup> group = nullptr) {
+                       const Membership& member = {}) {
     const Saved& saved = parent.Child(key);
     if (!saved.Has("index")) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const int64_t index, saved.GetCount("index"));
@@ -76,9 +82,8 @@ class InnerDataset {
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element,
                           has_origin ? ReadAgain(saved, outer)
                                      : saved.GetElement("element", types));
-    ABSL_ASSIGN_OR_RETURN(Scope scope,
-                          Make(outer, function, std::move(element), index));
-    scope.group = std::move(group);
+    ABSL_ASSIGN_OR_RETURN(
+        Scope scope, Make(outer, function, std::move(element), index, member));
     return rows_.Restore("rows", saved, std::move(scope));
   }
 
@@ -95,14 +100,15 @@ class InnerDataset {
     scope.draws = nullptr;
     Input input;
     ABSL_RETURN_IF_ERROR(input.Restore(kOrigin, saved, std::move(scope)));
-    Block* block = input.Peek({1, 1});
+    Block* block = input.Peek(Demand::Needed(1));
     if (block->end()) return MisfitError("a longer input");
     ABSL_RETURN_IF_ERROR(block->status());
     return block->TakeElement(0);
   }
 
   absl::StatusOr<Scope> Make(const Scope& outer, const BoundFunction& function,
-                             std::vector<Tensor> element, int64_t index) {
+                             std::vector<Tensor> element, int64_t index,
+                             const Membership& member) {
     absl::StatusOr<Bindings> values = function.Call(element);
     if (!values.ok()) {
       // OutOfRange would stand for the end.
@@ -118,7 +124,10 @@ class InnerDataset {
     }
     element_ = std::move(element);
     index_ = index;
-    return outer.Inner(*std::move(values), index);
+    Scope scope = outer.Inner(*std::move(values), index);
+    scope.group = member.group;
+    scope.future = member.future;
+    return scope;
   }
 
   std::vector<Tensor> element_;
@@ -149,18 +158,27 @@ class NestingOperator : public UnaryOperator {
 
  protected:
   bool MayOpen(const Demand& demand) const {
-    return demand.need > 0 || !node().inner->root->traits.blocks;
+    const Effects& effects = node().inner->function.program->effects;
+    if (node().inner->root->traits.needed_only || effects.acts)
+      return demand.need > 0;
+    return demand.due > 0 || !effects.reads;
   }
 
-  // Opens the dataset of the next element, which the input holds.
-  absl::Status OpenNext(InnerDataset* inner,
-                        std::shared_ptr<ReadGroup> group = nullptr) {
+  // Opens the dataset of the next element, which the input holds. Gives nothing
+  // and leaves the element there if it fails and that has to wait.
+  std::optional<absl::Status> OpenNext(InnerDataset* inner,
+                                       const Demand& demand,
+                                       const Membership& member = {}) {
     SavedPtr origin = OriginOfNext();
     Block block = input_.Take(1);
     ABSL_RETURN_IF_ERROR(block.status());
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element, block.TakeElement(0));
-    return inner->Open(scope(), function_, std::move(element), ++opened_,
-                       std::move(group), std::move(origin));
+    const absl::Status status = inner->Open(
+        scope(), function_, element, ++opened_, member, std::move(origin));
+    if (status.ok() || MayFail(demand)) return status;
+    --opened_;
+    input_.PutBack({Block::Element(std::move(element))});
+    return std::nullopt;
   }
 
   BoundFunction function_;

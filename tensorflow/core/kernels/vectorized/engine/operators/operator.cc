@@ -4,6 +4,7 @@
 
 #include <cfenv>  // NOLINT(build/c++11)
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -22,9 +23,13 @@
 namespace tensorflow {
 namespace vectorized {
 
-ScopedFunctionThread::ScopedFunctionThread(const Runtime& runtime)
+ScopedFunctionThread::ScopedFunctionThread(const Runtime& runtime,
+                                           bool unbounded)
     : round_(FE_TONEAREST), previous_threads_(GetPerThreadMaxParallelism()) {
-  SetPerThreadMaxParallelism(runtime.intra_op_threads);
+  const bool flushes = !unbounded || runtime.maker_flushes;
+  port::SetDenormalState(port::DenormalState(flushes, flushes));
+  SetPerThreadMaxParallelism(unbounded ? std::numeric_limits<int>::max()
+                                       : runtime.intra_op_threads);
 }
 
 ScopedFunctionThread::~ScopedFunctionThread() {
@@ -41,6 +46,7 @@ Scope Scope::Input(int input, int64_t index) const {
           rows_are_held && node->stages.empty(),
           /*takes_picks=*/false,
           side_by_side,
+          depth,
           FingerprintCat64(IdOf(input), index),
           draws};
 }
@@ -55,6 +61,7 @@ Scope Scope::Inner(Bindings values, int64_t index) const {
           rows_are_held,
           /*takes_picks=*/false,
           side_by_side || node->kind == &kParallelInterleaveOperator,
+          depth,
           FingerprintCat64(IdOf(-1), index),
           draws};
 }

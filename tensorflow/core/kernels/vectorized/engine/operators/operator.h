@@ -40,38 +40,76 @@ inline int64_t CappedProduct(int64_t a, int64_t b) {
 inline constexpr int64_t kSmallBatch = 64;
 
 // What a reader asks for. An error or the end counts as a row.
+//
+// Each count includes the one before. Rows that are needed are certain to be
+// used. Rows that are due are those that stock may have started on by now. Any
+// others are speculative.
 struct Demand {
+  static Demand Needed(int64_t rows) { return {rows, rows, rows}; }
+
   // What is left after `count` rows.
   Demand After(int64_t count) const {
-    return {std::max<int64_t>(need - count, 0),
-            rows - count,
-            bytes,
-            wait && count == 0,
-            batch,
-            batched};
+    Demand rest = *this;
+    for (int64_t* rows : {&rest.need, &rest.due, &rest.rows, &rest.most})
+      *rows =
+          *rows == kNoLimit ? kNoLimit : std::max<int64_t>(*rows - count, 0);
+    rest.wait &= count == 0;
+    rest.batch.filled += count;
+    return rest;
   }
 
-  // So many rows are certain to be used. Any more are a guess, for which
-  // nothing irreversible may happen: no outside effect, no seed of an epoch, no
-  // finished cache, and no call of a stock iterator that may block.
+  // The demand on an input, of which so many rows take `inputs_for(rows)`.
+  template <typename F>
+  Demand Through(F inputs_for) const {
+    const auto scale = [&](int64_t count) -> int64_t {
+      return count == 0 ? 0 : inputs_for(count);
+    };
+    return {scale(need), scale(due), scale(rows), bytes, wait, scale(most)};
+  }
+
+  // The demand on an input of which only the next row is sure to be used.
+  Demand OfNextRow(int64_t wanted) const {
+    return {std::min<int64_t>(need, 1), std::min<int64_t>(due, 1), wanted,
+            bytes, wait};
+  }
+
+  // Only for a needed row may something happen that cannot be undone: a side
+  // effect, the seeds of an epoch, a finished cache, or a call of a stock
+  // iterator that may block.
   int64_t need;
+  // Only for a row that is due may a file be opened or a variable be read, or
+  // its error be given, since a checkpoint would keep that.
+  int64_t due;
   // About how much is wanted now: at least one row.
   int64_t rows;
   int64_t bytes = BlockSizer::kBytes;
-  // Whether to wait for guessed rows that other threads are working on.
+  // Whether to wait for rows that are not needed, if other threads work on
+  // them.
   bool wait = true;
-  // If not 0, rows are stacked so many at a time. A block of just those rows
-  // needs no copy.
-  int64_t batch = 0;
-  // The node whose rows are stacked as they come.
-  const PlanNode* batched = nullptr;
+  // No more will ever be used, unless some are errors.
+  int64_t most = kNoLimit;
+
+  // Set if the rows of `node` are stacked `size` at a time. A block of just
+  // those rows needs no copy.
+  struct Batch {
+    const PlanNode* node = nullptr;
+    int64_t size = 0;
+    int64_t filled = 0;  // By rows that have been given.
+    Allocator* allocator = nullptr;
+  } batch = {};
 };
 
-// Limits how many inner datasets of a parallel `interleave` are read at once.
+// What the open datasets of a parallel `interleave` share. The queue's lock
+// guards it.
 struct ReadGroup {
-  int64_t free;  // Guarded by the scheduler's lock.
+  // For those in the cycle, and for those that are opened ahead.
+  WorkQueue::Lane current;
+  WorkQueue::Lane future;
   int64_t lookahead;
   Meter* meter;
+  // It counts the times that one of them has had something new.
+  int64_t events = 0;
+  absl::CondVar news = {};
 };
 
 class DrawLog;
@@ -93,6 +131,10 @@ struct Scope {
   const Tensor& argument(int index) const;
   // The value of an integer or a boolean.
   int64_t Int(int index) const { return IntOf(argument(index)); }
+  // That of a binding, or 0 if the binding is -1.
+  int64_t Bound(int binding) const {
+    return binding < 0 ? 0 : IntOf((*bindings)[binding]);
+  }
   static int64_t IntOf(const Tensor& scalar);
   std::vector<Tensor> Tensors(absl::Span<const int> indices) const;
   const AttrValue& attr(const std::string& name) const;
@@ -110,11 +152,15 @@ struct Scope {
   bool takes_picks = false;
   // Whether it is within an inner dataset of a parallel `interleave`.
   bool side_by_side = false;
+  // How many operators after it work ahead.
+  int depth = 0;
   // It tells this operator from all others that its segment ever opens.
   uint64_t id = 0;
   // Where the seeds of epochs are noted, if checkpoints are symbolic.
   std::shared_ptr<DrawLog> draws = nullptr;
   std::shared_ptr<ReadGroup> group = nullptr;
+  // Whether it is opened ahead of its place in the group's cycle.
+  bool future = false;
 };
 
 // One thread at a time calls it, though not always the same.
@@ -137,6 +183,12 @@ class Operator {
  protected:
   const Scope& scope() const { return scope_; }
   const PlanNode& node() const { return *scope_.node; }
+
+  // Whether an error of its own may be given now. If not, it keeps what caused
+  // that, for a checkpoint to have. A symbolic one has neither.
+  bool MayFail(const Demand& demand) const {
+    return demand.due > 0 || scope_.runtime->symbolic;
+  }
 
  private:
   const Scope scope_;

@@ -16,7 +16,7 @@ extern const OperatorKind kFlatMapOperator, kGroupOperator;
 // merging.cc
 extern const OperatorKind kInterleaveOperator, kParallelInterleaveOperator,
     kChooseOperator;
-// pipe.cc
+// stages.cc
 extern const OperatorKind kRunOperator, kTakeWhileOperator, kPrefetchOperator;
 // regrouping.cc
 extern const OperatorKind kBatchOperator, kPaddedBatchOperator,

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <iterator>
 #include <memory>
 #include <random>
-#include <thread>  // NOLINT(build/c++11)
 #include <utility>
 #include <vector>
 
@@ -17,7 +15,8 @@
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/pipe_policy.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/test_threads.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -118,22 +117,14 @@ class Trees {
   const std::shared_ptr<Bindings> bindings_ = std::make_shared<Bindings>();
 };
 
-std::shared_ptr<void> StartThread(std::function<void()> work) {
-  return std::shared_ptr<std::thread>(new std::thread(std::move(work)),
-                                      [](std::thread* thread) {
-                                        thread->join();
-                                        delete thread;
-                                      });
-}
-
 void TestTree(int seed) {
   Trees trees(seed);
   const Case first = trees.Draw(3), expected = trees.Zip(first, trees.Draw(2));
   Runtime runtime;
   runtime.symbolic = seed % 2;
-  runtime.scheduler = std::make_shared<Scheduler>(
-      Scheduler::Limits{64, 64, 1 << 20}, StartThread);
-  if (seed % 4 < 2) runtime.scheduler->WarmUp();
+  runtime.queue = std::make_shared<WorkQueue>(
+      WorkQueue::Limits{64, 64, 1 << 20}, StartTestThread);
+  if (seed % 4 < 2) runtime.queue->WarmUp();
   CancellationManager cancellation;
   const Scope scope{expected.node.get(), trees.bindings(), &runtime,
                     &cancellation, "test"};
@@ -141,9 +132,10 @@ void TestTree(int seed) {
   CHECK_OK(input.Open(scope));
   Rows rows;
   while (true) {
-    const Block* next =
-        input.Peek({trees.Below(3), 1 + trees.Below(99), 1 + trees.Below(999),
-                    /*wait=*/trees.Below(2) == 0});
+    const int64_t need = trees.Below(3);
+    const Block* next = input.Peek({need, need + trees.Below(3),
+                                    1 + trees.Below(99), 1 + trees.Below(999),
+                                    /*wait=*/trees.Below(2) == 0});
     if (next != nullptr && next->end()) break;
     if (next != nullptr) {
       const Block block = input.Take(1 + trees.Below(20));
@@ -170,9 +162,9 @@ void TestManyPipes(int seed) {
   Trees trees(seed);
   const Case wide = trees.Wide(64);
   Runtime runtime;
-  runtime.scheduler = std::make_shared<Scheduler>(
-      Scheduler::Limits{64, 64, 1 << 16}, StartThread);
-  runtime.scheduler->WarmUp();
+  runtime.queue = std::make_shared<WorkQueue>(
+      WorkQueue::Limits{64, 64, 1 << 16}, StartTestThread);
+  runtime.queue->WarmUp();
   CancellationManager cancellation;
   Input input;
   CHECK_OK(input.Open(
@@ -180,9 +172,9 @@ void TestManyPipes(int seed) {
   const size_t cancel_at = trees.Below(2 * wide.rows.size());
   std::shared_ptr<void> canceller;
   size_t count = 0;
-  for (; input.Peek({1, 1 + trees.Below(99)})->ok(); ++count) {
+  for (; input.Peek({1, 1, 1 + trees.Below(99)})->ok(); ++count) {
     if (count == cancel_at)
-      canceller = StartThread([&] { cancellation.StartCancel(); });
+      canceller = StartTestThread([&] { cancellation.StartCancel(); });
     const Block row = input.Take(1);
     for (size_t c = 0; c < row.columns().size(); ++c) {
       CHECK_EQ(*static_cast<const int64_t*>(row.columns()[c].RowData(0)),
@@ -195,20 +187,19 @@ void TestManyPipes(int seed) {
       << "Seed " << seed << ": " << status;
 }
 
-void TestWhereRandomOpsMayGuess() {
-  CHECK(
-      !CountersOutliveGuesses("Root::FiniteTake::Repeat[2]::BlockRun", false));
-  CHECK(CountersOutliveGuesses(
-      "Root::ForeverRepeat[2]::Vectorized::Take::BlockRun", true));
-  CHECK(CountersOutliveGuesses("Root::ShuffleAndRepeat::TakeWhile", false));
-  CHECK(CountersOutliveGuesses("Root::Interleave[1]::BlockRun", false));
-  CHECK(!CountersOutliveGuesses("Root::Interleave[1]::BlockRun", true));
+void TestWhereCountersAreShared() {
+  CHECK(!SharesCounters("Root::FiniteTake::Repeat[2]::BlockRun", false));
+  CHECK(SharesCounters("Root::ForeverRepeat[2]::Vectorized::Take::BlockRun",
+                       true));
+  CHECK(SharesCounters("Root::ShuffleAndRepeat::TakeWhile", false));
+  CHECK(SharesCounters("Root::Interleave[1]::BlockRun", false));
+  CHECK(!SharesCounters("Root::Interleave[1]::BlockRun", true));
 }
 
 void TestAll() {
   for (int seed = 0; seed < 2000; ++seed) TestTree(seed);
   for (int seed = 0; seed < 20; ++seed) TestManyPipes(seed);
-  TestWhereRandomOpsMayGuess();
+  TestWhereCountersAreShared();
 }
 
 }  // namespace

@@ -32,23 +32,30 @@ class Batch : public UnaryOperator {
         size_(scope.Int(0)),
         drop_remainder_(drop_remainder),
         fused_(scope.node->def.op() == "MapAndBatchDataset"),
-        copies_early_(fused_ ||
-                      scope.node->def.op() == "ParallelBatchDataset") {}
+        copies_early_(fused_ || scope.node->def.op() == "ParallelBatchDataset"),
+        allocator_(fused_ ? scope.runtime->fused_batch_allocator
+                          : cpu_allocator()) {}
 
   void Read(const Demand& demand, Blocks* out) override {
-    const Demand rows{
-        CappedProduct(demand.need, size_),
-        size_ < kSmallBatch ? CappedProduct(demand.rows, size_) : size_,
-        // A batch has to be held whole, however large it is.
-        size_ < kSmallBatch ? demand.bytes
-                            : std::max(demand.bytes, kBatchBytes),
-        demand.wait, size_, node().inputs[0].get()};
+    Demand rows = demand.Through(
+        [&](int64_t count) { return CappedProduct(count, size_); });
+    // A batch may fail, and then be the last that is asked for.
+    rows.need = std::min(rows.need, size_);
+    if (size_ >= kSmallBatch) {
+      rows.rows = size_;
+      // A batch has to be held whole, however large it is.
+      rows.bytes = std::max(demand.bytes, kBatchBytes);
+    }
+    rows.batch = {node().inputs[0].get(), size_, 0, allocator_};
     if (!input_.Reach(size_, /*stop_at_error=*/!fused_, rows)) return;
     if (std::optional<Block> many = ManySmall(demand))
       return out->push_back(*std::move(many));
     ElementWriter writer(out);
     do {
-      writer.Add(Next());
+      std::optional<absl::StatusOr<Element>> batch =
+          Next(MayFail(demand.After(writer.rows())));
+      if (!batch) break;
+      writer.Add(*std::move(batch));
     } while (writer.rows() < demand.rows && writer.bytes() < demand.bytes &&
              input_.held_rows() >= size_);
   }
@@ -59,10 +66,13 @@ class Batch : public UnaryOperator {
     return absl::OkStatus();
   }
 
+  virtual absl::Status Check(absl::Span<const Block> parts) const {
+    return CheckShapes(parts, fused_);
+  }
+
   virtual absl::StatusOr<Element> Assemble(std::vector<Block> parts,
                                            int64_t rows) const {
-    ABSL_RETURN_IF_ERROR(CheckShapes(parts, fused_));
-    return Stack(scope().runtime->batch_allocator, std::move(parts), rows);
+    return Stack(allocator_, std::move(parts), rows);
   }
 
  private:
@@ -73,8 +83,7 @@ class Batch : public UnaryOperator {
     const Block& first = input_.held().front();
     const int64_t count = std::min(first.rows() / size_, demand.rows);
     if (size_ >= kSmallBatch || count < 2 || node().kind != &kBatchOperator ||
-        scope().runtime->batch_allocator != cpu_allocator() ||
-        !IsStacked(first)) {
+        allocator_ != cpu_allocator() || !IsStacked(first)) {
       return std::nullopt;
     }
     Block batches = input_.Take(count * size_);
@@ -89,29 +98,33 @@ class Batch : public UnaryOperator {
   }
 
   // An error costs the rows before it. Fused with a map, it costs all the
-  // batch.
-  absl::StatusOr<Element> Next() {
+  // batch. Gives nothing in the place of its own error, unless it `may_fail`.
+  std::optional<absl::StatusOr<Element>> Next(bool may_fail) {
     std::vector<Block> parts;
-    absl::Status status;
+    absl::Status input_status, own_status;
     int64_t rows = 0;
     while (rows < size_ && !input_.held().empty() &&
-           !input_.held().front().end()) {
+           !input_.held().front().end() && own_status.ok() &&
+           (fused_ || input_status.ok())) {
       const Block& next = input_.held().front();
       int64_t count = std::min(size_ - rows, next.rows());
-      const absl::Status admitted =
-          next.ok() ? Admit(next, &count) : absl::OkStatus();
+      if (next.ok()) own_status = Admit(next, &count);
       Block block = input_.Take(count);
-      ABSL_RETURN_IF_ERROR(admitted);
       rows += block.rows();
-      if (!block.ok() && !fused_) return block.status();
-      status.Update(block.status());
-      if (status.ok()) parts.push_back(std::move(block));
+      input_status.Update(block.status());
+      if (input_status.ok()) parts.push_back(std::move(block));
     }
     const bool dropped = rows == 0 || (rows < size_ && drop_remainder_);
-    if (copies_early_ && (dropped || !status.ok())) {
-      ABSL_RETURN_IF_ERROR(CheckShapes(parts, fused_));
+    if (own_status.ok() &&
+        (input_status.ok() ? !dropped || copies_early_ : fused_)) {
+      own_status = Check(parts);
     }
-    ABSL_RETURN_IF_ERROR(status);
+    if (!own_status.ok() && input_status.ok() && !may_fail) {
+      input_.PutBack({parts.begin(), parts.end()});
+      return std::nullopt;
+    }
+    ABSL_RETURN_IF_ERROR(own_status);
+    ABSL_RETURN_IF_ERROR(input_status);
     if (dropped) return Block::End().status();
     return Assemble(std::move(parts), rows);
   }
@@ -121,6 +134,7 @@ class Batch : public UnaryOperator {
   const bool fused_;
   // Whether stock copies the rows before it knows whether the batch is given.
   const bool copies_early_;
+  Allocator* const allocator_;
 };
 
 // Copies `from` into the corner of an array with the dimensions `dims`.
@@ -145,24 +159,30 @@ class PaddedBatch final : public Batch {
   using Batch::Batch;
 
  private:
+  absl::Status Check(absl::Span<const Block> parts) const override {
+    dims_.resize(node().types.size());
+    for (size_t c = 0; c < dims_.size(); ++c) {
+      ABSL_ASSIGN_OR_RETURN(dims_[c], PaddedDims(parts, c));
+    }
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<Element> Assemble(std::vector<Block> parts,
                                    int64_t rows) const override {
     const int count = node().types.size();
     Element batch;
     for (int c = 0; c < count; ++c) {
-      ABSL_ASSIGN_OR_RETURN(const std::vector<int64_t> dims,
-                            PaddedDims(parts, c));
+      const std::vector<int64_t>& dims = dims_[c];
       TensorShape shape;
       ABSL_RETURN_IF_ERROR(TensorShape::BuildTensorShape(dims, &shape));
       const Tensor* whole = BatchBuffers::Whole(parts, c);
-      if (whole != nullptr && RowShape(*whole) == shape &&
-          scope().runtime->batch_allocator == cpu_allocator()) {
+      if (whole != nullptr && RowShape(*whole) == shape) {
         batch.push_back(*whole);
         continue;
       }
-      ABSL_ASSIGN_OR_RETURN(Tensor padded,
-                            AllocateRows(scope().runtime->batch_allocator,
-                                         node().types[c], rows, shape));
+      ABSL_ASSIGN_OR_RETURN(
+          Tensor padded,
+          AllocateRows(cpu_allocator(), node().types[c], rows, shape));
       int64_t at = 0;
       const auto fits = [&](const Block& part) {
         return part.columns()[c].Uniform() &&
@@ -222,6 +242,9 @@ class PaddedBatch final : public Batch {
     }
     return dims;
   }
+
+  // Of a row of each component, in the batch that was checked last.
+  mutable std::vector<std::vector<int64_t>> dims_;
 };
 
 class SparseBatch final : public Batch {
@@ -236,7 +259,7 @@ class SparseBatch final : public Batch {
     const Column& column = block.columns()[0];
     for (int64_t row = 0; row < std::min(column.RowsWithOwnShape(), *rows);
          ++row) {
-      if (absl::Status status = Check(column.RowShape(row)); !status.ok()) {
+      if (absl::Status status = CheckRow(column.RowShape(row)); !status.ok()) {
         *rows = row + 1;
         return status;
       }
@@ -244,7 +267,11 @@ class SparseBatch final : public Batch {
     return absl::OkStatus();
   }
 
-  absl::Status Check(const TensorShape& shape) const {
+  absl::Status Check(absl::Span<const Block>) const override {
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckRow(const TensorShape& shape) const {
     // Programs match on stock's words.
     const auto message = [&](const char* fault) {
       return absl::StrCat("An element of shape ", shape.DebugString(), " is ",

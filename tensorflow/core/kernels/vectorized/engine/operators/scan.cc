@@ -35,15 +35,29 @@ class Scan final : public UnaryOperator {
   }
 
   void Read(const Demand& demand, Blocks* out) override {
-    Block* block = input_.Peek(demand);
+    const Effects& effects = node().function->program->effects;
+    const int64_t most = effects.acts    ? std::min<int64_t>(demand.need, 1)
+                         : effects.reads ? std::min<int64_t>(demand.due, 1)
+                                         : demand.rows;
+    if (most == 0) return;
+    Demand own = demand;
+    // A row may fail, and then be the last that is asked for.
+    own.need = std::min<int64_t>(own.need, 1);
+    Block* block = input_.Peek(own);
     if (block == nullptr) return;
     if (!block->ok()) return out->push_back(input_.Take(1));
     std::vector<std::vector<Tensor>> columns(shapes_.size());
     absl::Status status;
     int64_t rows = 0;
     for (int64_t bytes = 0; status.ok() && bytes < demand.bytes &&
-                            rows < std::min(block->rows(), demand.rows);) {
-      status = Step(block, rows++, &columns, &bytes);
+                            rows < std::min(block->rows(), most);) {
+      const std::vector<Tensor> before = state_;
+      status = Step(*block, rows++, &columns, &bytes);
+      if (status.ok() || MayFail(demand.After(rows - 1))) continue;
+      state_ = before;
+      status = absl::OkStatus();
+      --rows;
+      break;
     }
     input_.Drop(rows);
     if (!columns[0].empty()) {
@@ -72,11 +86,11 @@ class Scan final : public UnaryOperator {
   }
 
  private:
-  absl::Status Step(Block* block, int64_t row,
+  absl::Status Step(const Block& block, int64_t row,
                     std::vector<std::vector<Tensor>>* columns, int64_t* bytes) {
     std::vector<Tensor> arguments = state_;
-    for (Column& column : block->columns()) {
-      ABSL_ASSIGN_OR_RETURN(arguments.emplace_back(), column.TakeRow(row));
+    for (const Column& column : block.columns()) {
+      ABSL_ASSIGN_OR_RETURN(arguments.emplace_back(), column.Row(row));
     }
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> results,
                           function_.Call(arguments));

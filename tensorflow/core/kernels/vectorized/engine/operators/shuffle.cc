@@ -171,7 +171,8 @@ class Shuffle final : public Operator {
   bool Fetch(const Demand& demand, Block** block, std::optional<Block>* error) {
     *block = nullptr;
     if (!input_.is_open()) {
-      if (demand.need == 0 && !node().inputs[0]->traits.free()) return false;
+      if (demand.need == 0 && !node().inputs[0]->traits.is_stateless())
+        return false;
       epochs_.emplace_back();
       ++opened_;
       const absl::Status status = input_.Open(InputScope());
@@ -185,12 +186,13 @@ class Shuffle final : public Operator {
     const int64_t rows = std::max(CappedSum(missing, demand.rows - 1), stored_);
     // Of an epoch beyond the limit, stock reads one row until the oldest is
     // gone.
-    const int64_t need = demand.need == 0 || epochs_.size() > kMaxEpochs
-                             ? std::min<int64_t>(demand.need, 1)
-                             : CappedSum(missing, demand.need - 1);
-    Block* next =
-        input_.Peek({need, std::min(rows, BlockSizer::kMaxRows),
-                     std::min(demand.bytes, BlockSizer::kBytes), demand.wait});
+    Demand own = demand.Through([&](int64_t count) {
+      return epochs_.size() > kMaxEpochs ? 1 : CappedSum(missing, count - 1);
+    });
+    own.rows = std::min(rows, BlockSizer::kMaxRows);
+    own.bytes = std::min(demand.bytes, BlockSizer::kBytes);
+    if (holds_all_ || count_ != 1) own.most = kNoLimit;
+    Block* next = input_.Peek(own);
     if (next == nullptr) return false;
     just_opened_ &= next->ok();
     if (next->ok()) {

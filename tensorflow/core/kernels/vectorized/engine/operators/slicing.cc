@@ -24,7 +24,7 @@ namespace {
 // Whether `node` may let go of its inputs. The checkpoint of a stock iterator
 // among them may be all that tells which epoch its dataset is in.
 bool MayClose(const PlanNode& node, const Demand& demand) {
-  return demand.need > 0 || node.traits.free();
+  return demand.need > 0 || node.traits.is_stateless();
 }
 
 class Take final : public UnaryOperator {
@@ -41,11 +41,10 @@ class Take final : public UnaryOperator {
       if (!MayClose(node(), demand)) return;
       input_.Close();
     }
-    if (!input_.Peek({std::min(demand.need, left_),
-                      std::min(demand.rows, left_), demand.bytes,
-                      demand.wait})) {
-      return;
-    }
+    Demand rest =
+        demand.Through([&](int64_t rows) { return std::min(rows, left_); });
+    rest.rows = std::max<int64_t>(rest.rows, 1);
+    if (!input_.Peek(rest)) return;
     const Block& block = out->emplace_back(input_.Take(left_));
     if (block.ok()) left_ -= block.rows();
   }
@@ -88,15 +87,9 @@ class Stride final : public UnaryOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     const auto inputs_for = [&](int64_t rows) {
-      return rows == 0
-                 ? 0
-                 : CappedSum(left_,
-                             CappedSum(CappedProduct(rows - 1, gap_), rows));
+      return CappedSum(left_, CappedSum(CappedProduct(rows - 1, gap_), rows));
     };
-    if (!input_.Peek({inputs_for(demand.need), inputs_for(demand.rows),
-                      demand.bytes, demand.wait})) {
-      return;
-    }
+    if (!input_.Peek(demand.Through(inputs_for))) return;
     Block block = input_.Take(kNoLimit);
     const int64_t size = block.rows();
     if (!block.ok()) {
@@ -155,10 +148,10 @@ class Chain final : public Operator {
                                  : index_ + 1 >= count_;
     // Stock's finite `repeat` opens its input once more, which may draw seeds.
     const bool opens = !last || (repeats_ && count_ > 0 && input_.is_open() &&
-                                 !node().traits.free());
+                                 !node().traits.is_stateless());
     if (opens) {
       const Scope next = ScopeOf(index_ + 1);
-      if (demand.need == 0 && !next.node->traits.free()) return;
+      if (demand.need == 0 && !next.node->traits.is_stateless()) return;
       ++index_;
       had_rows_ = false;
       if (const absl::Status status = input_.Open(next); !status.ok()) {
@@ -220,13 +213,16 @@ class Zip final : public ManyInputOperator {
         1 + demand.bytes / static_cast<int64_t>(inputs_.size());
     int64_t rows = kNoLimit;
     for (Input& input : inputs_) {
-      // A row is certain only if no other input ends before it.
-      int64_t need = demand.need;
+      Demand own{demand.need, demand.due,  demand.rows,
+                 bytes,       demand.wait, demand.most};
       for (const Input& other : inputs_) {
-        if (&other != &input)
-          need = std::min(need, std::max<int64_t>(other.held_rows(), 1));
+        if (&other == &input) continue;
+        // A row is certain only if no other input ends or fails before it.
+        const int64_t sure = std::max<int64_t>(GoodRows(other), 1);
+        own.need = std::min(own.need, sure);
+        if (node().traits.acts) own.due = std::min(own.due, sure);
       }
-      const Block* block = input.Peek({need, demand.rows, bytes, demand.wait});
+      const Block* block = input.Peek(own);
       if (block == nullptr || (block->end() && !MayClose(node(), demand)))
         return;
       rows = std::min(rows, block->rows());
@@ -245,6 +241,16 @@ class Zip final : public ManyInputOperator {
     if (!ended) return;
     for (Input& input : inputs_) input.Close();
   }
+
+ private:
+  static int64_t GoodRows(const Input& input) {
+    int64_t rows = 0;
+    for (const Block& block : input.held()) {
+      if (!block.ok()) break;
+      rows += block.rows();
+    }
+    return rows;
+  }
 };
 
 class AssertCardinality final : public UnaryOperator {
@@ -252,12 +258,18 @@ class AssertCardinality final : public UnaryOperator {
   using UnaryOperator::UnaryOperator;
 
   void Read(const Demand& demand, Blocks* out) override {
-    if (!input_.Peek(demand)) return;
     const int64_t expected = scope().Int(0);
     const int64_t left = expected == -1 ? kNoLimit : expected - count_;
+    Demand own = demand;
+    own.need = std::min(own.need, CappedSum(std::max<int64_t>(left, 0), 1));
+    const Block* next = input_.Peek(own);
+    if (next == nullptr) return;
+    const bool fails =
+        next->end() ? count_ != expected : next->ok() && left <= 0;
+    if (fails && !MayFail(demand)) return;
     Block block = input_.Take(std::max<int64_t>(left, 1));
     if (block.ok()) count_ += block.rows();
-    if (block.end() ? count_ != expected : block.ok() && left <= 0) {
+    if (fails) {
       absl::Status error = absl::FailedPreconditionError(absl::StrCat(
           "Input dataset was expected to contain ", Elements(expected),
           " but contained ", block.end() ? "only " : "at least ",

@@ -14,6 +14,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/framework/allocation_description.pb.h"
+#include "tensorflow/core/framework/tensor_description.pb.h"
 #include "tensorflow/core/kernels/vectorized/common/batch_buffers.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
@@ -90,13 +92,22 @@ inline absl::Status CheckShapes(absl::Span<const Block> parts, bool fused) {
   return absl::OkStatus();
 }
 
+// Any memory will do in the place of the usual.
+inline bool IsFrom(Allocator* allocator, const Tensor& tensor) {
+  if (allocator == cpu_allocator()) return true;
+  TensorDescription description;
+  tensor.FillDescription(&description);
+  return description.allocation_description().allocator_name() ==
+         allocator->Name();
+}
+
 inline absl::StatusOr<Element> Stack(Allocator* allocator,
                                      std::vector<Block> parts, int64_t rows) {
   Element batch;
   for (size_t c = 0; c < parts[0].columns().size(); ++c) {
     const Column& first = parts[0].columns()[c];
     const Tensor* whole = BatchBuffers::Whole(parts, c);
-    if (whole != nullptr && allocator == cpu_allocator()) {
+    if (whole != nullptr && IsFrom(allocator, *whole)) {
       batch.push_back(*whole);
       continue;
     }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
-#include <limits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -13,9 +12,12 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stacking.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 
@@ -96,17 +98,25 @@ void CountResults(const Stage& stage, const Blocks& results) {
   }
 }
 
-Blocks ResultsOf(const BoundStage& bound, Frame frame) {
+Blocks ResultsOf(const BoundStage& bound, int index, Frame frame) {
   const Stage& stage = *bound.stage;
   const bool is_map = stage.kind == Stage::Kind::kMap;
+  const Block arguments = frame.has_errors() && !stage.effects().acts
+                              ? frame.arguments()
+                              : Block::End();
   Blocks blocks = std::move(frame).Finish(/*keep_arguments=*/!is_map), results;
-  while (!blocks.empty()) {
+  for (int64_t row = 0; !blocks.empty();) {
     if (!blocks.front().ok()) {
-      results.push_back(ErrorOf(bound, TakeFront(&blocks, 1).status()));
+      Block error = ErrorOf(bound, TakeFront(&blocks, 1).status());
+      if (arguments.ok())
+        error = Block::Error(error.status(),
+                             {index, arguments.Slice(row, row + 1)});
+      results.push_back(std::move(error));
+      ++row;
       continue;
     }
     if (is_map) {
-      results.push_back(TakeFront(&blocks, kNoLimit));
+      row += results.emplace_back(TakeFront(&blocks, kNoLimit)).rows();
       continue;
     }
     const Column& result = blocks.front().columns().back();
@@ -115,11 +125,15 @@ Blocks ResultsOf(const BoundStage& bound, Frame frame) {
       good = result.RowsWithOwnShape() > 1 ? good + 1 : result.rows();
     }
     Block block = TakeFront(&blocks, std::max<int64_t>(good, 1));
+    row += block.rows();
     if (good > 0) {
       Decide(stage.kind, std::move(block), &results);
     } else {
-      results.push_back(
-          Block::Error(absl::InvalidArgumentError(WrongResult(stage.kind))));
+      const auto error = absl::InvalidArgumentError(WrongResult(stage.kind));
+      block.columns().pop_back();
+      results.push_back(stage.effects().acts
+                            ? Block::Error(error)
+                            : Block::Error(error, {index, std::move(block)}));
     }
   }
   CountResults(stage, results);
@@ -131,14 +145,40 @@ Blocks ResultsOf(const BoundStage& bound, Frame frame) {
 std::string PendingKey(int index) { return absl::StrCat("pending_", index); }
 
 void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved) {
-  int count = 0;
-  for (const auto& [stage, blocks] : pending) {
-    if (blocks.empty()) continue;
-    Saved rows;
-    rows.Put("stage", int64_t{stage});
-    rows.Put("rows", blocks);
-    saved->Put(PendingKey(count++), std::move(rows));
+  std::vector<Task::Pending> joined;
+  for (const auto& [next, blocks] : pending) {
+    for (const Block& block : blocks) {
+      const int stage = block.cause() ? block.cause()->stage : next;
+      if (joined.empty() || joined.back().stage != stage)
+        joined.push_back({stage, {}});
+      joined.back().blocks.push_back(block.cause() ? block.cause()->row
+                                                   : block);
+    }
   }
+  for (size_t i = 0; i < joined.size(); ++i) {
+    Saved rows;
+    rows.Put("stage", int64_t{joined[i].stage});
+    rows.Put("rows", joined[i].blocks);
+    saved->Put(PendingKey(i), std::move(rows));
+  }
+}
+
+void Ignore(const Block& error, bool warns) {
+  LOG_IF(WARNING, warns) << "Ignoring an error: " << error.status().message();
+}
+
+absl::StatusOr<std::vector<BoundStage>> BindStages(const Scope& scope) {
+  std::vector<BoundStage> stages;
+  for (const Stage& stage : scope.node->stages) {
+    const int64_t calls = scope.Bound(stage.parallel_calls);
+    BoundStage& bound = stages.emplace_back(
+        BoundStage{&stage, nullptr, scope.Tensors(stage.function.captured),
+                   scope.path(), calls != 0 && calls != 1});
+    if (stage.function.program == nullptr) continue;
+    ABSL_ASSIGN_OR_RETURN(bound.instance,
+                          scope.runtime->kernels->Instance(stage.function));
+  }
+  return stages;
 }
 
 Task::Task(absl::Span<const BoundStage> stages, std::vector<Pending> rows)
@@ -152,22 +192,23 @@ Task::Task(absl::Span<const BoundStage> stages, std::vector<Pending> rows)
 
 void Task::Give(Block block) {
   if (!buffers_.empty()) buffers_.After(given_).Fill(&block);
-  if (batch_size_ == 0 || block.rows() <= batch_size_ || !IsStacked(block)) {
+  const int64_t size = batch_.size;
+  if (size == 0 || block.rows() <= size || !IsStacked(block)) {
     given_ += results_.emplace_back(std::move(block)).rows();
     return;
   }
   Blocks rest;
   for (rest.push_back(std::move(block)); !rest.empty();) {
     Block& part = results_.emplace_back(
-        TakeFront(&rest, batch_size_ - (batch_offset_ + given_) % batch_size_));
+        TakeFront(&rest, size - (batch_.filled + given_) % size));
     given_ += part.rows();
-    if (part.rows() < batch_size_) continue;
+    if (part.rows() < size) continue;
     // If this fails, no row has been moved, and `batch` tries again.
     for (Column& column : part.columns()) {
       absl::StatusOr<Tensor> own = AllocateRows(
-          cpu_allocator(), column.dtype(), batch_size_, column.RowShape(0));
+          batch_.allocator, column.dtype(), size, column.RowShape(0));
       if (!own.ok()) continue;
-      column.MoveRows(0, batch_size_, &*own, 0);
+      column.MoveRows(0, size, &*own, 0);
       column = Column::Stacked(*std::move(own));
     }
   }
@@ -184,16 +225,23 @@ void Task::Settle() {
       parts_.pop_back();
     } else if (const Stage& stage = *stages_[part.stage].stage;
                stage.kind == Stage::Kind::kIgnoreErrors) {
-      const auto ignored = [&](const Block& block) {
+      Blocks kept;
+      for (Block& block : blocks) {
         if (block.ok() || block.end() || absl::IsCancelled(block.status())) {
-          return false;
+          kept.push_back(std::move(block));
+        } else if (const Block::Cause* cause = block.cause()) {
+          // It is dropped when its row is due.
+          kept.push_back(
+              cause->ignored
+                  ? block
+                  : Block::Error(block.status(),
+                                 {cause->stage, cause->row,
+                                  /*ignored=*/true, stage.log_warning}));
+        } else {
+          Ignore(block, stage.log_warning);
         }
-        LOG_IF(WARNING, stage.log_warning)
-            << "Ignoring an error: " << block.status().message();
-        return true;
-      };
-      blocks.erase(std::remove_if(blocks.begin(), blocks.end(), ignored),
-                   blocks.end());
+      }
+      blocks = std::move(kept);
       CountResults(stage, blocks);
       ++part.stage;
     } else if (!blocks.front().ok()) {
@@ -204,10 +252,15 @@ void Task::Settle() {
   }
 }
 
-void Task::Advance(tsl::CancellationManager* cancellation,
+void Task::Advance(const Runtime& runtime,
+                   tsl::CancellationManager* cancellation,
                    const std::atomic<bool>* pausing, Position turn) {
   const int index = parts_.back().stage;
   const BoundStage& stage = stages_[index];
+  const tsl::profiler::TraceMe trace(
+      [&] { return TraceName(stage.stage->op, stage.stage->name); },
+      kTraceLevel);
+  const ScopedFunctionThread thread(runtime, stage.stage->unbounded_threads);
   std::unique_ptr<Frame> frame = std::move(parts_.back().frame);
   if (frame == nullptr) {
     Block block = TakeJoined(&parts_.back().blocks);
@@ -224,7 +277,7 @@ void Task::Advance(tsl::CancellationManager* cancellation,
       return Settle();
     }
     frame = std::make_unique<Frame>(stage.instance.get(), std::move(block),
-                                    stage.captured);
+                                    stage.captured, stage.parallel);
   }
   if (parts_.back().blocks.empty()) parts_.pop_back();
 
@@ -235,16 +288,21 @@ void Task::Advance(tsl::CancellationManager* cancellation,
   // These are the earliest rows that have no results yet.
   const BatchBuffers buffers =
       &stage == &stages_.back() ? buffers_.After(given_) : BatchBuffers();
+  const int steps = stage.instance->program().steps.size();
+  const int passed = turn.first > index    ? steps
+                     : turn.first == index ? turn.second
+                                           : 0;
+  for (int step = 0; counters_ && step < passed; ++step) {
+    if (Counter* counter = stage.instance->counter(step))
+      counters_->try_emplace(counter, counter->position);
+  }
   std::unique_ptr<Frame> rest =
-      frame->Run(&caller, {kStepBytes, kMaxBytes - waiting,
-                           turn.first > index ? std::numeric_limits<int>::max()
-                           : turn.first == index ? turn.second
-                                                 : 0,
-                           &buffers});
+      frame->Run(&caller, {kStepBytes, kMaxBytes - waiting, passed, &buffers});
   peak_row_bytes_ = std::max(peak_row_bytes_, frame->peak_row_bytes());
   if (rest != nullptr) parts_.push_back({index, {}, std::move(rest)});
   if (frame->done()) {
-    parts_.push_back({index + 1, ResultsOf(stage, std::move(*frame)), nullptr});
+    parts_.push_back(
+        {index + 1, ResultsOf(stage, index, std::move(*frame)), nullptr});
     Settle();
   } else {
     parts_.push_back({index, {}, std::move(frame)});

@@ -8,10 +8,13 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
@@ -25,7 +28,10 @@ struct BoundStage {
   std::shared_ptr<const ProgramInstance> instance;
   std::vector<Tensor> captured;
   std::string path;  // For errors.
+  bool parallel;     // As written.
 };
+
+absl::StatusOr<std::vector<BoundStage>> BindStages(const Scope& scope);
 
 class Task {
  public:
@@ -48,12 +54,12 @@ class Task {
   // Each row must give one result, and `buffers` start at the first.
   void WriteInto(BatchBuffers buffers) { buffers_ = std::move(buffers); }
 
-  // Likewise. The results are cut at the ends of batches of `size`, of which
-  // the first has `offset` rows before them. A whole one gets its own tensors.
-  void SplitIntoBatches(int64_t size, int64_t offset) {
-    batch_size_ = size;
-    batch_offset_ = offset;
-  }
+  // Likewise. The results are cut at the ends of batches, and a whole one gets
+  // its own tensors.
+  void SplitIntoBatches(const Demand::Batch& batch) { batch_ = batch; }
+
+  // Forgets the rows that are under way.
+  void Abandon() { parts_.clear(); }
 
   bool finished() const { return parts_.empty(); }
 
@@ -66,8 +72,13 @@ class Task {
   }
 
   // Works within one stage. All earlier rows have reached `turn`.
-  void Advance(tsl::CancellationManager* cancellation,
+  void Advance(const Runtime& runtime, tsl::CancellationManager* cancellation,
                const std::atomic<bool>* pausing, Position turn);
+
+  // Where each random counter stood before the task's first turn at it.
+  using Counters = absl::flat_hash_map<Counter*, uint64_t>;
+  void NoteCounters() { counters_.emplace(); }
+  const Counters& counters() const { return *counters_; }
 
   Blocks& results() { return results_; }
 
@@ -103,13 +114,17 @@ class Task {
   Blocks results_;
   // Where the results go, and how many there have been.
   BatchBuffers buffers_;
-  int64_t batch_size_ = 0;
-  int64_t batch_offset_ = 0;
+  Demand::Batch batch_;
+  std::optional<Counters> counters_;
   int64_t given_ = 0;
   int64_t peak_row_bytes_ = 0;
 };
 
-// How a checkpoint has the rows that are under way.
+// Drops an error for `ignore_errors`.
+void Ignore(const Block& error, bool warns);
+
+// How a checkpoint has the rows that are under way. In the place of an error it
+// has the row that caused it, which may do better after the restore.
 std::string PendingKey(int index);
 void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved);
 

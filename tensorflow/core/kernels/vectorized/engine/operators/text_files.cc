@@ -36,10 +36,12 @@ class TextFiles : public Operator {
 
   absl::Status Open() override { return absl::OkStatus(); }
 
-  // A file that cannot be opened or read gives its error again and again.
+  // A file that cannot be opened gives its error again and again.
   void Read(const Demand& demand, Blocks* out) override {
     if (index_ == static_cast<int64_t>(files_.size()))
       return out->push_back(Block::End());
+    if (demand.due == 0 && (!stream_ || !error_.ok())) return;
+    if (!error_.ok()) return GiveError(std::exchange(error_, {}), out);
     absl::Status status;
     if (!stream_ && (status = OpenFile()).ok()) status = StartFile();
     const int64_t rows =
@@ -50,6 +52,7 @@ class TextFiles : public Operator {
     const int64_t start = stream_ ? stream_->offset() : 0;
     while (status.ok() && row < rows &&
            (row == 0 || stream_->offset() - start < demand.bytes)) {
+      last_offset_ = stream_->offset();
       row += (status = ReadRow(row)).ok();
     }
     if (row > 0) {
@@ -69,14 +72,17 @@ class TextFiles : public Operator {
     if (absl::IsOutOfRange(status)) {
       stream_.reset();
       ++index_;
-    } else if (!status.ok()) {
-      out->push_back(Block::Error(status));
+    } else if (!status.ok() && row < demand.due) {
+      GiveError(status, out);
+    } else {
+      error_ = status;
     }
   }
 
   absl::Status Save(Saved* saved) override {
     saved->Put("file_index", index_);
-    if (stream_) saved->Put("offset", stream_->offset());
+    if (stream_)
+      saved->Put("offset", error_.ok() ? stream_->offset() : last_offset_);
     return absl::OkStatus();
   }
 
@@ -96,10 +102,16 @@ class TextFiles : public Operator {
   virtual absl::Status StartFile() { return absl::OkStatus(); }
   virtual absl::Status Allocate(int64_t rows, std::vector<Tensor>* columns) = 0;
   virtual absl::Status ReadRow(int64_t row) = 0;
+  virtual void AfterError() {}
 
   std::optional<TextStream> stream_;
 
  private:
+  void GiveError(absl::Status error, Blocks* out) {
+    out->push_back(Block::Error(std::move(error)));
+    AfterError();
+  }
+
   absl::Status OpenFile() {
     std::unique_ptr<RandomAccessFile> file;
     ABSL_RETURN_IF_ERROR(Env::Default()->NewRandomAccessFile(
@@ -126,6 +138,9 @@ class TextFiles : public Operator {
 
   const absl::Span<const tstring> files_;
   int64_t index_ = 0;
+  // That of a row which is not due yet, and where the last row started.
+  absl::Status error_;
+  int64_t last_offset_ = 0;
   // It is small while files are short or errors frequent.
   int64_t most_rows_ = 256;
   int64_t row_bytes_ = 1 << 10;  // Of the last rows, with their columns.
@@ -187,7 +202,14 @@ class CsvRecords final : public TextFiles {
   absl::Status StartFile() override {
     if (scope().Int(kHeader) == 0 || parser_.Read(&*stream_, -1).ok())
       return absl::OkStatus();
+    // The header is still to be read, unless it was the text that was wrong.
+    if (stream_->offset() == 0 && !absl::IsOutOfRange(stream_->status()))
+      stream_.reset();
     return absl::InvalidArgumentError("Can't read header of file");
+  }
+
+  void AfterError() override {
+    if (stream_) stream_->TryAgain();
   }
 
   absl::Status Allocate(int64_t rows, std::vector<Tensor>* columns) override {

@@ -57,8 +57,7 @@ class Unbatch : public UnaryOperator {
   using UnaryOperator::UnaryOperator;
 
   void Read(const Demand& demand, Blocks* out) override {
-    const Demand elements{std::min<int64_t>(demand.need, 1),
-                          1 + demand.rows / size_, demand.bytes, demand.wait};
+    const Demand elements = demand.OfNextRow(1 + demand.rows / size_);
     if (!input_.Peek(elements)) return;
     Block block = input_.Take(elements.rows);
     if (!block.ok()) return out->push_back(std::move(block));
@@ -87,8 +86,7 @@ class Rebatch final : public Unbatch {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (!HasBatch()) {
-      Unbatch::Read({demand.need, CappedProduct(demand.rows, size()),
-                     demand.bytes, demand.wait},
+      Unbatch::Read(demand.OfNextRow(CappedProduct(demand.rows, size())),
                     &rows_);
     }
     ElementWriter writer(out);
@@ -143,7 +141,7 @@ class Rebatch final : public Unbatch {
     turn_ = (turn_ + 1) % sizes().NumElements();
     if (const absl::Status fit = CheckShapes(parts, /*fused=*/true); !fit.ok())
       return absl::FailedPreconditionError(fit.message());
-    return Stack(scope().runtime->batch_allocator, std::move(parts), rows);
+    return Stack(cpu_allocator(), std::move(parts), rows);
   }
 
   Blocks rows_;

@@ -33,13 +33,15 @@ class Windows final : public UnaryOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     const auto inputs_for = [&](int64_t windows) {
-      return windows == 0 ? 0
-                          : CappedSum(CappedProduct(windows - 1, shift_),
-                                      CappedSum(span_, to_drop_));
+      return CappedSum(CappedProduct(windows - 1, shift_),
+                       CappedSum(span_, to_drop_));
     };
     const auto rows = [&] {
-      return Demand{inputs_for(demand.need), inputs_for(demand.rows),
-                    demand.bytes, demand.wait};
+      Demand all = demand.Through(inputs_for);
+      // A window may fail, and then be the last that is asked for.
+      all.need = std::min(all.need, inputs_for(1));
+      all.most = kNoLimit;
+      return all;
     };
     while (to_drop_ > 0) {
       const Block* next = input_.Peek(rows());
@@ -60,7 +62,7 @@ class Windows final : public UnaryOperator {
       const int64_t wanted =
           inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
       input_.Reach(wanted, /*stop_at_error=*/true,
-                   {0, wanted, demand.bytes, /*wait=*/false});
+                   {0, 0, wanted, demand.bytes, /*wait=*/false});
       if (const Block first = FirstRows(wanted);
           first.ok() && IsStacked(first) && first.rows() >= span_) {
         return out->push_back(Many(first, demand.need));
@@ -87,8 +89,8 @@ class Windows final : public UnaryOperator {
   // if the input has effects or seeds.
   void Shift(int64_t rows, bool needed) {
     to_drop_ = rows - input_.Drop(rows);
-    while (to_drop_ > 0 && needed && !node().inputs[0]->traits.free()) {
-      const Block* next = input_.Peek({to_drop_, to_drop_});
+    while (to_drop_ > 0 && needed && !node().inputs[0]->traits.is_stateless()) {
+      const Block* next = input_.Peek(Demand::Needed(to_drop_));
       if (next->end() || absl::IsCancelled(next->status())) return;
       to_drop_ -= input_.Drop(to_drop_);
     }

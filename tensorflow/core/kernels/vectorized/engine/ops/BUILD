@@ -8,6 +8,7 @@ vec_kernel_library(
     name = "ops",
     srcs = [
         "copy_dataset_op.cc",
+        "deserialize_iterator_op.cc",
         "measured_dataset_op.cc",
         "parallel_filter_dataset_op.cc",
         "report_ops.cc",
@@ -23,6 +24,8 @@ vec_kernel_library(
         "//tensorflow/core:graph",
         "//tensorflow/core/data:captured_function",
         "//tensorflow/core/data:name_utils",
+        "//tensorflow/core/data:serialization_utils",
+        "//tensorflow/core/kernels/data:iterator_ops",
         "//tensorflow/core/kernels/data:parallel_filter_dataset_op",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/status",

@@ -46,7 +46,7 @@ std::atomic<bool> vectorizes_by_default = false;
 bool IsOn(const char* variable, bool by_default) {
   const absl::string_view value =
       absl::NullSafeStringView(std::getenv(variable));
-  return value.empty() ? by_default : value == "1" || value == "exact";
+  return value.empty() ? by_default : value == "1";
 }
 
 bool IsOnCpu(const Node& node) {

@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,16 +17,20 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/data/name_utils.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/framework/node_def_util.h"
+#include "tensorflow/core/graph/graph.h"
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
@@ -46,15 +51,26 @@ constexpr char kLabel[] = "vectorize";
 
 constexpr char kFormatKey[] = "format";
 constexpr char kLevelKey[] = "level";
-constexpr int64_t kFormat = 2;
+constexpr int64_t kFormat = 3;
+
+// It carries `SaltOf` through stock's rewrites.
+constexpr char kSaltAttr[] = "_salt";
+
+// For tests, in which it must not pass unseen that a pipeline runs as written.
+bool MustPlan() {
+  return absl::NullSafeStringView(std::getenv("TF_DATA_VECTORIZE_MUST_PLAN")) ==
+         "1";
+}
 
 class VectorizedDataset : public StandInDataset {
  public:
   VectorizedDataset(const std::string& op, const DatasetBase* input,
-                    std::shared_ptr<const KernelHost> host, std::string site)
+                    std::shared_ptr<const KernelHost> host, std::string site,
+                    int64_t salt)
       : StandInDataset(op, input),
         host_(std::move(host)),
-        site_(std::move(site)) {}
+        site_(std::move(site)),
+        salt_(salt) {}
 
  protected:
   std::unique_ptr<IteratorBase> MakeIteratorInternal(
@@ -65,8 +81,18 @@ class VectorizedDataset : public StandInDataset {
                                   Node** output) const override {
     Node* input;
     ABSL_RETURN_IF_ERROR(b->AddInputDataset(ctx, original(), &input));
-    if (ctx->is_graph_rewrite() && options().slack())
-      return AddForSlack(input, b, output);
+    ABSL_RETURN_IF_ERROR(ctx->is_graph_rewrite() && options().slack()
+                             ? AddForSlack(input, b, output)
+                             : Add(input, b, output));
+    if (ctx->is_graph_rewrite()) (*output)->AddAttr(kSaltAttr, salt_);
+    return absl::OkStatus();
+  }
+
+ private:
+  class Iterator;
+
+  absl::Status Add(Node* input, DatasetGraphDefBuilder* b,
+                   Node** output) const {
     const AttrValue no_functions =
         b->BuildAttrValue(absl::Span<const NameAttrList>());
     return b->AddDataset(
@@ -77,9 +103,6 @@ class VectorizedDataset : public StandInDataset {
         output);
   }
 
- private:
-  class Iterator;
-
   // Stock's slack pass looks for the last `prefetch` past ops of a few exact
   // names. A label gives one of those our kernel, in a graph that is never
   // stored.
@@ -88,14 +111,14 @@ class VectorizedDataset : public StandInDataset {
     Node* optimizations;
     ABSL_RETURN_IF_ERROR(
         b->AddVector(std::vector<std::string>(), &optimizations));
-    const core::RefCountPtr<DatasetBase> alias(
-        new VectorizedDataset("OptimizeDataset", original(), host_, site_));
+    const core::RefCountPtr<DatasetBase> alias(new VectorizedDataset(
+        "OptimizeDataset", original(), host_, site_, salt_));
     return b->AddDataset(alias.get(), {input, optimizations},
                          {{"_kernel", b->BuildAttrValue(kLabel)}}, output);
   }
 
-  const Assembly& Planned(IteratorContext* ctx, int level,
-                          Measurement* measurement) const {
+  absl::StatusOr<const Assembly*> Planned(IteratorContext* ctx, int level,
+                                          Measurement* measurement) const {
     const PlanOptions options{level, ctx->symbolic_checkpoint(),
                               !ctx->split_providers().empty(), site_,
                               measurement != nullptr};
@@ -105,18 +128,23 @@ class VectorizedDataset : public StandInDataset {
                             measurement ? measurement->key : ""});
     if (is_new && (level != kAsWritten || options.measured)) {
       absl::StatusOr<Assembly> assembly =
-          Assemble(host_->runtime(), original(), options);
+          Assemble(host_->runtime(), original(), options, salt_);
+      if (!assembly.ok() && MustPlan()) {
+        plans_.erase(entry);
+        return assembly.status();
+      }
       LOG_IF(WARNING, !assembly.ok())
           << "An input pipeline could not be vectorized, and runs as "
           << "it was written: " << assembly.status();
       if (assembly.ok()) entry->second = *std::move(assembly);
       if (measurement != nullptr) measurement->AddPlan(entry->second.lines);
     }
-    return entry->second;
+    return &entry->second;
   }
 
   const std::shared_ptr<const KernelHost> host_;
   const std::string site_;
+  const int64_t salt_;
   mutable absl::Mutex mu_;
   mutable std::map<std::tuple<int, bool, bool, std::string>, Assembly> plans_;
 };
@@ -143,15 +171,18 @@ class VectorizedDataset::Iterator
       measurement_ = measured->measurement();
       threads_ = std::make_shared<MeteredThreads>(ctx);
     }
-    return Open(ctx, measured && measured->ClaimAsWritten() ? kAsWritten
-                                                            : kNewestLevel);
+    if (measured && measured->ClaimAsWritten()) first_level_ = kAsWritten;
+    // To open it may draw seeds, and only the checkpoint tells the level.
+    return !inner && (ctx->is_restoring() || ScopedRestore::active())
+               ? absl::OkStatus()
+               : Open(ctx, first_level_);
   }
 
  protected:
   absl::Status GetNextInternal(IteratorContext* ctx,
                                std::vector<Tensor>* out_tensors,
                                bool* end_of_sequence) override {
-    ABSL_RETURN_IF_ERROR(HonorIndexMapper(ctx));
+    ABSL_RETURN_IF_ERROR(Prepare(ctx));
     return MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
       return input_->GetNext(own, out_tensors, end_of_sequence);
     });
@@ -159,7 +190,7 @@ class VectorizedDataset::Iterator
 
   absl::Status SkipInternal(IteratorContext* ctx, int num_to_skip,
                             bool* end_of_sequence, int* num_skipped) override {
-    ABSL_RETURN_IF_ERROR(HonorIndexMapper(ctx));
+    ABSL_RETURN_IF_ERROR(Prepare(ctx));
     return MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
       return input_->Skip(own, num_to_skip, end_of_sequence, num_skipped);
     });
@@ -172,6 +203,8 @@ class VectorizedDataset::Iterator
 
   absl::Status SaveInternal(data::SerializationContext* ctx,
                             data::IteratorStateWriter* writer) override {
+    // A symbolic checkpoint is brought up to date even before the restore.
+    if (input_ == nullptr) return absl::OkStatus();
     if (level_ != kAsWritten) {
       ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kFormatKey, kFormat));
       ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kLevelKey, level_));
@@ -182,7 +215,7 @@ class VectorizedDataset::Iterator
   absl::Status RestoreInternal(IteratorContext* ctx,
                                data::IteratorStateReader* reader) override {
     ABSL_ASSIGN_OR_RETURN(const int level, LevelOf(*reader));
-    if (level != level_) {
+    if (input_ == nullptr || level != level_) {
       ABSL_RETURN_IF_ERROR(Open(ctx, level));
     }
     // If that level plans nothing, the keys are those of a `vectorize` with
@@ -204,21 +237,24 @@ class VectorizedDataset::Iterator
     if (!reader.Contains(prefix(), kFormatKey)) return kAsWritten;
     int64_t format, level = 1;
     ABSL_RETURN_IF_ERROR(reader.ReadScalar(prefix(), kFormatKey, &format));
-    if (format == kFormat) {
+    if (format > 1 && format <= kFormat) {
       ABSL_RETURN_IF_ERROR(reader.ReadScalar(prefix(), kLevelKey, &level));
     }
-    if (format >= 1 && format <= kFormat && level >= 1 && level <= kNewestLevel)
+    if (format >= 1 && format <= kFormat &&
+        absl::c_linear_search(kLevels, level))
       return level;
-    return absl::FailedPreconditionError(
-        absl::StrCat("Expected the checkpoint of a vectorized pipeline to have "
-                     "at most format ",
-                     kFormat, " and level ", kNewestLevel, ", got ", format,
-                     " and ", level, ". A later release wrote it."));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "Expected the checkpoint of a vectorized pipeline to have "
+        "at most format ",
+        kFormat, " and one of the levels ", absl::StrJoin(kLevels, ", "),
+        ", got ", format, " and ", level, ". A later release wrote it."));
   }
 
   absl::Status Open(IteratorContext* ctx, int level) {
     ABSL_RETURN_IF_ERROR(CheckRoomFor(0));
-    const Assembly& plan = dataset()->Planned(ctx, level, measurement_.get());
+    ABSL_ASSIGN_OR_RETURN(const Assembly* const planned,
+                          dataset()->Planned(ctx, level, measurement_.get()));
+    const Assembly& plan = *planned;
     if (level_ != kAsWritten && !plan.has_operators)
       ctx->PurgeCheckpoint(prefix());
     std::unique_ptr<IteratorBase> opened;
@@ -235,18 +271,23 @@ class VectorizedDataset::Iterator
     return absl::OkStatus();
   }
 
+  // Opens an iterator that was made for a restore and has had none.
+  //
   // A `global_shuffle` downstream reads by position, which only stock's
   // iterators can. It says so in every call, but not when the iterator is made.
-  absl::Status HonorIndexMapper(IteratorContext* ctx) {
-    if (ctx->index_mapper() == nullptr) return absl::OkStatus();
+  absl::Status Prepare(IteratorContext* ctx) {
     absl::MutexLock lock(mu_);
-    return level_ == kAsWritten ? absl::OkStatus() : Open(ctx, kAsWritten);
+    const bool by_index = ctx->index_mapper() != nullptr;
+    if (input_ != nullptr && (!by_index || level_ == kAsWritten))
+      return absl::OkStatus();
+    return Open(ctx, by_index ? kAsWritten : first_level_);
   }
 
   absl::Mutex mu_;
   const std::string parent_prefix_;
   std::shared_ptr<Measurement> measurement_;
   std::shared_ptr<MeteredThreads> threads_;
+  int first_level_ = kNewestLevel;
   int level_ = kAsWritten;
   std::unique_ptr<IteratorBase> input_;
 };
@@ -288,6 +329,8 @@ REGISTER_KERNEL_BUILDER(
 
 }  // namespace
 
+thread_local bool ScopedRestore::active_ = false;
+
 bool IsVectorized(const DatasetBase& dataset) {
   return dataset.type_string() == kOp;
 }
@@ -303,8 +346,12 @@ absl::StatusOr<core::RefCountPtr<DatasetBase>> Vectorize(
       auto host,
       KernelHost::Create(ctx->function_library(),
                          FunctionLibraryDefinition(OpRegistry::Global())));
+  int64_t salt;
+  if (!TryGetNodeAttr(ctx->op_kernel().def(), kSaltAttr, &salt)) {
+    ABSL_ASSIGN_OR_RETURN(salt, SaltOf(ctx, input));
+  }
   return core::RefCountPtr<DatasetBase>(
-      new VectorizedDataset(kOp, input, std::move(host), site));
+      new VectorizedDataset(kOp, input, std::move(host), site, salt));
 }
 
 }  // namespace vectorized

@@ -12,6 +12,19 @@
 namespace tensorflow {
 namespace vectorized {
 
+// While it lives, an iterator that this thread makes of a vectorized dataset
+// opens nothing, since it is about to be restored.
+class ScopedRestore {
+ public:
+  ScopedRestore() { active_ = true; }
+  ~ScopedRestore() { active_ = false; }
+
+  static bool active() { return active_; }
+
+ private:
+  static thread_local bool active_;
+};
+
 bool IsVectorized(const data::DatasetBase& dataset);
 
 // The datasets of one site share their random counters within an iterator.

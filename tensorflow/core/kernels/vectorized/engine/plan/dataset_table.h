@@ -17,7 +17,7 @@ struct DatasetInfo {
     // It is faster on blocks even where no function runs on them.
     kRegroups = 2,
     // Stock's iterator has no effect, and reads a bounded number of elements
-    // for one of its own, so it may be called for a guess.
+    // for one of its own, so it may be called for rows that are only due.
     kBounded = 4,
     // It opens its input as it goes.
     kOpensLate = 8,
@@ -39,7 +39,8 @@ struct DatasetInfo {
   int flags = 0;
 };
 
-// An op that is not in the table stays stock's, and is never read for a guess.
+// An op that is not in the table stays stock's, and is read only for
+// needed rows.
 DatasetInfo FindDataset(absl::string_view op);
 
 }  // namespace vectorized

@@ -56,9 +56,10 @@ bool IsPure(const FunctionLibraryDefinition& library, const NodeDef& node) {
       return true;
     NodeDef alone;
     alone.set_op(inner.op());
-    return !absl::StrContains(inner.op(), "Dataset") &&
-           EffectOfNode(library, alone, /*tables_are_static=*/false) ==
-               Effect::kNone;
+    const Effects effects =
+        EffectsOfNode(library, alone, /*tables_are_static=*/false);
+    return !absl::StrContains(inner.op(), "Dataset") && !effects.stateful &&
+           !effects.draws;
   });
 }
 

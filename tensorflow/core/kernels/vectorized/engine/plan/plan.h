@@ -52,8 +52,8 @@ struct Stage {
     kIgnoreErrors,
   };
 
-  Effect effect() const {
-    return function.program ? function.program->effect : Effect::kNone;
+  Effects effects() const {
+    return function.program ? function.program->effects : Effects();
   }
 
   Kind kind = Kind::kMap;
@@ -66,22 +66,34 @@ struct Stage {
   int parallel_calls = -1;
   int batch_size = -1;
   bool unbounded_threads = false;
+  // Whether it has `deterministic=False`.
+  bool any_order = false;
   bool preserve_cardinality = true;
   bool log_warning = false;
 };
 
 // What is true of a dataset and all its inputs.
 struct Traits {
-  // Whether an iterator may be opened for rows that are only guessed at.
-  bool free() const { return !shares_state && !blocks; }
+  // Whether an iterator may be opened and closed for speculative rows.
+  bool is_stateless() const { return !shares_state && !needed_only; }
 
   // It draws an epoch's seeds or fills a cache, which later iterators see.
   bool shares_state = false;
-  // Some rows can only be had when they are needed. A dataset of which we know
-  // nothing does, and may share state too.
-  bool blocks = false;
-  // A function draws random numbers, or has another effect.
+  // Some rows can only be had when they are needed. That holds for a dataset of
+  // which we know nothing, and which may share state too.
+  bool needed_only = false;
+  // A function draws random numbers, or is stateful.
   bool effects = false;
+  // It reads a file, a variable or a table, which may change meanwhile.
+  bool reads = false;
+  // It may change one.
+  bool acts = false;
+  // It may spend its time off the processor.
+  bool may_wait = false;
+  // It runs Python on the thread that reads it.
+  bool calls_python = false;
+  // As written, some of it runs on threads of its own.
+  bool asynchronous = false;
   // Rows that are read again may be others, since stock draws their seeds. It
   // is worked out only for symbolic checkpoints.
   bool varies = false;

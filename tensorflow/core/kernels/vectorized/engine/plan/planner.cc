@@ -25,6 +25,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/plan/seeds.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/windows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -68,9 +69,24 @@ bool MayReorder(const NodeDef& node) {
 
 void Inherit(const Traits& input, Traits* traits) {
   traits->shares_state |= input.shares_state;
-  traits->blocks |= input.blocks;
+  traits->needed_only |= input.needed_only;
   traits->effects |= input.effects;
+  traits->reads |= input.reads;
+  traits->acts |= input.acts;
+  traits->may_wait |= input.may_wait;
+  traits->calls_python |= input.calls_python;
+  traits->asynchronous |= input.asynchronous;
   traits->varies |= input.varies;
+}
+
+// For a function that an operator calls.
+void Inherit(const Effects& effects, Traits* traits) {
+  traits->needed_only |= effects.stateful;
+  traits->effects |= effects.stateful || effects.draws;
+  traits->reads |= effects.reads;
+  traits->acts |= effects.acts;
+  traits->may_wait |= effects.may_wait;
+  traits->calls_python |= effects.calls_python;
 }
 
 void AddInput(PlanPtr input, PlanNode* node) {
@@ -84,7 +100,7 @@ void AddInput(PlanPtr input, PlanNode* node) {
 bool Gains(const PlanNode& node, int level) {
   if (node.is_stock()) return false;
   // Stock's loses rows when it is restored in a file with a header.
-  if (node.kind == &kCsvOperator && level > 2) return true;
+  if (node.kind == &kCsvOperator && level > 1) return true;
   return absl::c_any_of(
              node.stages,
              [](const Stage& stage) { return stage.function.program; }) ||
@@ -97,12 +113,15 @@ bool Gains(const PlanNode& node, int level) {
          });
 }
 
-// The op, if any, that checks the names of stock's iterators around it.
-std::string AssertionOnIterators(const PlanGraph& graph) {
+// The op, if any, for whose sake the whole pipeline stays as written. Some
+// check the names of stock's iterators around them. Others write over a tensor,
+// which under `vectorize` may stand for many rows.
+std::string OpThatNeedsStock(const PlanGraph& graph, int level) {
   std::string found;
   const auto check = [&](const NodeDef& node) {
     if (absl::EndsWith(node.op(), "AssertNextDataset") ||
-        node.op() == "AssertPrevDataset") {
+        node.op() == "AssertPrevDataset" ||
+        (level > 3 && WritesInPlace(node.op()))) {
       found = node.op();
     }
   };
@@ -179,7 +198,7 @@ class Planner {
   }
 
   bool Varies(const std::string& dataset) const {
-    return options_.symbolic_checkpoints && options_.level > 2 &&
+    return options_.symbolic_checkpoints && options_.level > 1 &&
            MayDrawOtherSeeds(graph_, dataset, outer_.has_value());
   }
 
@@ -208,6 +227,9 @@ class Planner {
       ABSL_ASSIGN_OR_RETURN(node->hidden.emplace_back(),
                             AsStock(Origin(operand.tensor), def.op()));
     }
+    node->traits.reads = node->traits.may_wait = info.Is(DatasetInfo::kReader);
+    node->traits.asynchronous =
+        WorksAhead(def) || info.kind == &kParallelInterleaveOperator;
     node->traits.shares_state = info.Is(DatasetInfo::kSeeded);
     // An inner dataset's generator is made with it, out of reach.
     if (node->traits.shares_state && !outer_)
@@ -237,17 +259,25 @@ class Planner {
       }
       NodeDef calls = *def;
       calls.set_op("NoOp");
-      node->traits.effects |=
-          EffectOfNode(graph_.library(), calls, /*tables_are_static=*/false) !=
-          Effect::kNone;
+      const Effects effects =
+          EffectsOfNode(graph_.library(), calls, /*tables_are_static=*/false);
+      Traits& traits = node->traits;
+      traits.effects |= effects.stateful || effects.draws;
+      const bool unknown = !IsBounded(*node);
+      traits.reads = traits.may_wait = true;
+      traits.acts |= effects.acts || unknown;
+      // Other functions run on stock's own threads.
+      traits.calls_python = node->generator;
       // To a segment below, each call of a stock iterator is a need.
-      node->traits.blocks |=
-          node->traits.effects || !IsBounded(*node) ||
-          (node->HasOperators() && node->traits.shares_state);
+      traits.needed_only |= traits.effects || unknown ||
+                            (options_.level > 3 && effects.acts) ||
+                            (node->HasOperators() && traits.shares_state);
       node->traits.shares_state |= absl::StartsWith(def->op(), "Cache") ||
                                    absl::StartsWith(def->op(), "Shuffle");
     } else {
-      node->traits.blocks = def != nullptr || !outer_ || !outer_->takes_windows;
+      Traits& traits = node->traits;
+      traits.needed_only = traits.reads = traits.acts = traits.may_wait =
+          def != nullptr || !outer_ || !outer_->takes_windows;
       NodeDef unknown;
       unknown.set_op("Dataset");
       if (!outer_) node->verdicts = {VerdictOf(unknown)};
@@ -257,7 +287,8 @@ class Planner {
     return node;
   }
 
-  // Whether stock's iterator may be called for a guess, if its inputs' may.
+  // Whether stock's iterator may be called before its rows are needed, if its
+  // inputs' may.
   bool IsBounded(const PlanNode& node) const {
     const NodeDef& def = node.def;
     const DatasetInfo info = FindDataset(def.op());
@@ -340,7 +371,12 @@ class Planner {
                           functions_.Plan(def, name));
     const Program* program = planned.function.program.get();
     if (program == nullptr) return planned.obstacle;
-    if (program->effect == Effect::kOutside && MayReorder(def)) {
+    if (options_.level > 3 && program->folded_effect != nullptr) {
+      return ObstacleAt(program->name, program->folded_effect->def(),
+                        "stock runs it once for each iterator: call it before "
+                        "the pipeline, and capture its result");
+    }
+    if (program->effects.stateful && MayReorder(def)) {
       return Obstacle{
           "map",
           "its calls may wait for each other: drop `deterministic=False`", "",
@@ -352,7 +388,7 @@ class Planner {
                       ""};
     }
     if (options_.level == 1 &&
-        (program->effect != Effect::kNone || !IsStageAtLevel1(graph_, def))) {
+        (!IsPure(program) || !IsStageAtLevel1(graph_, def))) {
       return Obstacle{def.op(), "its checkpoint is older", "", ""};
     }
     return Obstacle{};
@@ -413,10 +449,11 @@ class Planner {
     } else if (info.kind == &kCacheOperator) {
       node->traits.shares_state = true;
       // A new process fills it again, which must be with the first epoch.
-      if (options_.level > 2) node->traits.generators.clear();
+      if (options_.level > 1) node->traits.generators.clear();
     } else if (info.kind == &kScanOperator) {
       ABSL_ASSIGN_OR_RETURN(node->function, PureFunction(def, "f"));
       if (!node->function) return nullptr;
+      Inherit(node->function->program->effects, &node->traits);
     }
     if (options_.level == 1 && info.kind == &kBatchOperator &&
         (source == nullptr || source == &kBatchOperator)) {
@@ -494,13 +531,19 @@ class Planner {
            (info.kind == &kBatchOperator && def.op() != "ParallelBatchDataset");
   }
 
+  // Whether an operator may call it at any time after its row is due.
+  bool IsPure(const Program* program) const {
+    return program != nullptr && !program->effects.stateful &&
+           !program->effects.draws &&
+           (options_.level <= 3 ||
+            (!program->effects.acts && program->folded_effect == nullptr));
+  }
+
   absl::StatusOr<std::optional<Function>> PureFunction(const NodeDef& def,
                                                        const char* name) {
     ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
                           functions_.Plan(def, name));
-    const Program* program = planned.function.program.get();
-    if (program == nullptr || program->effect != Effect::kNone)
-      return std::nullopt;
+    if (!IsPure(planned.function.program.get())) return std::nullopt;
     return planned.function;
   }
 
@@ -508,6 +551,7 @@ class Planner {
     Stage stage;
     stage.op = def.op();
     stage.name = NameOf(def).empty() ? def.op() : NameOf(def);
+    stage.any_order = MayReorder(def);
     stage.log_warning = AttrOf(def, "log_warning").b();
     const char* name = StageFunction(def);
     if (name == nullptr) {
@@ -538,8 +582,9 @@ class Planner {
     return stage;
   }
 
-  // The run of stages that ends in `last`. One with an outside effect stands
-  // alone, since the others need not wait until their rows are needed.
+  // The run of stages that ends in `last`. A stage that reads or acts may not
+  // run far ahead, which should hold back no earlier stage. One that acts holds
+  // back no later stage either.
   absl::StatusOr<PlanPtr> Run(const NodeDef& last) {
     if (!IsStage(last)) return nullptr;
     const bool ends = last.op() == "TakeWhileDataset";
@@ -550,17 +595,24 @@ class Planner {
     const NodeDef* first = &last;
     for (const NodeDef* def = &last;;) {
       ABSL_ASSIGN_OR_RETURN(Stage stage, StageOf(*def));
-      const bool acts = stage.effect() == Effect::kOutside;
-      if (acts && def != &last) break;
-      node->traits.blocks |= acts;
-      node->traits.effects |= stage.effect() != Effect::kNone;
+      const Effects effects = stage.effects();
+      const bool alone = options_.level > 3 ? effects.acts : effects.stateful;
+      // A failed batch takes back the numbers of its stage, and of no other.
+      const bool starts_run =
+          alone ||
+          (options_.level > 3 &&
+           (effects.reads || (effects.seeded && IsSerialAndFused(*def))));
+      if (alone && def != &last) break;
+      Inherit(effects, &node->traits);
+      node->traits.needed_only |= alone;
+      node->traits.asynchronous |= WorksAhead(*def);
       node->verdicts.push_back(VerdictOf(*def, Outcome::kPassesThrough,
                                          stage.function.program.get()));
       stage.meter = node->verdicts.back().meter;
       node->stages.push_back(std::move(stage));
       first = def;
       def = Source(*def);
-      if (acts || def == nullptr ||
+      if (starts_run || def == nullptr ||
           FindDataset(def->op()).kind != &kRunOperator || !IsStage(*def)) {
         break;
       }
@@ -580,6 +632,12 @@ class Planner {
     SetStageTypes(input->types, node.get());
     AddInput(std::move(input), node.get());
     return node;
+  }
+
+  bool IsSerialAndFused(const NodeDef& def) const {
+    return def.op() == "MapAndBatchDataset" &&
+           graph_.Int(def.input(
+               2 + AttrOf(def, "Targuments").list().type_size())) == 1;
   }
 
   static void SetStageTypes(DataTypeVector types, PlanNode* node) {
@@ -611,7 +669,7 @@ class Planner {
     ABSL_ASSIGN_OR_RETURN(const bool planned,
                           PlanInner(def, "f", windows, node.get()));
     // One dataset that blocks must not hold up the others.
-    if (!planned || (MayReorder(def) && node->inner->root->traits.blocks))
+    if (!planned || (MayReorder(def) && node->inner->root->traits.needed_only))
       return nullptr;
     return node;
   }
@@ -663,6 +721,7 @@ class Planner {
     stage.op = stage.name = def.op();
     stage.input_types = input->types;
     keyed->types.push_back(DT_INT64);
+    Inherit(key->program->effects, &keyed->traits);
     AddInput(std::move(input), keyed.get());
     AddInput(keyed, node.get());
     ABSL_ASSIGN_OR_RETURN(
@@ -705,9 +764,9 @@ class Planner {
     }
     ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
                           functions_.PlanWithResults(def, name, body.bound()));
-    const Program* program = planned.function.program.get();
-    if (program == nullptr || program->effect != Effect::kNone) return false;
-    // Each call makes the state anew. State from outside it blocks.
+    if (!IsPure(planned.function.program.get())) return false;
+    Inherit(planned.function.program->effects, &node->traits);
+    // Each call makes the state anew. Any from outside is `needed_only`.
     Traits inherited = root->traits;
     inherited.shares_state = false;
     Inherit(inherited, &node->traits);
@@ -730,9 +789,9 @@ absl::StatusOr<PlanPtr> MakePlan(FunctionLibraryRuntime* runtime,
                                  PlanGraph* graph, const std::string& dataset,
                                  const PlanOptions& options) {
   Planner planner(runtime, graph, options);
-  const std::string assertion = AssertionOnIterators(*graph);
-  return assertion.empty() ? planner.ForStock(dataset)
-                           : planner.AllAsStock(dataset, assertion);
+  const std::string op = OpThatNeedsStock(*graph, options.level);
+  return op.empty() ? planner.ForStock(dataset)
+                    : planner.AllAsStock(dataset, op);
 }
 
 }  // namespace vectorized

@@ -15,7 +15,9 @@ namespace vectorized {
 
 // A checkpoint names its plan's level, so that it still fits when later
 // releases have more operators.
-inline constexpr int kNewestLevel = 3;
+inline constexpr int kNewestLevel = 4;
+// Those that releases have written.
+inline constexpr int kLevels[] = {1, 3, kNewestLevel};
 // A plan of this level has no operators.
 inline constexpr int kAsWritten = 0;
 

@@ -87,7 +87,7 @@ Verdict MakeVerdict(const NodeDef& def, Verdict::Status status,
   if (program != nullptr) {
     verdict.obstacles = OpsByRow(*program);
     const bool only_acts =
-        program->effect == Effect::kOutside &&
+        program->effects.acts &&
         absl::c_none_of(program->steps, [](const Step& step) {
           return step.info && !step.invariant;
         });

@@ -18,6 +18,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/common_runtime/constant_folding.h"
 #include "tensorflow/core/common_runtime/device_mgr.h"
 #include "tensorflow/core/common_runtime/device_set.h"
 #include "tensorflow/core/common_runtime/optimize_function_graph_utils.h"
@@ -37,17 +38,6 @@ namespace vectorized {
 namespace {
 
 constexpr char kMove[] = "move it to a map of its own";
-
-Obstacle ObstacleAt(const std::string& function, const NodeDef& node,
-                    std::string advice) {
-  // Inlining notes where a node came from.
-  const auto& origin = node.experimental_debug_info();
-  const bool inlined = origin.original_node_names_size() > 0 &&
-                       origin.original_func_names_size() > 0;
-  return {node.op(), std::move(advice),
-          inlined ? origin.original_func_names(0) : function,
-          inlined ? origin.original_node_names(0) : node.name()};
-}
 
 // The options of `CapturedFunction::Instantiate`.
 FunctionLibraryRuntime::InstantiateOptions OptionsOfStock(
@@ -109,6 +99,28 @@ bool OnlySelects(const FunctionDef& function, Program* program) {
   return true;
 }
 
+// As stock does before it makes a function's kernels, on a device with one
+// thread, which decides how some sums round. If any op fails, none is folded.
+void FoldConstants(const ConfigProto& config, const KernelHost& host,
+                   Graph* graph) {
+  const OptimizerOptions& given = config.graph_options().optimizer_options();
+  if (given.opt_level() < OptimizerOptions::L1 && !given.do_constant_folding())
+    return;
+  ConstantFoldingOptions options;
+  if (given.max_folded_constant_in_bytes() > 0)
+    options.max_constant_size_in_bytes = given.max_folded_constant_in_bytes();
+  // A program serves many iterators.
+  options.consider = [&](const Node* node) {
+    return !EffectsOfNode(host.library(), node->def(),
+                          /*tables_are_static=*/false)
+                .any();
+  };
+  bool changed;
+  ConstantFold(options, host.runtime(), host.runtime()->env(),
+               host.runtime()->device(), graph, &changed)
+      .IgnoreError();
+}
+
 class Builder {
  public:
   Builder(const Graph& graph, bool static_tables, Program* program)
@@ -116,6 +128,7 @@ class Builder {
         static_tables_(static_tables),
         program_(*program),
         library_(program->host->library()),
+        of_node_(graph.num_node_ids()),
         effects_(graph.num_node_ids()),
         slots_(graph.num_node_ids()) {}
 
@@ -127,6 +140,13 @@ class Builder {
         return absl::OkStatus();
       }
     }
+    absl::c_transform(of_node_, effects_.begin(), [&](const Effects& own) {
+      // A read keeps its place among the function's writes.
+      return own.acts || (own.reads && program_.effects.acts) ? Effect::kOutside
+             : own.reads                                      ? Effect::kReads
+             : own.draws                                      ? Effect::kPrivate
+                                                              : Effect::kNone;
+    });
     ABSL_ASSIGN_OR_RETURN(const std::vector<OrderedNode> order,
                           OrderSteps(graph_, effects_));
     int next = program_.num_arguments;
@@ -155,6 +175,8 @@ class Builder {
                              "stock orders this sum by where its terms lie in "
                              "memory: add them in two maps");
     }
+    if (folded_effect_ >= 0)
+      program_.folded_effect = &program_.steps[folded_effect_];
     FindFollowers(&program_);
     FindComponents(&program_);
     return absl::OkStatus();
@@ -176,17 +198,15 @@ class Builder {
     // What a dataset's functions do, they do when it is read.
     const bool lazy =
         absl::StrContains(op, "Dataset") &&
-        EffectOfOp(node.op_def(), static_tables_) == Effect::kNone;
-    const Effect effect =
-        lazy ? Effect::kNone
-             : EffectOfNode(library_, node.def(), static_tables_);
-    if (effect != Effect::kNone &&
+        !EffectsOfOp(node.op_def(), node.def(), static_tables_).any();
+    const Effects effects =
+        lazy ? Effects() : EffectsOfNode(library_, node.def(), static_tables_);
+    if ((effects.stateful || effects.draws) &&
         !CalledFunctions(library_, node.def()).empty()) {
       return "it calls a function that has state and cannot be inlined: move "
              "it to a map of its own";
     }
-    effects_[node.id()] = effect;
-    program_.effect = std::max(program_.effect, effect);
+    program_.effects.Add(of_node_[node.id()] = effects);
     return nullptr;
   }
 
@@ -256,14 +276,18 @@ class Builder {
                   CalledFunctions(library_, node.def()).empty() &&
                   !absl::StrContains(node.type_string(), "Dataset") &&
                   !absl::StartsWith(node.type_string(), "Dummy");
-    if (step->effect == Effect::kPrivate) step->info = FindRule(*step->node);
+    const Effects& effects = of_node_[node.id()];
+    step->seeded = effects.seeded;
+    step->calls_python = effects.calls_python;
+    if (invariant && (effects.reads || effects.acts) &&
+        !node.op_def().is_stateful()) {
+      folded_effect_ = program_.steps.size() - 1;
+    }
+    if (step->effect != Effect::kOutside) step->info = FindRule(*step->node);
     if (step->effect != Effect::kNone) return absl::OkStatus();
-    // A file may change between epochs.
-    step->invariant = invariant && step->plain &&
-                      !absl::StrContains(node.type_string(), "File");
+    step->invariant = invariant && step->plain;
     std::fill_n(invariant_.begin() + step->output, step->num_outputs,
                 step->invariant);
-    step->info = FindRule(*step->node);
     if (step->info != nullptr && step->info->twin != nullptr &&
         !step->invariant) {
       NodeDef twin = node.def();
@@ -282,33 +306,39 @@ class Builder {
   const bool static_tables_;
   Program& program_;
   const FunctionLibraryDefinition& library_;
-  std::vector<Effect> effects_;  // By node id.
-  std::vector<int> slots_;       // By node id.
-  std::vector<bool> invariant_;  // By slot.
+  int folded_effect_ = -1;
+  std::vector<Effects> of_node_;  // By node id.
+  std::vector<Effect> effects_;   // By node id.
+  std::vector<int> slots_;        // By node id.
+  std::vector<bool> invariant_;   // By slot.
 };
 
 std::string AdviceFor(const Step& step, const Region* region) {
   const std::string& op = step.def().op();
   if (step.effect == Effect::kPrivate)
     return "it draws for one row after another";
-  if (step.effect == Effect::kNone) {
+  if (step.effect != Effect::kOutside) {
     if (region == nullptr) return "its kernel is called for each row";
-    return region->effect == Effect::kOutside
-               ? "it lies between ops with side effects"
-               : "a loop runs for one row at a time";
+    return region->acts ? "it lies between ops with side effects"
+                        : "a loop runs for one row at a time";
   }
   if (absl::StrContains(op, "PyFunc"))
     return "it calls Python: use TensorFlow ops";
-  if (absl::StartsWith(op, "LookupTable")) {
-    return "the table may change: use a StaticHashTable";
-  }
-  if (absl::StrContains(op, "Variable") || absl::StartsWith(op, "Resource")) {
-    return "it uses a variable: capture its value instead";
-  }
   return "it has state or a side effect, so it runs only for needed rows";
 }
 
 }  // namespace
+
+Obstacle ObstacleAt(const std::string& function, const NodeDef& node,
+                    std::string advice) {
+  // Inlining notes where a node came from.
+  const auto& origin = node.experimental_debug_info();
+  const bool inlined = origin.original_node_names_size() > 0 &&
+                       origin.original_func_names_size() > 0;
+  return {node.op(), std::move(advice),
+          inlined ? origin.original_func_names(0) : function,
+          inlined ? origin.original_node_names(0) : node.name()};
+}
 
 std::vector<std::string> CalledFunctions(
     const FunctionLibraryDefinition& library, const NodeDef& node) {
@@ -322,17 +352,20 @@ std::vector<std::string> CalledFunctions(
   return names;
 }
 
-Effect EffectOfNode(const FunctionLibraryDefinition& library,
-                    const NodeDef& node, bool tables_are_static) {
-  Effect effect = Effect::kNone;
+Effects EffectsOfNode(const FunctionLibraryDefinition& library,
+                      const NodeDef& node, bool tables_are_static) {
+  Effects effects;
   std::vector<const NodeDef*> nodes = {&node};
   absl::flat_hash_set<std::string> seen;
   while (!nodes.empty()) {
     const NodeDef& next = *nodes.back();
     nodes.pop_back();
     if (const OpDef* op; !library.Contains(next.op())) {
-      if (!library.LookUpOpDef(next.op(), &op).ok()) return Effect::kOutside;
-      effect = std::max(effect, EffectOfOp(*op, tables_are_static));
+      if (library.LookUpOpDef(next.op(), &op).ok()) {
+        effects.Add(EffectsOfOp(*op, next, tables_are_static));
+      } else {
+        effects.acts = effects.stateful = true;
+      }
     }
     for (const std::string& name : CalledFunctions(library, next)) {
       const FunctionDef* function = library.Find(name);
@@ -340,7 +373,7 @@ Effect EffectOfNode(const FunctionLibraryDefinition& library,
       for (const NodeDef& inner : function->node_def()) nodes.push_back(&inner);
     }
   }
-  return effect;
+  return effects;
 }
 
 absl::StatusOr<std::shared_ptr<const Program>> Compile(
@@ -408,18 +441,23 @@ absl::StatusOr<std::shared_ptr<const Program>> Compile(
   }
   Graph& graph = *parts->begin()->second;
   // What the executor would run: all that has state, and what the results need.
-  std::unordered_set<const Node*> needed;
-  for (const Node* node : graph.op_nodes()) {
-    if (node->IsRetval() || node->op_def().is_stateful() ||
-        optimized.node_name_to_control_ret.count(node->name()) > 0) {
-      needed.insert(node);
+  const auto prune = [&] {
+    std::unordered_set<const Node*> needed;
+    for (const Node* node : graph.op_nodes()) {
+      if (node->IsRetval() || node->op_def().is_stateful() ||
+          optimized.node_name_to_control_ret.count(node->name()) > 0) {
+        needed.insert(node);
+      }
     }
-  }
-  PruneForReverseReachability(&graph, std::move(needed));
-  FixupSourceAndSinkEdges(&graph);
-
+    PruneForReverseReachability(&graph, std::move(needed));
+    FixupSourceAndSinkEdges(&graph);
+  };
   ABSL_ASSIGN_OR_RETURN(program->host,
                         KernelHost::Create(runtime, optimized.lib_def));
+  prune();
+  FoldConstants(options.config_proto, *program->host, &graph);
+  prune();
+
   program->results.resize(optimized.ret_types.size());
   program->result_types = optimized.ret_types;
   *obstacle = {};
@@ -446,7 +484,10 @@ std::vector<Obstacle> OpsByRow(const Program& program) {
   std::vector<Obstacle> ops = OpsOfSteps(program), effects, others;
   for (size_t i = 0; i < ops.size(); ++i) {
     if (ops[i].advice.empty()) continue;
-    (program.steps[i].effect == Effect::kNone ? others : effects)
+    (program.steps[i].effect == Effect::kNone ||
+             program.steps[i].effect == Effect::kReads
+         ? others
+         : effects)
         .push_back(std::move(ops[i]));
   }
   effects.insert(effects.end(), others.begin(), others.end());

@@ -28,6 +28,9 @@ struct Obstacle {
   std::string node;
 };
 
+Obstacle ObstacleAt(const std::string& function, const NodeDef& node,
+                    std::string advice);
+
 // What is known of the resources that a function captures.
 struct Resources {
   // Whether all are tables that cannot change.
@@ -53,9 +56,9 @@ std::vector<Obstacle> OpsByRow(const Program& program);
 std::vector<std::string> CalledFunctions(
     const FunctionLibraryDefinition& library, const NodeDef& node);
 
-// The effect of `node` and of all functions that it calls.
-Effect EffectOfNode(const FunctionLibraryDefinition& library,
-                    const NodeDef& node, bool tables_are_static);
+// The effects of `node` and of all functions that it calls.
+Effects EffectsOfNode(const FunctionLibraryDefinition& library,
+                      const NodeDef& node, bool tables_are_static);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -36,8 +36,9 @@ RowCounts& RowCounts::Global() {
 }
 
 Frame::Frame(const ProgramInstance* instance, Block arguments,
-             absl::Span<const Tensor> captured)
+             absl::Span<const Tensor> captured, bool loops_race)
     : instance_(instance),
+      loops_race_(loops_race),
       arguments_(std::move(arguments)),
       values_(instance->program().num_slots, Value{NoRows(), {}}) {
   int slot = 0;
@@ -52,18 +53,14 @@ Frame::Frame(const ProgramInstance* instance, Block arguments,
 }
 
 bool Frame::at_turn() const {
-  if (at_end()) return false;
-  const Program& program = instance_->program();
-  const Region* region = program.RegionAt(position_);
-  return (region ? region->effect : program.steps[position_].effect) ==
-         Effect::kPrivate;
+  return !at_end() && instance_->program().IsOrderedAt(position_, loops_race_);
 }
 
 bool Frame::has_acted() const {
-  return absl::c_any_of(
-      instance_->program().regions, [&](const Region& region) {
-        return region.effect == Effect::kOutside && region.begin < position_;
-      });
+  return absl::c_any_of(instance_->program().regions,
+                        [&](const Region& region) {
+                          return region.acts && region.begin < position_;
+                        });
 }
 
 Frame::Rows Frame::MakeRows(std::vector<int64_t> rows) const {
@@ -115,6 +112,7 @@ std::unique_ptr<Frame> Frame::CutAt(int64_t row, int position) {
   Block head = arguments_.TakeFront(row);
   rest->arguments_ = std::exchange(arguments_, std::move(head));
   rest->instance_ = instance_;
+  rest->loops_race_ = loops_race_;
   rest->position_ = position;
   rest->values_.resize(values_.size());
   rest->bytes_ = rest->arguments_.Bytes();

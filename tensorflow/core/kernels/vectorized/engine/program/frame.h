@@ -48,7 +48,7 @@ class Frame {
   };
 
   Frame(const ProgramInstance* instance, Block arguments,
-        absl::Span<const Tensor> captured);
+        absl::Span<const Tensor> captured, bool loops_race);
 
   // Goes on until the end, until it has had its turn at a random op or must
   // wait for it, or until it is cut. Rows that would take too much memory or
@@ -64,6 +64,7 @@ class Frame {
   // Whether to start again from the arguments would repeat an outside effect.
   bool has_acted() const;
 
+  bool has_errors() const { return !errors_.empty(); }
   const Block& arguments() const { return arguments_; }
   int64_t bytes() const { return bytes_; }
   // The most that a row has taken at once.
@@ -106,6 +107,7 @@ class Frame {
   std::unique_ptr<Frame> CutAt(int64_t row, int position);
 
   const ProgramInstance* instance_ = nullptr;
+  bool loops_race_ = false;  // See `Program::IsOrderedAt`.
   Block arguments_{{}};
   std::vector<Value> values_;
   std::map<int64_t, absl::Status> errors_;

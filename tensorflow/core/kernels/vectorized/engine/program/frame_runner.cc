@@ -321,7 +321,7 @@ class Frame::Runner {
     arguments_.assign(inputs_.size(), Tensor());
     results_.assign(step.num_outputs, Tensor());
     const bool alike =
-        step.effect == Effect::kNone && step.plain &&
+        step.effect != Effect::kPrivate && step.plain &&
         absl::c_all_of(inputs_, [](Column* input) { return input->shared(); });
     // Other blocks keep the other cores busy, and no op with a rule rounds by
     // its number of threads.
@@ -488,7 +488,7 @@ class Frame::Runner {
       if (status.ok() && !(failed && region.has_loop)) {
         const absl::StatusOr<bool> finished = interpreter.Run(
             region.begin, region.end,
-            region.effect != Effect::kNone
+            region.acts || region.draws
                 ? std::nullopt
                 : std::optional(row > 0 ? deadline : absl::InfiniteFuture()));
         if (finished.ok() && !*finished) break;
@@ -505,7 +505,7 @@ class Frame::Runner {
       ++by_row_;
       // The consumer may stop at an error, and then needs no later row.
       stop = bytes > allowance || absl::Now() > deadline ||
-             (region.effect == Effect::kOutside && (failed || !status.ok()));
+             (region.acts && (failed || !status.ok()));
     }
     interpreter.Clear();
     if (row == 0) return;

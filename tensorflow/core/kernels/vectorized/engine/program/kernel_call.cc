@@ -111,7 +111,7 @@ absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
   auto instance = std::make_unique<ProgramInstance>();
   for (size_t i = 0; i < program->steps.size(); ++i) {
     const Step& step = program->steps[i];
-    if (step.effect == Effect::kNone) continue;
+    if (step.effect == Effect::kNone || step.effect == Effect::kReads) continue;
     instance->own_.resize(program->steps.size());
     ABSL_ASSIGN_OR_RETURN(instance->own_[i],
                           program->host->MakeKernel(step.node));

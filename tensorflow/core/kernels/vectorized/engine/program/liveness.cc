@@ -25,7 +25,7 @@ std::vector<Region> FindRegions(const std::vector<Step>& steps) {
       begin = std::min(begin, regions.back().begin);
       regions.pop_back();
     }
-    regions.push_back({begin, end, Effect::kNone, false, {}, {}});
+    regions.push_back({begin, end});
   };
   for (int i = 0, first_outside = kNever; i < static_cast<int>(steps.size());
        ++i) {
@@ -37,7 +37,9 @@ std::vector<Region> FindRegions(const std::vector<Step>& steps) {
   }
   for (Region& region : regions) {
     for (int i = region.begin; i < region.end; ++i) {
-      region.effect = std::max(region.effect, steps[i].effect);
+      region.acts |= steps[i].effect == Effect::kOutside;
+      region.draws |= steps[i].effect == Effect::kPrivate;
+      region.seeded |= steps[i].seeded;
       region.has_loop |= steps[i].kind == Step::Kind::kRepeat;
     }
   }

@@ -100,8 +100,8 @@ constexpr Family kFamilies[] = {
     {"LookupTableFindV2",
      OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},
     {"Fingerprint", OpInfo(rules::Batched)},
-    // All rows share its table, so it runs once.
-    {"LookupTableSizeV2", OpInfo()},
+    // All rows share their input, so they run once.
+    {"LookupTableSizeV2 ReadVariableOp", OpInfo()},
     {"All Any Prod Sum", kReducing.Unless(rules::TakesFloats)},
     {"Max Min", kReducing.Unless(rules::HasOddType)},
     {"Cumprod Cumsum Mean", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},
@@ -143,10 +143,17 @@ constexpr absl::string_view kHarmless[] = {"Assert",
 constexpr absl::string_view kTableReads[] = {
     "LookupTableExportV2", "LookupTableFindV2", "LookupTableSizeV2"};
 
-// They are not marked stateful, but run Python or an unknown dataset.
-constexpr absl::string_view kUnmarked[] = {"DatasetToSingleElement",
-                                           "EagerPyFunc", "PyFuncStateless",
-                                           "ReduceDataset"};
+constexpr absl::string_view kVariableReads[] = {
+    "ReadVariableOp",     "ResourceGather", "ResourceGatherNd",
+    "VarIsInitializedOp", "VariableShape",  "_ReadVariablesOp"};
+
+// The rest are not marked stateful, and yet are not pure.
+constexpr absl::string_view kFileReads[] = {"MatchingFiles", "ReadFile"};
+
+// Any of these may call Python. Those that take a dataset run its functions.
+constexpr absl::string_view kRunUnknownCode[] = {
+    "DatasetToSingleElement", "EagerPyFunc",  "GetElementAtIndex", "PyFunc",
+    "PyFuncStateless",        "ReduceDataset"};
 
 const OpInfo* Find(absl::string_view op) {
   using Table = absl::flat_hash_map<absl::string_view, const OpInfo*>;
@@ -177,29 +184,51 @@ bool IsView(absl::string_view op) {
   return info != nullptr && info->uniform == rules::View;
 }
 
-Effect EffectOfOp(const OpDef& op, bool tables_are_static) {
+bool WritesInPlace(absl::string_view op) {
+  return absl::StartsWith(op, "Inplace");
+}
+
+Effects EffectsOfOp(const OpDef& op, const NodeDef& node,
+                    bool tables_are_static) {
   const auto is = [&](const auto& names) {
     return absl::c_linear_search(names, op.name());
   };
-  if (is(kUnmarked)) return Effect::kOutside;
-  if (is(kHarmless) || (tables_are_static && is(kTableReads))) {
-    return Effect::kNone;
-  }
   const auto has_resource = [](const auto& args) {
     return absl::c_any_of(
         args, [](const auto& arg) { return arg.type() == DT_RESOURCE; });
   };
-  // Not all ops that draw random numbers are marked stateful.
-  if (absl::c_any_of(op.attr(),
-                     [](const auto& attr) { return attr.name() == "seed2"; }) &&
-      !has_resource(op.input_arg()) && !has_resource(op.output_arg())) {
-    return Effect::kPrivate;
-  }
+  const auto is_set = [&](const char* attr) {
+    const auto found = node.attr().find(attr);
+    return found != node.attr().end() && found->second.i() != 0;
+  };
   // To make a dataset does nothing yet.
   const bool makes_dataset = absl::StrContains(op.name(), "Dataset") &&
                              op.output_arg_size() == 1 &&
                              op.output_arg(0).type() == DT_VARIANT;
-  return op.is_stateful() && !makes_dataset ? Effect::kOutside : Effect::kNone;
+  Effects effects;
+  if (is(kHarmless) || (tables_are_static && is(kTableReads))) return effects;
+  if (is(kTableReads) || is(kVariableReads)) {
+    effects.reads = effects.stateful = true;
+  } else if (is(kFileReads)) {
+    effects.reads = effects.may_wait = true;
+    effects.stateful = op.is_stateful();
+  } else if (WritesInPlace(op.name())) {
+    effects.acts = true;
+  } else if (absl::c_any_of(
+                 op.attr(),
+                 [](const auto& attr) { return attr.name() == "seed2"; }) &&
+             !has_resource(op.input_arg()) && !has_resource(op.output_arg())) {
+    // Not all ops that draw random numbers are marked stateful.
+    effects.draws = true;
+    effects.seeded = is_set("seed") || is_set("seed2");
+  } else if (is(kRunUnknownCode) || (op.is_stateful() && !makes_dataset)) {
+    effects.acts = effects.may_wait = true;
+    effects.stateful = op.name() != "GetElementAtIndex";
+    effects.calls_python = is(kRunUnknownCode) ||
+                           absl::StrContains(op.name(), "Iterator") ||
+                           absl::StrContains(op.name(), "Dataset");
+  }
+  return effects;
 }
 
 }  // namespace vectorized

@@ -87,8 +87,12 @@ const OpInfo* FindRule(const NodeProperties& node);
 // Whether the op's result is its first input, perhaps with another shape.
 bool IsView(absl::string_view op);
 
-// The effect of one op, leaving aside the functions that it calls.
-Effect EffectOfOp(const OpDef& op, bool tables_are_static);
+// The effects of one op, leaving aside the functions that it calls.
+Effects EffectsOfOp(const OpDef& op, const NodeDef& node,
+                    bool tables_are_static);
+
+// Whether the op writes over an input, whoever else holds that.
+bool WritesInPlace(absl::string_view op);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -23,11 +23,42 @@ namespace vectorized {
 
 struct OpInfo;
 
-// What running an op changes besides its results.
+// What an op, or all ops of a function, do besides computing their results.
+struct Effects {
+  void Add(const Effects& more) {
+    draws |= more.draws;
+    seeded |= more.seeded;
+    reads |= more.reads;
+    acts |= more.acts;
+    may_wait |= more.may_wait;
+    calls_python |= more.calls_python;
+    stateful |= more.stateful;
+  }
+
+  bool any() const { return draws || reads || acts; }
+
+  // It draws random numbers from a counter of its own. Only with a seed can
+  // anyone tell which row got which.
+  bool draws = false;
+  bool seeded = false;
+  // It looks at something that may change: a file, a variable or a table.
+  bool reads = false;
+  // It does something else that cannot be undone.
+  bool acts = false;
+  // It may spend its time off the processor.
+  bool may_wait = false;
+  bool calls_python = false;
+  // It reads or acts, and not merely on files or in place. The shape of a plan
+  // goes by this.
+  bool stateful = false;
+};
+
+// How a step has to be run, because of its effects.
 enum class Effect {
   kNone,
-  kPrivate,  // Its own random counter: rows must pass it in order.
-  kOutside,  // Anything else: it runs only for rows that are needed.
+  kPrivate,  // It has a random counter.
+  kReads,    // Its results hold for one block.
+  kOutside,  // One row at a time, in order with all others of its kind.
 };
 
 // A value that any thread may replace.
@@ -97,6 +128,10 @@ struct Step {
   // Whether it must not write over any input.
   bool keeps_inputs = false;
   Effect effect = Effect::kNone;
+  // Whether rows must pass it in order, for the sake of its random numbers.
+  bool seeded = false;
+  // Whether its results may be memory that Python goes on writing to.
+  bool calls_python = false;
   // Null if the op has no column rule, or is in a region.
   const OpInfo* info = nullptr;
   // The other kernel that the rule calls, if it has one.
@@ -115,10 +150,12 @@ struct Step {
 struct Region {
   int begin;
   int end;
-  Effect effect;
-  bool has_loop;
-  std::vector<Step::Operand> inputs;
-  std::vector<int> outputs;
+  bool acts = false;
+  bool draws = false;
+  bool seeded = false;
+  bool has_loop = false;
+  std::vector<Step::Operand> inputs = {};
+  std::vector<int> outputs = {};
 };
 
 // Where a program's kernels run. See kernel_call.h.
@@ -136,6 +173,14 @@ struct Program {
     return nullptr;
   }
 
+  // Whether blocks must reach `step` in the order of their rows. The loops of a
+  // parallel `map` take their random numbers as they come, as on stock.
+  bool IsOrderedAt(int step, bool loops_race) const {
+    const Region* region = RegionAt(step);
+    return region ? region->seeded && !region->acts && !loops_race
+                  : steps[step].seeded;
+  }
+
   std::shared_ptr<const KernelHost> host;
   std::string name;
   // An element's components and then the captured values have the first slots.
@@ -146,7 +191,10 @@ struct Program {
   std::vector<Region> regions;
   std::vector<int> results;
   DataTypeVector result_types;
-  Effect effect = Effect::kNone;
+  Effects effects;
+  // An op that reads or acts, but which stock takes for a constant and runs
+  // once for each iterator. Null if there is none.
+  const Step* folded_effect = nullptr;
 };
 
 // Takes the place of the generator in a random op's kernel.

@@ -42,6 +42,9 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
   if (step.keeps_inputs) held.assign(inputs.begin(), inputs.end());
   ABSL_RETURN_IF_ERROR(
       caller->Call(instance.kernel(index), step.plain, inputs, outputs));
+  if (step.calls_python) {
+    ABSL_RETURN_IF_ERROR(CopyBorrowed(outputs));
+  }
   if (step.invariant && HeldBytes(outputs) <= kMaxBytesToRemember) {
     step.results.Set(
         std::make_shared<std::vector<Tensor>>(outputs.begin(), outputs.end()));

@@ -40,8 +40,10 @@ class Orderer {
     };
     std::vector<const Node*> acting, outside;
     for (const Node* node : graph.op_nodes()) {
-      if (effects[node->id()] != Effect::kNone) acting.push_back(node);
-      if (effects[node->id()] == Effect::kOutside) outside.push_back(node);
+      const Effect effect = effects[node->id()];
+      if (effect == Effect::kOutside) outside.push_back(node);
+      if (effect == Effect::kOutside || effect == Effect::kPrivate)
+        acting.push_back(node);
     }
     const std::vector<bool> before = spread(acting, /*backward=*/true);
     const std::vector<bool> after = spread(outside, /*backward=*/false);

@@ -8,6 +8,7 @@ vec_kernel_library(
     name = "runtime",
     srcs = [
         "assemble.cc",
+        "configure.cc",
         "format1.cc",
         "format2.cc",
         "saved.cc",
@@ -54,6 +55,7 @@ vec_kernel_library(
     hdrs = [
         "assemble.h",
         "block_sizer.h",
+        "configure.h",
         "error_at_end.h",
         "format1.h",
         "format2.h",
@@ -79,7 +81,7 @@ vec_kernel_library(
         "@com_google_absl//absl/synchronization",
     ],
     deps = [
-        ":scheduler",
+        ":work_queue",
         "//tensorflow/core/kernels/vectorized/common:address_space",
         "//tensorflow/core/kernels/vectorized/common:block",
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
@@ -104,21 +106,33 @@ vec_cc_test(
 )
 
 vec_kernel_library(
-    name = "scheduler",
-    srcs = ["scheduler.cc"],
-    hdrs = ["scheduler.h"],
-    tf_deps = ["@com_google_absl//absl/synchronization"],
+    name = "work_queue",
+    srcs = ["work_queue.cc"],
+    hdrs = ["work_queue.h"],
+    tf_deps = [
+        "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_absl//absl/time",
+    ],
+)
+
+vec_kernel_library(
+    name = "test_threads",
+    hdrs = ["test_threads.h"],
 )
 
 vec_cc_test(
-    name = "scheduler_test",
-    srcs = ["scheduler_test.cc"],
+    name = "work_queue_test",
+    srcs = ["work_queue_test.cc"],
     tf_deps = [
         "@com_google_absl//absl/log:check",
         "@com_google_absl//absl/synchronization",
     ],
     deps = [
         ":headers",
-        ":scheduler",
+        ":test_threads",
+        ":work_queue",
     ],
 )

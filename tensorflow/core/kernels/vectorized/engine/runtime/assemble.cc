@@ -2,6 +2,7 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/runtime/assemble.h"
 
+#include <cstdint>
 #include <iterator>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -20,6 +22,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/measure/metered_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
+#include "tensorflow/core/platform/fingerprint.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -38,24 +41,44 @@ absl::StatusOr<data::DatasetBase*> AsDataset(const Tensor& tensor) {
   return dataset;
 }
 
+// Calls `visit` for each time that a dataset is read, with whether it is the
+// first.
+void VisitDatasets(
+    const data::DatasetBase* pipeline,
+    absl::FunctionRef<void(const data::DatasetBase&, bool first)> visit) {
+  absl::flat_hash_set<const data::DatasetBase*> seen;
+  for (std::vector<const data::DatasetBase*> left = {pipeline};
+       !left.empty();) {
+    const data::DatasetBase* dataset = left.back();
+    left.pop_back();
+    const bool first = seen.insert(dataset).second;
+    visit(*dataset, first);
+    std::vector<const data::DatasetBase*> inputs;
+    if (first && dataset->InputDatasets(&inputs).ok())
+      absl::c_copy(inputs, std::back_inserter(left));
+  }
+}
+
 // Two readers of one dataset share the counters of its random ops, which its
 // graph does not show. Stock's own rewrites, where they run, have made it two
 // datasets.
-bool ReadsStateTwice(const data::DatasetBase* dataset,
-                     absl::flat_hash_set<const data::DatasetBase*>* seen) {
-  if (!seen->insert(dataset).second) return !dataset->CheckExternalState().ok();
-  std::vector<const data::DatasetBase*> inputs;
-  return dataset->InputDatasets(&inputs).ok() &&
-         absl::c_any_of(inputs, [&](const auto* input) {
-           return ReadsStateTwice(input, seen);
-         });
+bool ReadsStateTwice(const data::DatasetBase* pipeline) {
+  bool twice = false;
+  VisitDatasets(pipeline, [&](const data::DatasetBase& dataset, bool first) {
+    twice = twice || (!first && !dataset.CheckExternalState().ok());
+  });
+  return twice;
 }
 
 class Assembler {
  public:
   Assembler(const PlanGraph& graph, const KernelHost& host,
-            const PlanOptions& options)
-      : graph_(graph), host_(host), caller_(host, nullptr), options_(options) {}
+            const PlanOptions& options, int64_t salt)
+      : graph_(graph),
+        host_(host),
+        caller_(host, nullptr),
+        options_(options),
+        salt_(salt) {}
 
   // As `Make`, for a stock iterator to read.
   absl::StatusOr<Tensor> MakeForStock(
@@ -131,6 +154,11 @@ class Assembler {
     for (int i = inputs.size(); i < kernel->num_inputs(); ++i) {
       ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), AsWritten(node.input(i)));
     }
+    if (node.op() == "RandomDataset" && salt_ != 0 &&
+        inputs[0].scalar<int64_t>()() == 0 &&
+        inputs[1].scalar<int64_t>()() == 0) {
+      inputs = {Tensor(salt_), Tensor(int64_t{++unseeded_})};
+    }
     if (kernel->num_outputs() != 1) {
       return absl::UnimplementedError(
           absl::StrCat(node.op(), " is not a dataset."));
@@ -145,17 +173,43 @@ class Assembler {
   const KernelHost& host_;
   KernelCaller caller_;
   const PlanOptions& options_;
+  const int64_t salt_;
+  int unseeded_ = 0;
   absl::flat_hash_map<const NodeDef*, Tensor> written_;
 };
 
 }  // namespace
 
+absl::StatusOr<int64_t> SaltOf(OpKernelContext* ctx,
+                               const data::DatasetBase* pipeline) {
+  std::vector<const data::DatasetBase*> sources;
+  VisitDatasets(pipeline, [&](const data::DatasetBase& dataset, bool first) {
+    if (first && dataset.type_string() == "RandomDataset")
+      sources.push_back(&dataset);
+  });
+  if (sources.empty()) return 0;
+  // Their first numbers tell them from any that had the same address before.
+  uint64_t salt = reinterpret_cast<uintptr_t>(pipeline);
+  data::IteratorContext context(ctx);
+  for (const data::DatasetBase* source : sources) {
+    std::unique_ptr<data::IteratorBase> numbers;
+    ABSL_RETURN_IF_ERROR(
+        source->MakeIterator(&context, nullptr, "Iterator", &numbers));
+    for (int i = 0; i < 2; ++i) {
+      std::vector<Tensor> number;
+      bool end;
+      ABSL_RETURN_IF_ERROR(numbers->GetNext(&context, &number, &end));
+      salt = FingerprintCat64(salt, number[0].scalar<int64_t>()());
+    }
+  }
+  return salt | 1;
+}
+
 absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
                                   const data::DatasetBase* pipeline,
-                                  const PlanOptions& options) {
+                                  const PlanOptions& options, int64_t salt) {
   Assembly assembly;
-  absl::flat_hash_set<const data::DatasetBase*> seen;
-  if (options.level != 1 && ReadsStateTwice(pipeline, &seen)) return assembly;
+  if (options.level != 1 && ReadsStateTwice(pipeline)) return assembly;
   ABSL_ASSIGN_OR_RETURN(const DatasetGraph written, DatasetGraph::Of(pipeline));
   ABSL_ASSIGN_OR_RETURN(
       assembly.host, KernelHost::Create(runtime, FunctionLibraryDefinition(
@@ -168,10 +222,11 @@ absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
       MakePlan(runtime, &graph, written.output().name(), options));
   if (options.measured) assembly.lines = ReportLinesOf(*plan);
   assembly.has_operators = plan->HasOperators();
-  if (!assembly.has_operators && !options.measured) return assembly;
-  ABSL_ASSIGN_OR_RETURN(
-      const Tensor tensor,
-      Assembler(graph, *assembly.host, options).MakeForStock(plan, pipeline));
+  if (!assembly.has_operators && !options.measured && salt == 0)
+    return assembly;
+  ABSL_ASSIGN_OR_RETURN(const Tensor tensor,
+                        Assembler(graph, *assembly.host, options, salt)
+                            .MakeForStock(plan, pipeline));
   ABSL_ASSIGN_OR_RETURN(data::DatasetBase* const dataset, AsDataset(tensor));
   assembly.dataset = tsl::core::GetNewRef(dataset);
   return assembly;

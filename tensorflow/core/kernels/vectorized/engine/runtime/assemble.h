@@ -4,6 +4,7 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -28,9 +29,16 @@ struct Assembly {
   std::vector<ReportLine> lines;
 };
 
+// An unseeded `Dataset.random` chooses its seeds when it is made, and stock
+// keeps what it has made of a pipeline. We may make that anew, as for each call
+// of a `tf.function`, and then take the seeds from this number. It is the same
+// for as long as `pipeline` lives, and 0 if that has no such dataset.
+absl::StatusOr<int64_t> SaltOf(OpKernelContext* ctx,
+                               const data::DatasetBase* pipeline);
+
 absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
                                   const data::DatasetBase* pipeline,
-                                  const PlanOptions& options);
+                                  const PlanOptions& options, int64_t salt);
 
 }  // namespace vectorized
 }  // namespace tensorflow

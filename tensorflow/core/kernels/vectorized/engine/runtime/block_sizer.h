@@ -22,6 +22,8 @@ class BlockSizer {
   bool measured() const { return row_bytes_ > 0; }
   int64_t row_bytes() const { return row_bytes_; }
 
+  int64_t row_nanoseconds() const { return row_nanoseconds_; }
+
   // It starts with one row, and at most doubles the rows so far.
   int64_t NextRows(int64_t bytes = kBytes) const {
     if (!measured()) return 1;

@@ -4,6 +4,9 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_RUNTIME_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_RUNTIME_H_
 
+#include <atomic>
+#include <cstdint>
+#include <limits>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,7 +18,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/block_sizer.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/room_guard.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/scheduler.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/work_queue.h"
 #include "tensorflow/core/platform/denormal.h"
 #include "tensorflow/core/platform/setround.h"
 
@@ -30,7 +33,7 @@ class KernelStates {
  public:
   absl::StatusOr<std::shared_ptr<const ProgramInstance>> Instance(
       const Function& function) {
-    if (function.program->effect == Effect::kNone) {
+    if (!function.program->effects.draws && !function.program->effects.acts) {
       return ProgramInstance::Create(function.program);
     }
     absl::MutexLock lock(mu_);
@@ -51,28 +54,39 @@ class KernelStates {
 
 struct Runtime {
   RoomGuard room;
-  std::shared_ptr<Scheduler> scheduler;
+  std::shared_ptr<WorkQueue> queue;
+  // What AUTOTUNE gives a stage that may wait off the processor, and what it
+  // may hold in all.
+  int waiting_threads = 1;
+  int64_t ram_budget = std::numeric_limits<int64_t>::max();
   std::shared_ptr<KernelStates> kernels;
   StockContext* stock = nullptr;
-  Allocator* batch_allocator = cpu_allocator();
+  // For a batch that is fused with its map, which stock pins for a GPU.
+  Allocator* fused_batch_allocator = cpu_allocator();
+  // Whether operators that work ahead start as they are opened.
+  std::atomic<bool> warm_start = false;
   bool symbolic = false;
   // Whether checkpoints may leave out the counters of random ops, which then
   // start again with the first row that is not yet used.
   bool counters_restart = false;
-  int intra_op_threads = 1'000'000;
+  // How many threads one kernel may use.
+  int intra_op_threads = 1;
+  // Whether the thread that made the iterator flushes denormal floats.
+  bool maker_flushes = true;
   // So that each epoch and inner dataset need not start with one row. Guarded
-  // by the scheduler's lock.
+  // by the queue's lock.
   std::map<const PlanNode*, BlockSizer> sizers;
 };
 
 // Makes this thread compute as those do that run stock's functions.
 class ScopedFunctionThread {
  public:
-  explicit ScopedFunctionThread(const Runtime& runtime);
+  // The threads of an unbounded pool have no settings of their own.
+  explicit ScopedFunctionThread(const Runtime& runtime, bool unbounded = false);
   ~ScopedFunctionThread();
 
  private:
-  const port::ScopedFlushDenormal flush_;
+  const port::ScopedRestoreFlushDenormalState denormals_;
   const port::ScopedSetRound round_;
   const int previous_threads_;
 };

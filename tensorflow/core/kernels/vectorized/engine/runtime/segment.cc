@@ -2,8 +2,6 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
 
-#include <algorithm>
-#include <climits>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,16 +10,18 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "tensorflow/core/data/dataset_utils.h"
 #include "tensorflow/core/framework/resource_mgr.h"
-#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/cpu_quota.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/configure.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
@@ -36,11 +36,12 @@ namespace {
 
 using data::IteratorContext;
 
-// What may be held ahead of the consumer for each core that runs functions.
-constexpr int64_t kBytesPerCore = 8 << 20;
-
 // How many elements to ask for at once.
-constexpr int64_t kRows = 256;
+constexpr Demand kNextElement = {1, 1, 256};
+
+// Parts of the names of stock's iterators that read their input on a thread.
+constexpr absl::string_view kAsynchronous[] = {
+    "Prefetch", "Parallel", "MapAndBatch", "ParseExample", "Snapshot"};
 
 // What all segments of an iterator share. It is kept with the iterator's other
 // resources, which outlive any one segment.
@@ -52,28 +53,17 @@ class SharedState : public ResourceBase {
 
   const std::shared_ptr<KernelStates>& kernels() const { return kernels_; }
 
-  std::shared_ptr<Scheduler> scheduler(IteratorContext* ctx) {
+  std::shared_ptr<WorkQueue> queue(const WorkQueue::Limits& limits) {
     absl::MutexLock lock(mu_);
-    std::shared_ptr<Scheduler> scheduler = scheduler_.lock();
-    if (scheduler != nullptr) return scheduler;
-    const int threads = std::max(ctx->runner_threadpool_size(), 1);
-    const int64_t budget =
-        ctx->options() ? ctx->options()->autotune_options().cpu_budget() : 0;
-    static const int quota = CpuQuota().value_or(INT_MAX);
-    const int cores = std::min(data::GetCpuBudget(), quota);
-    const int autotuned =
-        std::clamp<int64_t>(budget > 0 ? budget : cores, 1, threads);
-    const int busy_cores = std::max(std::min(autotuned, cores), 2);
-    KeepRowBuffersFor(busy_cores);
-    scheduler_ = scheduler = std::make_shared<Scheduler>(
-        Scheduler::Limits{threads, autotuned, kBytesPerCore * busy_cores},
-        StartWorker);
-    return scheduler;
+    std::shared_ptr<WorkQueue> queue = queue_.lock();
+    if (queue == nullptr)
+      queue_ = queue = std::make_shared<WorkQueue>(limits, StartWorker);
+    return queue;
   }
 
  private:
   absl::Mutex mu_;
-  std::weak_ptr<Scheduler> scheduler_;
+  std::weak_ptr<WorkQueue> queue_;
   const std::shared_ptr<KernelStates> kernels_ =
       std::make_shared<KernelStates>();
 };
@@ -132,35 +122,24 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
                              : ctx->resource_mgr()->LookupOrCreate<SharedState>(
                                    "tf_data", "vectorize", &shared, create));
     const core::ScopedUnref unref(shared);
-    runtime_.scheduler = shared->scheduler(ctx);
+    runtime_.queue = shared->queue(Configure(ctx, &runtime_));
     runtime_.kernels = shared->kernels();
     if (const auto sizers = dataset()->sizers_.Get()) runtime_.sizers = *sizers;
     runtime_.stock = &stock_;
-    runtime_.symbolic = ctx->symbolic_checkpoint();
-    runtime_.counters_restart =
-        ctx->options() && ctx->options()->has_external_state_policy() &&
-        ctx->options()->external_state_policy() != data::POLICY_FAIL;
-    AllocatorAttributes for_devices;
-    for_devices.set_gpu_compatible(true);
-    if (ctx->allocator(for_devices) != ctx->allocator({})) {
-      runtime_.batch_allocator = ctx->allocator(for_devices);
+    if (!is_synchronous()) {
+      ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
+          ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); },
+          &deregister_));
     }
-    if (ctx->options() &&
-        data::ShouldConfigureMaxIntraOpParallelism(*ctx->options())) {
-      const int threads =
-          ctx->options()->threading_options().max_intra_op_parallelism();
-      runtime_.intra_op_threads =
-          threads > 0 ? threads : port::MaxParallelism();
-    }
-    ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
-        ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); },
-        &deregister_));
     runtime_.room.Start([this] { cancellation_.StartCancel(); });
     stock_.Update(ctx);
     if (runtime_.symbolic) {
       ABSL_RETURN_IF_ERROR(FindGenerators(*dataset()->root_));
     }
-    return input_.Open(RootScope());
+    runtime_.warm_start = ctx->warm_start() && !ctx->is_restoring();
+    const absl::Status status = input_.Open(RootScope());
+    runtime_.warm_start = false;
+    return status;
   }
 
  protected:
@@ -172,7 +151,7 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     if (input_.held().empty()) {
       ABSL_RETURN_IF_ERROR(ReadMore(ctx));
     }
-    Block* block = input_.Peek({1, kRows});
+    Block* block = input_.Peek(kNextElement);
     *end_of_sequence = block->end();
     if (block->end()) {
       // Otherwise a symbolic checkpoint would read the last rows again.
@@ -214,7 +193,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     stock_.serialization = ctx;
     for (size_t i = 0; i < generators_.size(); ++i)
       saved->Put(GeneratorKey(i), generators_[i]->draws());
-    ABSL_RETURN_IF_ERROR(input_.Save(kRoot, saved.get()));
+    ABSL_RETURN_IF_ERROR(
+        OffPythonsThread([&] { return input_.Save(kRoot, saved.get()); }));
     return WriteSaved(std::move(saved), prefix(), ctx->symbolic_checkpoint(),
                       writer);
   }
@@ -233,8 +213,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       saved = converted;
     }
     ABSL_RETURN_IF_ERROR(saved.status());
-    ABSL_RETURN_IF_ERROR(
-        runtime_.room.Explain(input_.Restore(kRoot, **saved, RootScope())));
+    ABSL_RETURN_IF_ERROR(runtime_.room.Explain(OffPythonsThread(
+        [&] { return input_.Restore(kRoot, **saved, RootScope()); })));
     for (size_t i = 0; i < generators_.size(); ++i) {
       if (!(*saved)->Has(GeneratorKey(i))) break;
       ABSL_ASSIGN_OR_RETURN(const int64_t draws,
@@ -267,13 +247,34 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
   absl::Status ReadMore(IteratorContext* ctx) {
     runtime_.room.Update();
     // tf.distribute cancels a call by another manager than made the iterator.
-    std::function<void()> deregister;
-    ABSL_RETURN_IF_ERROR(RegisterCancellationCallback(
+    std::function<void()> deregister = [] {};
+    const absl::Status live = RegisterCancellationCallback(
         ctx->cancellation_manager(), [this] { cancellation_.StartCancel(); },
-        &deregister));
-    input_.Peek({1, kRows});
+        &deregister);
+    if (!live.ok() && !is_synchronous()) return live;
+    const absl::Status status = OffPythonsThread([&] {
+      input_.Peek(kNextElement);
+      return absl::OkStatus();
+    });
     deregister();
-    return absl::OkStatus();
+    return status;
+  }
+
+  // Stock cancels an iterator even for a restore that it then refuses. Only
+  // those that have threads take notice.
+  bool is_synchronous() const {
+    return !dataset()->root_->traits.asynchronous &&
+           absl::c_none_of(kAsynchronous, [&](absl::string_view name) {
+             return absl::StrContains(consumer_, name);
+           });
+  }
+
+  // Calls `work`, on another thread if it may call Python.
+  absl::Status OffPythonsThread(absl::FunctionRef<absl::Status()> work) const {
+    if (!dataset()->root_->traits.calls_python) return work();
+    absl::Status status;
+    ABSL_RETURN_IF_ERROR(RunOnWorker([&] { status = work(); }));
+    return status;
   }
 
   Scope RootScope() {

@@ -24,6 +24,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/workers.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -156,12 +157,17 @@ class StockReader final : public Operator {
   }
 
   void Read(const Demand& demand, Blocks* out) override {
-    const int64_t rows =
-        node().traits.blocks ? std::min(demand.need, demand.rows) : demand.rows;
-    if (rows == 0) return;
-    if (blocks_ != nullptr) {
-      blocks_->Read(Context(), rows, demand.bytes, &arena_, out);
+    if (blocks_ != nullptr && !node().traits.needed_only) {
+      blocks_->Read(Context(), {demand.rows, demand.bytes, demand.due}, &arena_,
+                    out);
     } else {
+      // It may open files and give errors at any row.
+      const Traits& traits = node().traits;
+      const int64_t rows =
+          std::min(demand.rows, traits.needed_only ? demand.need
+                                : traits.reads     ? demand.due
+                                                   : kNoLimit);
+      if (rows == 0) return;
       ReadElements(Context(), rows, demand.bytes, out);
     }
     NoteCheckpoint();
@@ -197,11 +203,19 @@ class StockReader final : public Operator {
     if (registry_ != nullptr) params.id_registry = registry_;
     if (scope().nested) params.split_providers.clear();
     // Timing each element for the autotuner costs more than reading it.
-    if (node().inputs.empty() && !node().traits.blocks) params.model = nullptr;
+    if (node().inputs.empty() && !node().traits.needed_only)
+      params.model = nullptr;
     if (node().generator) {
       // Its calls come one after another, and a change of thread costs more
       // than most of them.
-      params.runner = [](std::function<void()> work) { work(); };
+      params.runner = [runtime = scope().runtime,
+                       others = params.runner](std::function<void()> work) {
+        const auto run = [&] {
+          const ScopedFunctionThread thread(*runtime);
+          work();
+        };
+        if (!RunOnWorker(run).ok()) others(std::move(work));
+      };
       params.model = nullptr;
     }
     return &context_.emplace(std::move(params));
@@ -226,6 +240,9 @@ class StockReader final : public Operator {
       if (status.ok() && end) status = Block::End().status();
       if (status.ok())
         status = data::VerifyTypesMatch(iterator_->output_dtypes(), element);
+      // Python may fill the same array for the next row.
+      if (status.ok() && node().traits.acts)
+        status = CopyBorrowed(absl::MakeSpan(element));
       if (!status.ok()) break;
       bytes -= HeldBytes(element) + element.size() * kBytesPerTensor;
       for (size_t i = 0; i < columns.size(); ++i)

@@ -9,6 +9,8 @@
 #include <memory>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "tensorflow/core/data/unbounded_thread_pool.h"
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
@@ -32,6 +34,8 @@ data::UnboundedThreadPool& WorkerPool() {
   return *pool;
 }
 
+thread_local bool is_worker = false;
+
 }  // namespace
 
 std::shared_ptr<void> StartWorker(std::function<void()> work) {
@@ -40,8 +44,22 @@ std::shared_ptr<void> StartWorker(std::function<void()> work) {
       kWorkerName, [work = std::move(work)] {
         // It serves all stages.
         const Span idle = Span::Idle();
+        is_worker = true;
         work();
       });
+}
+
+absl::Status RunOnWorker(absl::FunctionRef<void()> work) {
+  if (is_worker) {
+    work();
+    return absl::OkStatus();
+  }
+  const Span idle = Span::Idle();
+  return StartWorker(work) != nullptr
+             ? absl::OkStatus()
+             : absl::ResourceExhaustedError(
+                   "There is no room for a thread to run a pipeline's Python "
+                   "on, under the limit of `ulimit -v`.");
 }
 
 }  // namespace vectorized

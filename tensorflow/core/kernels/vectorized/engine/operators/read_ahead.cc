@@ -1,0 +1,536 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/operators/read_ahead.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <iterator>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/functional/function_ref.h"
+#include "absl/log/check.h"
+#include "absl/status/status.h"
+#include "absl/status/status_macros.h"
+#include "absl/types/span.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+// While one slow block holds up the consumer, the other threads go on.
+constexpr int64_t kBlocksPastASlowOne = 256;
+
+constexpr int64_t kSmallRowBytes = 64 << 10;
+constexpr int64_t kRowsWorthABlock = 64;
+constexpr int64_t kNanosecondsWorthAThread = 100'000;
+
+bool EndsReading(const Block& block) {
+  return block.end() || absl::IsCancelled(block.status());
+}
+
+}  // namespace
+
+ReadAhead::ReadAhead(const Scope& scope, StagePolicy policy)
+    : Operator(scope),
+      queue_(*scope.runtime->queue),
+      policy_(std::move(policy)),
+      cancellation_(scope.cancellation),
+      draws_(scope.draws ? std::make_shared<DrawLog>(scope.draws) : nullptr) {
+  if (scope.group)
+    lane_ = scope.future ? &scope.group->future : &scope.group->current;
+}
+
+ReadAhead::~ReadAhead() {
+  Stop();
+  const Lock lock(&queue_);
+  for (const auto& slot : slots_) queue_.Hold(-slot->counted_bytes);
+}
+
+void ReadAhead::Stop() {
+  cancellation_.StartCancel();
+  Lock lock(&queue_);
+  Pause(&lock);
+}
+
+Scope ReadAhead::InputScope() {
+  Scope input = scope().Input(0);
+  input.cancellation = &cancellation_;
+  input.draws = draws_;
+  input.takes_picks = !node().stages.empty() && !policy_.row_by_row &&
+                      node().stages[0].function.program != nullptr;
+  ++input.depth;
+  return input;
+}
+
+absl::Status ReadAhead::Open() {
+  const auto cancel = [this] {
+    const Lock lock(&queue_);
+    cancelled_ = true;
+    Notify();
+  };
+  if (!cancellation_.RegisterCallback(cancellation_.get_cancellation_token(),
+                                      cancel)) {
+    cancel();
+  }
+  ABSL_RETURN_IF_ERROR(input_.Open(InputScope()));
+  StartFrom(Snapshot());
+  const Lock lock(&queue_);
+  sizer_ = &scope().runtime->sizers[&node()];
+  if (scope().runtime->warm_start && policy_.lookahead > 0) {
+    due_ = policy_.lookahead;
+    need_ = policy_.needs_lookahead ? due_ : 0;
+    queue_.WarmUp();
+    Unpause();
+  }
+  return absl::OkStatus();
+}
+
+// The consumer's side.
+
+void ReadAhead::Expect(const Demand& demand) {
+  // Speculation alone must not move the lookahead on.
+  if (demand.due > 0) {
+    due_ = CappedSum(demand.due, policy_.lookahead);
+    need_ =
+        CappedSum(demand.need, policy_.needs_lookahead ? policy_.lookahead : 0);
+  }
+  wanted_ = demand.due;
+  most_ = std::max(demand.most, demand.due);
+  block_bytes_ = std::min(demand.bytes, BlockSizer::kBytes);
+  if (batch_.node == nullptr && demand.batch.node == &node() &&
+      policy_.keeps_count && !node().stages.empty()) {
+    batch_ = demand.batch;
+    // From here on it counts the rows before our first.
+    batch_.filled = (batch_.filled - rows_gone_ - given_) % batch_.size;
+    if (batch_.filled < 0) batch_.filled += batch_.size;
+  }
+  // It has taken its place in the cycle.
+  if (scope().group && demand.wait) lane_ = &scope().group->current;
+  stalled_ = false;
+  if (policy_.eager) queue_.WarmUp();
+  Unpause();
+}
+
+void ReadAhead::Read(const Demand& demand, Blocks* out) {
+  Lock lock(&queue_);
+  Expect(demand);
+  Demand rest = demand;
+  const size_t size = out->size();
+  // No other thread would go on with the rows that are needed.
+  const bool synchronous = policy_.lookahead == 0;
+  while (!cancelled_) {
+    const bool moved = Take(&rest, out, &lock);
+    const bool gave = out->size() > size;
+    if (gave ? !synchronous || !out->back().ok() || rest.need == 0 ||
+                   rest.rows == 0 || rest.bytes <= 0 || !slots_.empty()
+             : rest.need == 0 && (moved || !demand.wait)) {
+      break;
+    }
+    ScheduleRead();
+    const bool helps = !policy_.any_order || queue_.short_of_threads();
+    if (slots_.empty() ? queue_.TryToRun(this, &lock)
+                       : helps && frontier_ != slots_.end() &&
+                             Help(frontier_->get(), &lock)) {
+      continue;
+    }
+    if (slots_.empty() && !reading_ && !queued()) break;
+    const Span idle = Span::Idle();
+    waiting_ = true;
+    lock.Wait(&news_);
+    waiting_ = false;
+  }
+  if (cancelled_) out->push_back(Block::Cancelled());
+  if (synchronous) need_ = 0;
+  if (synchronous && policy_.row_by_row) due_ = 0;
+  ScheduleRead();
+}
+
+// Hands over results. Returns whether it came to any, or to the end of a slot.
+bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
+  bool moved = false, failed = false;
+  while (
+      !slots_.empty() && !paused_ && !failed &&
+      (!moved || (demand->due > 0 && demand->rows > 0 && demand->bytes > 0))) {
+    Slot& slot = *slots_.front();
+    if (slot.results.empty() && !slot.done) break;
+    moved = true;
+    BeforeTaking(&slot, lock);
+    int64_t rows = 0;
+    for (; !slot.results.empty() && !failed; slot.results.pop_front()) {
+      Block& block = slot.results.front();
+      const Block::Cause* cause = block.cause();
+      if (!block.ok() && demand->due == 0 && (cause || !EndsReading(block)))
+        break;
+      if (cause != nullptr && cause->ignored) {
+        Ignore(block, cause->warns);
+        continue;
+      }
+      *demand = demand->After(block.rows());
+      rows += block.rows();
+      failed = block.end() || (!block.ok() && policy_.fused_batch == 0);
+      out->push_back(cause ? Block::Error(block.status()) : std::move(block));
+    }
+    const int64_t left = slot.results.empty() ? 0 : CountBytes(slot.results);
+    demand->bytes -= std::exchange(slot.result_bytes, left) - left;
+    given_ += rows;
+    for (int64_t* count : {&wanted_, &need_, &due_, &most_})
+      *count -= *count == kNoLimit ? 0 : std::min(*count, rows);
+    Update(&slot);
+    const bool finished = slot.done && slot.results.empty();
+    if (finished) {
+      StartFrom(std::move(slot.after));
+      rows_gone_ += slot.input_rows;
+      Drop(&slot);
+    }
+    AfterTaking();
+    if (!finished) break;
+  }
+  if (failed) {
+    // The consumer may stop at an error, and reads nothing after the end.
+    need_ = std::min(need_, policy_.lookahead);
+    due_ = std::min(due_, policy_.lookahead);
+    if (out->back().end()) {
+      paused_ = true;
+      OnPause();
+    }
+  }
+  return moved;
+}
+
+void ReadAhead::Drop(Slot* slot) {
+  rows_ -= slot->counted_rows;
+  open_slots_ -= !slot->counted_done;
+  failures_ -= slot->counted_failure;
+  queue_.Hold(-slot->counted_bytes);
+  if (frontier_ == slot->place) ++frontier_;
+  slots_.erase(slot->place);
+}
+
+void ReadAhead::DropLaterSlots() {
+  DCHECK(paused_ && jobs_ == 0);
+  while (slots_.size() > 1) Drop(slots_.back().get());
+  rows_read_ = slots_.front()->first_row + slots_.front()->input_rows;
+  ended_ = false;
+}
+
+// To wake the consumer costs as much as a small block. So it sleeps on while a
+// thread works on more rows that it wants.
+bool ReadAhead::HasEnoughToTake() const {
+  if (frontier_ == slots_.end() || jobs_ == 0) return true;
+  const Slot& first = *slots_.front();
+  if (first.results.empty() && !first.done) return false;
+  const Slot& open = **frontier_;
+  const int64_t rows = open.first_row - first.first_row;
+  return rows >= wanted_ || policy_.any_order || !policy_.keeps_count ||
+         rows * sizer_->row_bytes() >= kResultBytes || !open.results.empty() ||
+         failures_ > 0;
+}
+
+void ReadAhead::Notify() {
+  news_.SignalAll();
+  if (ReadGroup* group = scope().group.get()) {
+    ++group->events;
+    group->news.SignalAll();
+  }
+}
+
+void ReadAhead::Update(Slot* slot) {
+  const int64_t rows = slot->open_rows + CountRows(slot->results);
+  const int64_t bytes = slot->open_bytes + slot->result_bytes;
+  rows_ += rows - std::exchange(slot->counted_rows, rows);
+  queue_.Hold(bytes - std::exchange(slot->counted_bytes, bytes));
+  const bool failure = !absl::c_all_of(slot->results, std::mem_fn(&Block::ok));
+  failures_ += failure - std::exchange(slot->counted_failure, failure);
+  if (slot->done && !std::exchange(slot->counted_done, true)) {
+    --open_slots_;
+    if (policy_.any_order && slot->place != frontier_ &&
+        absl::c_none_of(slot->results, EndsReading)) {
+      slots_.splice(frontier_, slots_, slot->place);
+    }
+    while (frontier_ != slots_.end() && (*frontier_)->counted_done) ++frontier_;
+  }
+  ScheduleRead();
+  if (waiting_ && HasEnoughToTake()) news_.Signal();
+}
+
+int64_t ReadAhead::Work(Lock* lock, absl::FunctionRef<void()> work) {
+  ++jobs_;
+  const int64_t nanoseconds = lock->Unlocked(work);
+  if (--jobs_ == 0 && pausing_) news_.SignalAll();
+  return nanoseconds;
+}
+
+void ReadAhead::Pause(Lock* lock) {
+  paused_ = pausing_ = true;
+  queue_.Remove(this);
+  OnPause();
+  while (jobs_ > 0) lock->Wait(&news_);
+  pausing_ = false;
+}
+
+void ReadAhead::Unpause() {
+  if (std::exchange(paused_, false)) OnPause();
+  ScheduleRead();
+}
+
+// The reading side.
+
+int64_t ReadAhead::RowsAsOnStock() const {
+  if (!sizer_->measured()) return policy_.eager ? policy_.lookahead : 0;
+  if (!policy_.autotuned) return policy_.lookahead;
+  return std::min(policy_.lookahead,
+                  scope().runtime->ram_budget / sizer_->row_bytes());
+}
+
+// Blocks are read several in a row, so that each need not wake a thread.
+bool ReadAhead::IsFull(bool as_on_stock) {
+  const int64_t limit = window() - (full_ ? window() / 3 : 0);
+  const int64_t more = frontier_ == slots_.begin() ? kBlocksPastASlowOne : 0;
+  return full_ = open_slots_ >= limit ||
+                 (!as_on_stock &&
+                  (!sizer_->measured() ||
+                   static_cast<int64_t>(slots_.size()) >= limit + more));
+}
+
+int64_t ReadAhead::BlockRows() const {
+  // Each op costs something for each block, which weighs with small rows, and
+  // most where a block has few of them.
+  const int64_t bytes =
+      node().stages.empty() || sizer_->row_bytes() > kSmallRowBytes
+          ? block_bytes_
+          : std::clamp(kRowsWorthABlock * sizer_->row_bytes(), 2 * block_bytes_,
+                       4 * block_bytes_);
+  int64_t rows = sizer_->NextRows(bytes);
+  if (const int64_t size = batch_.size; size > 0) {
+    const int64_t filled = (batch_.filled + rows_read_) % size;
+    if (rows / 2 >= size) {
+      if (size >= kSmallBatch) rows -= (filled + rows) % size;
+    } else {
+      rows = sizer_->MayGrowTo(size) ? size - filled
+                                     : std::min(rows, size - filled);
+    }
+  }
+  // The few rows that may be under way are shared among the threads.
+  if (policy_.admits != StagePolicy::Admits::kAny && sizer_->measured()) {
+    rows = std::min(
+        rows, std::max(1 + (std::max(wanted_, policy_.lookahead) - 1) /
+                               policy_.threads,
+                       kNanosecondsWorthAThread / sizer_->row_nanoseconds()));
+  }
+  return std::min(rows, policy_.max_rows);
+}
+
+// It has no rows if there is nothing to read.
+Demand ReadAhead::NextRead() const {
+  const auto unread = [&](int64_t rows) {
+    return rows == kNoLimit
+               ? rows
+               : std::max<int64_t>(std::min(rows, most_) - rows_, 0);
+  };
+  Demand next{unread(policy_.may_stop
+                         ? std::min(need_, policy_.needs_lookahead
+                                               ? CappedSum(policy_.lookahead, 1)
+                                               : 1)
+                         : need_),
+              unread(due_), BlockRows()};
+  if (next.need == 0 && (stalled_ || starved_)) return {};
+  int64_t admitted = unread(need_);
+  if (policy_.admits != StagePolicy::Admits::kNeeded) admitted = next.due;
+  if (policy_.admits == StagePolicy::Admits::kAny)
+    admitted = std::max(admitted, unread(std::min(most_, speculation_)));
+  // Rows that may be slow to come must not hold up those before them.
+  if (policy_.needs_lookahead && next.need > 0) {
+    next.need = std::min(
+        next.need, wanted_ > rows_ ? wanted_ - rows_
+                                   : std::max<int64_t>(policy_.fused_batch, 1));
+    if (policy_.row_by_row) admitted = std::min(admitted, next.need);
+  }
+  next.rows = std::min(next.rows, admitted);
+  next.bytes = std::max(block_bytes_,
+                        next.rows > 1 ? next.rows * sizer_->row_bytes() : 0);
+  if (policy_.keeps_count) next.most = unread(most_);
+  return next;
+}
+
+void ReadAhead::ScheduleRead() {
+  if (reading_) return;
+  const bool as_on_stock = slots_.empty() || rows_ < RowsAsOnStock();
+  const int64_t rows = paused_ || cancelled_ || ended_ || IsFull(as_on_stock)
+                           ? 0
+                           : NextRead().rows;
+  if (rows == 0) return queue_.Remove(this);
+  as_on_stock ? queue_.Push(this, lane_, {0, slots_read_})
+              : queue_.Push(this, lane_, {2 + scope().depth, slots_read_},
+                            rows * sizer_->row_bytes());
+}
+
+void ReadAhead::Run(Lock* lock) {
+  const Demand demand = NextRead();
+  if (demand.rows == 0) return;
+  Demand::Batch batch = batch_;
+  batch.filled += rows_read_;
+  const int64_t reserved = demand.rows * sizer_->row_bytes();
+  queue_.Hold(reserved);
+  reading_ = stalled_ = true;
+  std::unique_ptr<Slot> slot;
+  bool ended = false;
+  const int64_t nanoseconds = Work(lock, [&] {
+    // Several inner datasets are read side by side.
+    const Span span(meter(), Span::Kind::kRead,
+                    /*parallel=*/scope().side_by_side);
+    slot = Fetch(demand, batch);
+    if (slot == nullptr) return;
+    slot->after = Snapshot();
+    ended = input_.has_given_end();
+  });
+  reading_ = false;
+  queue_.Hold(-reserved);
+  ended_ = ended;
+  const int64_t rows = slot ? slot->input_rows : 0;
+  starved_ = node().inputs[0]->traits.needed_only && rows <= demand.need &&
+             rows < demand.rows;
+  if (slot != nullptr) {
+    stalled_ = false;
+    Add(std::move(slot), nanoseconds);
+  } else {
+    ScheduleRead();
+    news_.Signal();
+  }
+  if (scope().group) Notify();
+}
+
+void ReadAhead::Add(std::unique_ptr<Slot> added, int64_t nanoseconds) {
+  Slot* const slot = added.get();
+  slot->place = slots_.insert(slots_.end(), std::move(added));
+  if (frontier_ == slots_.end()) frontier_ = slot->place;
+  slot->first_row = std::exchange(rows_read_, rows_read_ + slot->input_rows);
+  ++slots_read_;
+  ++open_slots_;
+  OnAdded(slot, nanoseconds);
+}
+
+void ReadAhead::OnAdded(Slot* slot, int64_t nanoseconds) {
+  // Errors and ends would pass for small rows.
+  if (slot->good_rows > 0) {
+    sizer_->Measure(slot->good_rows, slot->result_bytes / slot->good_rows,
+                    nanoseconds);
+  }
+  Update(slot);
+}
+
+Blocks ReadAhead::ReadInput(Demand demand) {
+  Blocks blocks;
+  while (demand.rows > 0 && demand.bytes > 0 && input_.Peek(demand)) {
+    const Block& block = blocks.emplace_back(input_.Take(demand.rows));
+    demand = demand.After(block.rows());
+    demand.bytes -= block.Bytes();
+    if (block.ok()) continue;
+    // The consumer may stop at an error.
+    if (EndsReading(block) || policy_.admits != StagePolicy::Admits::kAny)
+      break;
+    demand.need = 0;
+  }
+  return blocks;
+}
+
+void ReadAhead::CountInput(const Blocks& rows, Slot* slot) {
+  for (const Block& block : rows) {
+    slot->input_rows += block.rows();
+    if (block.ok()) slot->good_rows += block.rows();
+  }
+}
+
+std::unique_ptr<ReadAhead::Slot> ReadAhead::Fetch(const Demand& demand,
+                                                  const Demand::Batch&) {
+  std::vector<Task::Pending> rows;
+  rows.push_back({0, ReadInput(demand)});
+  return ReadAhead::Resume(std::move(rows));
+}
+
+// Checkpoints.
+
+std::unique_ptr<ReadAhead::Slot> ReadAhead::Resume(
+    std::vector<Task::Pending> pending) {
+  auto slot = std::make_unique<Slot>();
+  for (Task::Pending& rows : pending)
+    absl::c_move(rows.blocks, std::back_inserter(slot->results));
+  CountInput(slot->results, slot.get());
+  slot->result_bytes = CountBytes(slot->results);
+  return slot->results.empty() ? nullptr : std::move(slot);
+}
+
+ReadAhead::Mark ReadAhead::Snapshot(absl::Span<const Task::Pending> pending) {
+  if (!scope().runtime->symbolic) return {nullptr};
+  const int64_t draws = draws_->position();
+  auto saved = std::make_shared<Saved>();
+  PutPendingRows(pending, saved.get());
+  const absl::Status status = input_.Save("input", saved.get());
+  return status.ok() ? Mark{std::move(saved), draws} : Mark{status, draws};
+}
+
+void ReadAhead::StartFrom(Mark mark) {
+  start_ = std::move(mark.saved);
+  given_ = 0;
+  if (draws_) draws_->ForgetBefore(mark.draws);
+}
+
+absl::Status ReadAhead::Save(Saved* saved) {
+  if (scope().runtime->symbolic) {
+    ABSL_RETURN_IF_ERROR(start_.status());
+    *saved = **start_;
+    draws_->Save(saved);
+    saved->Put(Input::kSkip, given_);
+    return absl::OkStatus();
+  }
+  std::vector<Task::Pending> pending;
+  {
+    // It stays paused until the next read.
+    Lock lock(&queue_);
+    Pause(&lock);
+    for (const auto& slot : slots_) {
+      std::vector<Task::Pending> unfinished;
+      ListUnfinished(slot.get(), &lock, &unfinished);
+      pending.push_back(
+          {static_cast<int>(node().stages.size()), slot->results});
+      absl::c_move(unfinished, std::back_inserter(pending));
+    }
+    ListUnfinished(nullptr, &lock, &pending);
+    if (cancelled_) return Block::Cancelled().status();
+  }
+  PutPendingRows(pending, saved);
+  return input_.Save("input", saved);
+}
+
+absl::Status ReadAhead::Restore(const Saved& saved) {
+  if (draws_) {
+    ABSL_RETURN_IF_ERROR(draws_->Restore(saved));
+  }
+  ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, InputScope()));
+  const std::vector<Stage>& stages = node().stages;
+  std::vector<Task::Pending> pending;
+  while (saved.Child(PendingKey(pending.size())).Has("stage")) {
+    const Saved& rows = saved.Child(PendingKey(pending.size()));
+    ABSL_ASSIGN_OR_RETURN(const size_t stage,
+                          rows.GetCount("stage", stages.size()));
+    ABSL_ASSIGN_OR_RETURN(
+        Blocks blocks,
+        rows.GetBlocks("rows", stage < stages.size() ? stages[stage].input_types
+                                                     : node().types));
+    pending.push_back({static_cast<int>(stage), std::move(blocks)});
+  }
+  StartFrom(Snapshot(pending));
+  std::unique_ptr<Slot> slot = Resume(std::move(pending));
+  if (slot == nullptr) return absl::OkStatus();
+  slot->after = Snapshot();
+  slot->good_rows = 0;  // They took no time.
+  const Lock lock(&queue_);
+  Add(std::move(slot), 0);
+  return absl::OkStatus();
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

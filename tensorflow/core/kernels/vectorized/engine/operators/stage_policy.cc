@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: Apache-2.0
+
+#include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorflow {
+namespace vectorized {
+namespace {
+
+using Pool = WorkQueue::Pool;
+
+// Stock's autotuner gives an unbounded pool up to this many calls for a thread.
+constexpr int64_t kUnboundedCallsPerThread = 10;
+
+// Where a stage runs, and on how many threads. `calls` is 0 if it is
+// sequential, and negative for AUTOTUNE.
+std::pair<Pool, int64_t> ThreadsOf(const Stage& stage, int64_t calls,
+                                   const Runtime& runtime) {
+  const WorkQueue::Limits& limits = runtime.queue->limits();
+  const Effects effects = stage.effects();
+  if (stage.unbounded_threads) {
+    return {Pool::kUnbounded,
+            calls > 0 ? calls : kUnboundedCallsPerThread * limits.threads};
+  }
+  // Stock fuses a sequential map with its batch as one call at a time, which
+  // is no limit that the user has set.
+  if (calls > 1 || (calls == 1 && stage.batch_size < 0))
+    return {Pool::kExplicit, std::min<int64_t>(calls, limits.threads)};
+  if (effects.may_wait) return {Pool::kExplicit, runtime.waiting_threads};
+  return {Pool::kAutotuned, limits.autotuned_threads};
+}
+
+// Stock holds whole batches. It adds one if it is short of them, which we count
+// only where that cannot show.
+int64_t LookaheadOf(int64_t threads, int64_t batch, const Effects& effects) {
+  if (batch == 0) return threads;
+  return CappedProduct(
+      1 + (threads - 1) / batch + (threads > 1 && !effects.acts), batch);
+}
+
+// Whether setting back its counters takes back all that it has drawn.
+bool HasOnlyCounters(const Program& program) {
+  return absl::c_none_of(program.steps, [](const Step& step) {
+    return step.seeded && step.info == nullptr;
+  });
+}
+
+}  // namespace
+
+// The iterators after `vectorize` are not in the plan, but are in the prefix.
+bool SharesCounters(absl::string_view prefix, bool is_parallel) {
+  const bool has_segment = absl::StrContains(prefix, "::Vectorized");
+  bool reopens = false, outside = has_segment;
+  for (const absl::string_view name : absl::StrSplit(prefix, "::")) {
+    const auto is = [&](absl::string_view part) {
+      return absl::StrContains(name, part);
+    };
+    outside &= name != "Vectorized";
+    if (reopens && (is("Take") || is("Zip") || is("Directed"))) return true;
+    if (!is_parallel && absl::StartsWith(name, "Interleave[")) return true;
+    // Another input may be the same vectorized dataset.
+    if (!is_parallel && outside &&
+        (is("Zip") || is("Concatenate") || is("Directed"))) {
+      return true;
+    }
+    reopens |= is("Repeat") || is("FlatMap[") || is("GroupByWindow[") ||
+               (is("Interleave") && is("[") && !is("Directed"));
+  }
+  return false;
+}
+
+StagePolicy StagePolicy::Of(const Scope& scope) {
+  const PlanNode& node = *scope.node;
+  const Traits& input = node.inputs[0]->traits;
+  StagePolicy policy;
+  const auto admit = [&](Admits admits) {
+    policy.admits = std::max(policy.admits, admits);
+  };
+  bool may_fail = false;
+  for (const Stage& stage : node.stages) {
+    const Effects effects = stage.effects();
+    const int64_t calls = scope.Bound(stage.parallel_calls);
+    const bool serial = calls == 0 || calls == 1;
+    const auto [pool, threads] = ThreadsOf(stage, calls, *scope.runtime);
+    policy.lanes.emplace_back(pool, threads);
+    policy.threads = std::max(policy.threads, threads);
+    policy.fused_batch = scope.Bound(stage.batch_size);
+    // What earlier stages read ahead has not been through this one.
+    if (effects.reads || effects.acts) policy.lookahead = 0;
+    if (calls != 0) {
+      policy.lookahead = std::max(
+          policy.lookahead,
+          LookaheadOf(serial ? 1 : threads, policy.fused_batch, effects));
+    }
+    policy.autotuned |= calls < 0;
+    policy.parallel |= !serial;
+    policy.eager |= calls > 1 || (calls != 0 && effects.may_wait) ||
+                    stage.unbounded_threads;
+    policy.any_order |= stage.any_order;
+    policy.keeps_count &= stage.kind == Stage::Kind::kMap;
+    may_fail = stage.kind != Stage::Kind::kIgnoreErrors;
+
+    if (effects.reads) admit(Admits::kDue);
+    if (effects.acts ||
+        (effects.seeded && (SharesCounters(scope.path(), calls != 0) ||
+                            (calls == 0 && scope.runtime->counters_restart)))) {
+      admit(Admits::kNeeded);
+    }
+    // Parallel calls of Python may wait for each other.
+    if (effects.calls_python) policy.max_rows = 1;
+    policy.row_by_row |=
+        serial && (effects.acts || (effects.reads && input.acts));
+    if (serial && policy.fused_batch > 0 && (effects.seeded || effects.acts)) {
+      policy.skips_failed_batch = true;
+      policy.row_by_row |=
+          node.stages.size() > 1 || !HasOnlyCounters(*stage.function.program);
+    }
+  }
+  if (node.stages.empty()) {
+    policy.lookahead = scope.group ? scope.group->lookahead : scope.Int(0);
+    policy.autotuned = policy.lookahead < 0;
+    if (policy.autotuned) policy.lookahead = 1;
+  }
+  const bool ends = !node.stages.empty() &&
+                    node.stages.back().kind == Stage::Kind::kTakeWhile;
+  policy.may_stop =
+      !policy.row_by_row && (ends || (may_fail && policy.lookahead == 0));
+  policy.needs_lookahead =
+      policy.admits == Admits::kNeeded || input.needed_only;
+  policy.eager |= scope.group != nullptr ||
+                  (policy.lookahead > 0 && policy.needs_lookahead);
+  policy.any_order &= !ends && !policy.row_by_row && policy.fused_batch == 0 &&
+                      !scope.runtime->symbolic;
+  if (policy.row_by_row) {
+    policy.threads = 1;
+    policy.max_rows = kNoLimit;
+  }
+  if (policy.keeps_count && !node.stages.empty()) {
+    for (const auto& proto : scope.attr("output_shapes").list().shape()) {
+      PartialTensorShape& shape = policy.row_shapes.emplace_back(proto);
+      if (policy.fused_batch > 0 && shape.dims() > 0) shape.RemoveDim(0);
+    }
+  }
+  return policy;
+}
+
+}  // namespace vectorized
+}  // namespace tensorflow

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: Apache-2.0
+// The threads and the memory that all operators of an iterator share.
+
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_WORK_QUEUE_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_WORK_QUEUE_H_
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/synchronization/mutex.h"
+
+namespace tensorflow {
+namespace vectorized {
+
+// Runs jobs that are ready, lowest ticket first. It never looks for work: an
+// operator pushes a job when an event has made it ready.
+//
+// Its one lock also guards the scheduling state of the operators. Hold a `Lock`
+// for every call but `limits`.
+class WorkQueue {
+ public:
+  struct Limits {
+    // How many threads may run functions at once: for all stages, and for those
+    // that compute and name no number themselves.
+    int threads;
+    int autotuned_threads;
+    // What speculative work may hold.
+    int64_t bytes;
+  };
+
+  // Which of those limits a job counts against.
+  enum class Pool { kAutotuned, kExplicit, kUnbounded };
+
+  // A rank, and a place among jobs of that rank.
+  using Ticket = std::pair<int, int64_t>;
+
+  // Starts a thread, which destroying the result joins. It gives null if there
+  // is no room for one, and the consumer then does the work.
+  using StartThread =
+      std::function<std::shared_ptr<void>(std::function<void()>)>;
+
+  class Job;
+  class Lane;
+
+  // Whoever lets go of it calls a thread for the jobs that are left.
+  class Lock {
+   public:
+    explicit Lock(WorkQueue* queue) ABSL_NO_THREAD_SAFETY_ANALYSIS
+        : queue_(*queue) {
+      queue_.mu_.lock();
+    }
+    ~Lock() { queue_.Unlock(); }
+    Lock(const Lock&) = delete;
+
+    // Lets go of the lock for `work`. Returns how many nanoseconds that took.
+    int64_t Unlocked(absl::FunctionRef<void()> work);
+
+    // May return before `event` is signalled.
+    void Wait(absl::CondVar* event);
+
+   private:
+    WorkQueue& queue_;
+  };
+
+  class Job {
+   public:
+    bool queued() const { return lane_ != nullptr; }
+
+   protected:
+    ~Job() = default;
+
+   private:
+    friend class WorkQueue;
+
+    virtual void Run(Lock* lock) = 0;
+
+    Lane* lane_ = nullptr;
+    Ticket ticket_;
+    int64_t room_ = 0;
+    bool parked_ = false;
+  };
+
+ private:
+  struct ByTicket {
+    bool operator()(const Job* a, const Job* b) const {
+      return a->ticket_ != b->ticket_ ? a->ticket_ < b->ticket_
+                                      : std::less<const Job*>()(a, b);
+    }
+  };
+  using Jobs = std::set<Job*, ByTicket>;
+
+ public:
+  // Jobs of which only so many may run at once, as the calls of one `map`.
+  class Lane {
+   public:
+    Lane(Pool pool, int64_t width) : pool_(pool), free_(width) {}
+
+   private:
+    friend class WorkQueue;
+
+    Pool pool_;
+    int64_t free_;
+    Jobs ready_;
+  };
+
+  WorkQueue(const Limits& limits, StartThread start)
+      : limits_(limits), start_(std::move(start)) {}
+  ~WorkQueue();
+
+  const Limits& limits() const { return limits_; }
+
+  // A place that is after all earlier ones.
+  int64_t NextPlace() { return next_place_++; }
+
+  // Queues `job`, or moves it. Unless `room` is 0, it waits until the budget
+  // has so many bytes free.
+  void Push(Job* job, Lane* lane, Ticket ticket, int64_t room = 0);
+  void Remove(Job* job);
+
+  // Runs a queued job on this thread, if the limits on threads allow it.
+  bool TryToRun(Job* job, Lock* lock);
+
+  // Counts against the budget, or gives back if negative.
+  void Hold(int64_t bytes) { bytes_ += bytes; }
+
+  // Until a millisecond's work has been done, the consumer does it all.
+  void WarmUp() { cold_nanoseconds_ = 0; }
+
+  // How many threads are in functions.
+  int running() const { return running_; }
+  bool short_of_threads() const { return short_of_threads_; }
+
+ private:
+  bool HasThread(Pool pool) const;
+  bool HasRoomFor(int64_t bytes) const {
+    return bytes == 0 || bytes <= limits_.bytes - bytes_;
+  }
+  void Change(Lane* lane, absl::FunctionRef<void()> change);
+  void SetParked(Job* job, bool parked);
+  Job* Next();
+  void Run(Job* job, Lock* lock);
+  bool NeedsThread();
+  void Unlock();
+  void Serve();
+
+  const Limits limits_;
+  const StartThread start_;
+
+  absl::Mutex mu_;
+  // For each pool, the first job of each lane that has one and is not full.
+  std::array<Jobs, 3> firsts_;
+  Jobs parked_;  // They wait for room.
+  int64_t ready_ = 0;
+  int64_t next_place_ = 0;
+  int64_t bytes_ = 0;
+  int64_t cold_nanoseconds_ = 1'000'000;
+  int running_ = 0;
+  int autotuned_ = 0;
+
+  absl::CondVar wake_;
+  int idle_ = 0;
+  // Threads that have been called and are not here yet, and how many of those
+  // are to be idle ones.
+  int coming_ = 0;
+  int wakeups_ = 0;
+  bool short_of_threads_ = false;
+  bool stopping_ = false;
+
+  absl::Mutex threads_mu_;
+  std::vector<std::shared_ptr<void>> threads_ ABSL_GUARDED_BY(threads_mu_);
+};
+
+}  // namespace vectorized
+}  // namespace tensorflow
+
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_WORK_QUEUE_H_
