@@ -1,144 +1,109 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Compares a history on the TensorFlow under test with the same on stock."""
+"""Plays a history on the TensorFlow under test, and on stock."""
 
 import collections
-from collections.abc import Iterator
 import contextlib
-import enum
 import functools
-import itertools
 import sys
 import tempfile
-from typing import NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
+from tensorflow.python.data.vectorized_testing.histories import player
+from tensorflow.python.data.vectorized_testing.histories import verdicts
 from tensorflow.python.data.vectorized_testing.histories import watcher
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
-from tensorflow.python.data.vectorized_testing.histories.vocabulary import (
-  consumers,
-)
 
 Program: TypeAlias = cases.Program
 
 PATIENCE_SECONDS = 20.0
 # Less, so that a history which is merely slow is not taken for a hang of ours.
-_STOCK_PATIENCE_SECONDS = 5.0
+STOCK_PATIENCE_SECONDS = 5.0
 # How often stock must repeat itself before a difference from it counts.
-_CONFIRMATIONS = 12
+CONFIRMATIONS = 12
 
 
-class Verdict(enum.Enum):
-  SAME = "the same"
-  SAME_AS_RESTORED = "the same, with stock's own checkpoints"
-  SAME_AS_REWOUND = "the same, from where stock's checkpoints go back to"
-  STOCK_RACES = "not compared: stock races"
-  STOCK_HANGS = "not compared: stock hangs or is slow"
-  STOCK_CRASHES = "not compared: stock crashes"
-  INVALID = "not compared: Python raises on stock"
-  DIFFERS = "FAILED: differs"
-  HANGS = "FAILED: hangs"
-  CRASHES = "FAILED: crashes"
-
-  @property
-  def is_same(self) -> bool:
-    return self.name.startswith("SAME")
-
-  @property
-  def is_failure(self) -> bool:
-    return self.value.startswith("FAILED")
-
-
-_OF_STOCK = {
-    watcher.HANGS: Verdict.STOCK_HANGS,
-    watcher.CRASHES: Verdict.STOCK_CRASHES,
-    watcher.RAISES: Verdict.INVALID,
-}
-_OF_OURS = {watcher.HANGS: Verdict.HANGS, watcher.CRASHES: Verdict.CRASHES}
-
-
-class Ruling(NamedTuple):
-  verdict: Verdict
-  expected: list[str]
-  actual: list[str]
-
-  def difference(self) -> str:
-    pairs = itertools.zip_longest(self.expected, self.actual)
-    for position, (expected, actual) in enumerate(pairs):
-      if expected != actual:
-        return f"At {position}, expected {expected}\ngot {actual}"
-    return ""
-
-
-def _fate(seen: list[str]) -> str:
-  return seen[-1] if seen else ""
-
-
-class Judge:
-  """Two processes, of stock and of ours.
+class Judge(contextlib.ExitStack):
+  """Two processes, of stock and of ours, which end with the context.
 
   Attributes:
     patience: After how many seconds of work or sleep ours is taken to hang.
-    planted: Definitions that replace the vocabulary's on our side, to plant a
-      fault.
-    counts: The sums of our `row_counts`.
+    stock_patience: The same for stock. If ours hangs, it gets as long as ours.
+    planted: Definitions that replace others on our side, to plant a fault.
+    counts: The sums of our `row_counts`, over histories that were the same.
+    operators: In how many of those each of the engine's operators ran.
   """
 
-  def __init__(self, theirs: processes.Process, ours: processes.Process):
-    self._stock, self._ours = theirs, ours
+  def __init__(self, python: str = sys.executable):
+    """Starts to judge the TensorFlow that the interpreter `python` has."""
+    super().__init__()
+    self._python = python
+    self._pairs: dict[bool, tuple[processes.Process, processes.Process]] = {}
     self.patience = PATIENCE_SECONDS
+    self.stock_patience = STOCK_PATIENCE_SECONDS
     self.planted: tuple[str, ...] = ()
     self.counts: collections.Counter[str] = collections.Counter()
+    self.operators: collections.Counter[str] = collections.Counter()
+
+  def _start(self, variables: dict[str, str], python: str) -> processes.Process:
+    directory = self.enter_context(tempfile.TemporaryDirectory())
+    variables = {**variables, "TMPDIR": directory}
+    process = self.enter_context(processes.start(variables, python))
+
+    def stop_players(error: Any, *_: Any) -> None:
+      if error is None:  # Otherwise it may still be busy with a call.
+        process.call(watcher.stop)
+
+    self.push(stop_players)
+    return process
+
+  def _pair(self, onednn: bool) -> tuple[processes.Process, processes.Process]:
+    """Returns stock's and ours. TensorFlow reads the variable on import."""
+    if onednn not in self._pairs:
+      setting = {"TF_ENABLE_ONEDNN_OPTS": str(int(onednn))}
+      self._pairs[onednn] = (
+          self._start({**stock.environment(), **setting}, sys.executable),
+          self._start(setting, self._python),
+      )
+    return self._pairs[onednn]
 
   def rule(
-      self, program: Program, confirmations: int = _CONFIRMATIONS
-  ) -> Ruling:
-    """Accepts what stock sees without checkpoints, or else with its own."""
-    self._stock.submit(
-        watcher.play_with_bookmarks, program, _STOCK_PATIENCE_SECONDS
-    )
-    ours = program._replace(pipeline=(*self.planted, *program.pipeline))
-    actual, _, counts = self._ours.call(watcher.play, ours, self.patience)
-    self.counts.update(counts)
-    expected = self._stock.result().seen
-    if verdict := _OF_STOCK.get(_fate(expected)):
-      return Ruling(verdict, expected, actual)
-    if actual == expected:
-      return Ruling(Verdict.SAME, expected, actual)
-    first = None
-    for _ in range(confirmations):
-      seen, *_ = self._stock.call(
-          watcher.play, program, _STOCK_PATIENCE_SECONDS
+      self, program: Program, confirmations: int = CONFIRMATIONS
+  ) -> verdicts.Ruling:
+    """Plays `program` once on ours, and on stock as often as it takes."""
+    theirs, ours = self._pair(program.onednn)
+    patience = self.stock_patience
+    theirs.submit(_reference(program, player.Marks.KNOWN), program, patience)
+    planted = program._replace(pipeline=(*program.pipeline, *self.planted))
+    played = ours.call(watcher.play, planted, self.patience)
+    expected = theirs.result().seen
+
+    def run(play: Any) -> list[str]:
+      return theirs.call(play, program, patience).seen
+
+    again = functools.partial(run, _reference(program, player.Marks.FRESH))
+    if verdicts.fate(played.seen) == verdicts.HANGS:
+      patience = max(patience, self.patience)
+      if verdicts.fate(expected) == verdicts.HANGS:
+        expected = again()
+    oracle = verdicts.Oracle(expected, again)
+    if program.has_checkpoints and not program.intervenes:
+      oracle = oracle._replace(
+          restored=functools.partial(run, watcher.play),
+          rewound=lambda: run(_reference(program, player.Marks.REWINDING)),
+          saves_may_race=program.has_state,
       )
-      if verdict := _OF_STOCK.get(_fate(seen)):
-        return Ruling(verdict, seen, actual)
-      if first is not None and seen != first:
-        return Ruling(Verdict.STOCK_RACES, first, seen)
-      if seen == actual:
-        return Ruling(Verdict.SAME_AS_RESTORED, seen, actual)
-      first = seen
-    rewound, *_ = self._stock.call(
-        functools.partial(watcher.play_with_bookmarks, rewinding=True),
-        program,
-        _STOCK_PATIENCE_SECONDS,
-    )
-    if actual == rewound and _fate(rewound) not in _OF_STOCK:
-      return Ruling(Verdict.SAME_AS_REWOUND, rewound, actual)
-    if first and not _fate(first).startswith(consumers.STOPPED):
-      expected = first  # Unless stock refuses a checkpoint.
-    verdict = _OF_OURS.get(_fate(actual), Verdict.DIFFERS)
-    return Ruling(verdict, expected, actual)
+    ruling = verdicts.weigh(played.seen, oracle, confirmations)
+    if ruling.verdict.is_same:
+      self.counts.update(played.counts)
+      self.operators.update(played.operators)
+    return ruling
 
 
-@contextlib.contextmanager
-def started(python: str = sys.executable) -> Iterator[Judge]:
-  """Yields a judge of the TensorFlow that the interpreter `python` has."""
-  with contextlib.ExitStack() as stack:
-    sides = []
-    for variables, each in (stock.environment(), sys.executable), ({}, python):
-      directory = stack.enter_context(tempfile.TemporaryDirectory())
-      process = processes.start({**variables, "TMPDIR": directory}, each)
-      sides.append(stack.enter_context(process))
-    yield Judge(*sides)
-    for process in sides:
-      process.call(watcher.stop)
+def _reference(program: Program, marks: player.Marks) -> Any:
+  """Returns how stock plays `program`: without checkpoints, if it can."""
+  is_repeat = marks is player.Marks.FRESH and not program.has_checkpoints
+  if program.intervenes or is_repeat:
+    return watcher.play
+  return functools.partial(watcher.play_with_bookmarks, marks=marks)

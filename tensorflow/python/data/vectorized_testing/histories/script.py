@@ -6,12 +6,18 @@ import functools
 import inspect
 import textwrap
 
-from tensorflow.python.data.vectorized_testing.histories import judge
 from tensorflow.python.data.vectorized_testing.histories import player
+from tensorflow.python.data.vectorized_testing.histories import verdicts
+
+_ENVIRONMENT = """\
+import os
+
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "{:d}"
+"""
 
 _IN_ONE_PROCESS = """\
 set_up()
-seen, _ = live([life_0], {})"""
+seen, _ = live([life_0], {}, [])"""
 
 _IN_SEVERAL_PROCESSES = """\
 from multiprocessing import get_context
@@ -19,7 +25,7 @@ seen, saved = [], {{}}
 for life, threads in zip([{lives}], [0, 7] * 9):
   if saved is not None:
     with get_context("spawn").Pool(1, set_up, [threads]) as process:
-      more, saved = process.apply(live, ([life], saved))
+      more, saved = process.apply(live, ([life], saved, []))
     seen += more"""
 
 _COMPARISON = """\
@@ -36,6 +42,8 @@ def _names(source: str) -> set[str]:
 def _bound_by(statement: ast.stmt) -> list[str]:
   if isinstance(statement, (ast.Import, ast.ImportFrom)):
     return [alias.asname or alias.name for alias in statement.names]
+  if isinstance(statement, ast.AnnAssign):
+    return [ast.unparse(statement.target)]
   if isinstance(statement, ast.Assign):
     return [ast.unparse(target) for target in statement.targets]
   return [statement.name] if hasattr(statement, "name") else []
@@ -64,7 +72,7 @@ def _needed_by(source: str) -> str:
   return "\n\n".join(["\n".join(imports), *others])
 
 
-def write(title: str, program: player.Program, ruling: judge.Ruling) -> str:
+def write(title: str, program: player.Program, ruling: verdicts.Ruling) -> str:
   """Returns a script that fails unless it sees what stock saw."""
   main = _IN_ONE_PROCESS
   if len(program.lives) > 1:
@@ -77,4 +85,7 @@ def write(title: str, program: player.Program, ruling: judge.Ruling) -> str:
       f'if __name__ == "__main__":\n{main}'
   )
   heading = f"{title}: {ruling.verdict.value}\n{ruling.difference()}"
-  return f"{textwrap.indent(heading, '# ')}\n{_needed_by(body)}\n\n\n{body}"
+  return (
+      f"{textwrap.indent(heading, '# ')}\n{_ENVIRONMENT.format(program.onednn)}"
+      f"{_needed_by(body)}\n\n\n{body}"
+  )

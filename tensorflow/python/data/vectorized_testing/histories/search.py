@@ -4,9 +4,11 @@
 import argparse
 import collections
 from collections.abc import Iterable, Iterator
-import os
+from concurrent import futures
+import itertools
 import pathlib
 import sys
+import time
 from typing import NamedTuple
 
 from tensorflow.python.data.vectorized_testing.histories import (
@@ -14,49 +16,75 @@ from tensorflow.python.data.vectorized_testing.histories import (
 )
 from tensorflow.python.data.vectorized_testing.histories import script
 from tensorflow.python.data.vectorized_testing.histories import shrinker
+from tensorflow.python.data.vectorized_testing.histories import verdicts
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
+
+Verdict = verdicts.Verdict
 
 
 class Finding(NamedTuple):
-  seed: int
+  """The ruling on `cases.draw(pipeline, history)`, or on a part of that."""
+
+  pipeline: int
+  history: int
   program: cases.Program
-  ruling: judge_lib.Ruling
+  ruling: verdicts.Ruling
+
+  @property
+  def title(self) -> str:
+    return f"Pipeline {self.pipeline}, history {self.history}"
 
   def script(self) -> str:
-    return script.write(f"Seed {self.seed}", self.program, self.ruling)
+    return script.write(self.title, self.program, self.ruling)
 
 
-def search(judge: judge_lib.Judge, seeds: Iterable[int]) -> Iterator[Finding]:
-  """Judges histories, but no more of a pipeline once one was not the same."""
-  spoiled = None
-  for seed in seeds:
-    program = cases.draw(seed).program()
-    if program.pipeline != spoiled:
+def distinct_pipelines(first: int, count: int) -> list[int]:
+  """Returns the next `count` numbers whose pipelines are not the same text."""
+  numbers: dict[tuple[str, ...], int] = {}
+  for number in itertools.count(first):
+    if len(numbers) == count:
+      break
+    numbers.setdefault(cases.draw(number, 0).program().pipeline, number)
+  return list(numbers.values())
+
+
+def search(
+    judge: judge_lib.Judge, pipelines: Iterable[int], histories: int
+) -> Iterator[Finding]:
+  """Judges the histories of each pipeline, up to the first that fails."""
+  for pipeline in pipelines:
+    programs = {}
+    for history in range(histories):
+      programs.setdefault(cases.draw(pipeline, history).program(), history)
+    for program, history in programs.items():
       ruling = judge.rule(program)
-      if not ruling.verdict.is_same:
-        spoiled = program.pipeline
-      yield Finding(seed, program, ruling)
+      yield Finding(pipeline, history, program, ruling)
+      if ruling.verdict.is_failure:
+        break
 
 
 def shrunk(judge: judge_lib.Judge, failure: Finding) -> Finding:
   """Returns a smaller history that fails in the same way, if there is one."""
   verdict = failure.ruling.verdict
+  tallies = judge.counts.copy(), judge.operators.copy()
   program = shrinker.shrink(
-      cases.draw(failure.seed),
-      lambda program: judge.rule(program, confirmations=2).verdict is verdict,
+      cases.draw(failure.pipeline, failure.history),
+      lambda program: judge.rule(program, confirmations=1).verdict is verdict,
   ).program()
   ruling = judge.rule(program)
+  judge.counts, judge.operators = tallies
   if ruling.verdict is not verdict:
     return failure
-  return Finding(failure.seed, program, ruling)
+  return failure._replace(program=program, ruling=ruling)
 
 
 def _arguments() -> argparse.Namespace:
   parser = argparse.ArgumentParser(description=__doc__)
   add = parser.add_argument
-  add("--first", type=int, default=0, help="the first seed")
-  add("--count", type=int, default=1000, help="how many seeds")
-  add("--step", type=int, default=1, help="more gives more pipelines, slower")
+  add("--first", type=int, default=0, help="the number of the first pipeline")
+  add("--pipelines", type=int, default=300, help="how many distinct ones")
+  add("--histories", type=int, default=2, help="how many of each pipeline")
+  add("--jobs", type=int, default=1, help="how many to judge at once")
   add("--python", default=sys.executable, help="has the TensorFlow to test")
   add("--no-shrink", action="store_true", help="print failures as drawn")
   add(
@@ -78,40 +106,62 @@ def _report(finding: Finding, directory: pathlib.Path | None) -> None:
   if verdict.is_failure and not directory:
     print(finding.script(), flush=True)
     return
-  print(f"Seed {finding.seed}: {verdict.value}", flush=True)
+  print(f"{finding.title}: {verdict.value}", flush=True)
   if directory:
     directory.mkdir(parents=True, exist_ok=True)
-    (directory / f"seed_{finding.seed}.py").write_text(finding.script())
+    name = f"pipeline_{finding.pipeline}_{finding.history}.py"
+    (directory / name).write_text(finding.script())
+
+
+def _job(
+    arguments: argparse.Namespace, pipelines: Iterator[int]
+) -> tuple[list[tuple[int, Verdict]], judge_lib.Judge]:
+  """Takes pipelines from an iterator that other jobs share."""
+  rulings = []
+  with judge_lib.Judge(arguments.python) as judge:
+    judge.patience = arguments.patience
+    for finding in search(judge, pipelines, arguments.histories):
+      verdict = finding.ruling.verdict
+      rulings.append((finding.pipeline, verdict))
+      if verdict.is_failure and not arguments.no_shrink:
+        finding = shrunk(judge, finding)
+      if not verdict.is_same:
+        _report(finding, arguments.scripts)
+  return rulings, judge
+
+
+def _summarize(
+    rulings: list[tuple[int, Verdict]], judges: list[judge_lib.Judge]
+) -> None:
+  print("histories pipelines")
+  for verdict in Verdict:
+    if found := [number for number, each in rulings if each is verdict]:
+      print(f"{len(found):>9} {len(set(found)):>9} {verdict.value}")
+  print(f"{len(rulings):>9} {len(dict(rulings)):>9} in all")
+  nothing: collections.Counter[str] = collections.Counter()
+  counts = sum((judge.counts for judge in judges), nothing)
+  if results := counts["by_column"] + counts["by_row"]:
+    print(
+        f"The engine's functions took {counts['rows']} rows, and"
+        f" {counts['by_column'] / results:.0%} of their ops' results came from"
+        " columns."
+    )
+  operators = sum((judge.operators for judge in judges), nothing)
+  listed = (f"{name} {count}" for name, count in operators.most_common())
+  print(f"Histories in which each operator ran: {', '.join(listed)}.")
 
 
 def main() -> None:
-  arguments = _arguments()
-  first, count, step = arguments.first, arguments.count, arguments.step
-  verdicts: collections.Counter[judge_lib.Verdict] = collections.Counter()
-  with judge_lib.started(arguments.python) as judge:
-    judge.patience = arguments.patience
-    for finding in search(judge, range(first, first + count * step, step)):
-      verdict = finding.ruling.verdict
-      verdicts[verdict] += 1
-      if verdict.is_failure and not arguments.no_shrink:
-        counts = judge.counts.copy()
-        finding = shrunk(judge, finding)
-        judge.counts = counts
-      if not verdict.is_same:
-        _report(finding, arguments.scripts)
-  for verdict, histories in verdicts.most_common():
-    print(f"{histories:>7} {verdict.value}")
-  print(f"{count - verdicts.total():>7} passed over, after one of those")
-  compared = sum(n for v, n in verdicts.items() if v.is_same or v.is_failure)
-  milliseconds = 1000 * sum(os.times()[:4]) / max(verdicts.total(), 1)
-  print(f"Compared {compared}, in {milliseconds:.0f} ms of CPU time each.")
-  if results := judge.counts["by_column"] + judge.counts["by_row"]:
-    print(
-        f"The engine's functions took {judge.counts['rows']} rows, and"
-        f" {judge.counts['by_column'] / results:.0%} of their ops' results"
-        " came from columns."
-    )
-  sys.exit(any(verdict.is_failure for verdict in verdicts))
+  arguments, start = _arguments(), time.monotonic()
+  pipelines = iter(distinct_pipelines(arguments.first, arguments.pipelines))
+  with futures.ThreadPoolExecutor(arguments.jobs) as pool:
+    jobs = [
+        pool.submit(_job, arguments, pipelines) for _ in range(arguments.jobs)
+    ]
+  rulings = [ruling for job in jobs for ruling in job.result()[0]]
+  _summarize(rulings, [job.result()[1] for job in jobs])
+  print(f"It took {time.monotonic() - start:.0f} s.")
+  sys.exit(any(verdict.is_failure for _, verdict in rulings))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ _SMALLEST_NUMBER = 0.05
 
 def _places(case: Case) -> Iterator[tuple[str, int]]:
   """Yields the draws from last to first, so that one may be left out."""
-  for part in reversed(case._fields):
+  for part in "actions", "beginning", "stages", "source", "options":
     for index in reversed(range(len(getattr(case, part)))):
       yield part, index
 

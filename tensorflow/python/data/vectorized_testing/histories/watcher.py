@@ -11,12 +11,13 @@ import os
 import pathlib
 from typing import Any, TypeAlias
 
+from tensorflow.python.data.vectorized_testing.helpers import mock_storage
 from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.histories import journal
 from tensorflow.python.data.vectorized_testing.histories import player
+from tensorflow.python.data.vectorized_testing.histories import verdicts
 
 Played: TypeAlias = player.Played
-
-HANGS, CRASHES, RAISES = "hangs", "crashes", "raises"
 
 _GLANCE_SECONDS = 0.25
 # The threads of the two players, which take turns. 0 is one for each core.
@@ -59,7 +60,9 @@ def _call(
 ) -> Played:
   if _calls[turn] >= _CALLS_PER_PLAYER:
     _retire(turn)
+  journal.clear()
   if turn not in _players:
+    mock_storage.url("")  # Compiles it, which is no part of a history's time.
     _players[turn] = processes.fork()
     _players[turn].call(player.set_up, _THREADS[turn])
   _calls[turn] += 1
@@ -67,13 +70,13 @@ def _call(
     _players[turn].submit(function, *args)
     if not _hangs(_players[turn], patience):
       return _players[turn].result()
-    fate = HANGS
+    fate = [verdicts.HANGS]
   except (ChildProcessError, ConnectionError) as error:
+    fate = [verdicts.CRASHES]
     if str(error).startswith("Traceback"):
-      return Played([str(error).strip(), RAISES])
-    fate = CRASHES
+      fate = [str(error).strip(), verdicts.RAISES]
   _retire(turn)
-  return Played([fate])
+  return Played(journal.read() + fate)
 
 
 def play(program: player.Program, patience: float) -> Played:
@@ -81,19 +84,21 @@ def play(program: player.Program, patience: float) -> Played:
   seen: list[str] = []
   saved: dict[int, bytes] | None = {}
   counts: collections.Counter[str] = collections.Counter()
+  operators: frozenset[str] = frozenset()
   for number, life in enumerate(program.lives):
     played = _call(number % 2, patience, player.play_life, program, life, saved)
     seen += played.seen
     counts.update(played.counts)
+    operators |= played.operators
     if (saved := played.saved) is None:
       break
-  return Played(seen, None, counts)
+  return Played(seen, None, counts, operators)
 
 
 def play_with_bookmarks(
-    program: player.Program, patience: float, rewinding: bool = False
+    program: player.Program, patience: float, marks: player.Marks
 ) -> Played:
-  return _call(0, patience, player.play_with_bookmarks, program, rewinding)
+  return _call(0, patience, player.play_with_bookmarks, program, marks)
 
 
 def stop() -> None:

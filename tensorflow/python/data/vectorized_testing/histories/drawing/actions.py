@@ -12,7 +12,10 @@ Chain: TypeAlias = chain_lib.Chain
 
 _COUNTS = (0, 1, 1, 2, 3, 3, 5, 11, 11, 30)
 _LONGEST_EPOCH = 45
-_MOST_ROWS_IN_A_READ = 200
+_SIGNALS = ("SIGINT", "SIGINT", "SIGUSR1", "SIGUSR2")
+# For how long the user's Python goes on after a signal, with the weights.
+_SECONDS_AFTER_A_SIGNAL = {0.0: 6.0, 0.005: 6.0, 0.7: 1.0}
+_ELEMENTS_FOR_STALENESS = 100
 
 
 class History(choices.Chooser):
@@ -27,8 +30,11 @@ class History(choices.Chooser):
     saves: How many checkpoints it has.
     restored: Whether it has restored one.
     switched: Whether `TF_DATA_VECTORIZE` takes the place of `vectorize`.
+    wraps: Whether it calls `vectorize` on the whole pipeline.
     symbolic: Whether its checkpoints are symbolic.
     dataset: The expression that built `ds`.
+    value: What it has last changed the pipeline's input to.
+    mended: Whether it has mended the pipeline.
   """
 
   def __init__(self, chain: Chain):
@@ -40,9 +46,17 @@ class History(choices.Chooser):
     self.saves = 0
     self.restored = False
     self.switched = False
+    self.wraps = True
     self.symbolic = False
     self.dataset = ""
+    self.value = 0
+    self.mended = False
     self._supply = chain.supply
+
+  @property
+  def intervenes(self) -> bool:
+    chain = self.chain
+    return bool(chain.signals or chain.changes or chain.mends)
 
   @property
   def races(self) -> bool:
@@ -62,7 +76,18 @@ class History(choices.Chooser):
         chain.can_be_saved
         and (chain.sequential and chain.saves_anyway or not chain.has_effects)
         and not (chain.starts_early and chain.races)
+        and (not self.intervenes or self._stock_restores_exactly)
     )
+
+  @property
+  def _stock_restores_exactly(self) -> bool:
+    """Whether its own checkpoints will do as the only oracle."""
+    chain = self.chain
+    return chain.restores_exactly and not (chain.has_state or chain.shuffles)
+
+  def grow(self, grower: choices.Grower) -> None:
+    if self.chain.staleness is None or grower is begin:
+      grower(self)
 
   def add(self, *lines: str) -> None:
     self.lives[-1] += lines
@@ -71,30 +96,37 @@ class History(choices.Chooser):
     self.lives.append([])
     if self.switched:
       self.add('os.environ["TF_DATA_VECTORIZE"] = "1"')
+    if self.chain.changes:
+      self.change()
+    if self.chain.mends == "file":
+      self.add(f'change_to({self.mended:d}, "late")')
+
+  def change(self) -> None:
+    self.add(f"change_to({self.value}, {self.chain.changes!r})")
+
+  def interrupt(self, reader: str) -> None:
+    name, seconds = self.pick(*_SIGNALS), self.weighted(_SECONDS_AFTER_A_SIGNAL)
+    if self.afford(1):
+      self.add(f"seen += interrupted({reader}, signal.{name}, {seconds})")
 
   def build(self, other_threads: bool) -> None:
     settings = ", symbolic=True" * self.symbolic
     settings += f", threads={self.chain.threads}" * other_threads
-    dataset = f"configured(pipeline(){settings})" if settings else "pipeline()"
-    self.dataset = dataset if self.switched else f"vectorize({dataset})"
+    mended = self.mended and self.chain.mends == "function"
+    dataset = "pipeline(mended=True)" if mended else "pipeline()"
+    dataset = f"configured({dataset}{settings})" if settings else dataset
+    self.dataset = f"vectorize({dataset})" if self.wraps else dataset
     self.add(f"ds = {self.dataset}")
 
   def afford(self, count: int) -> int:
     """Returns how many of these elements can be read in good time."""
-    count = min(count, _MOST_ROWS_IN_A_READ // self.chain.batch_size)
+    count = min(count, self.chain.most_rows // self.chain.batch_size or 1)
     if self._supply is not None:
       count = min(count, self._supply)
       self._supply -= count
     return count
 
-  def settle(self) -> None:
-    """Ends where an error has cut short a batch whose rows have all acted."""
-    if self.chain.has_effects:
-      self.add("stop_after_an_error(seen)")
-
   def read(self, reader: str) -> None:
-    if len(self.readers) > 1:
-      self.settle()
     count, traced = self.afford(self.pick(*_COUNTS)), self.chance(0.003)
     if count:
       self.add(f"seen += {reader}.read({count}{', traced=True' * traced})")
@@ -105,9 +137,10 @@ class History(choices.Chooser):
       start = ", start=lambda ds: in_function(iter, ds)"
       if self.chance(0.3) and not self.chain.has_effects:
         start = f", start=lambda _: in_function(lambda: iter({self.dataset}))"
-    if self.epochs:
-      self.settle()
     self.add(f"{reader} = Reader(ds{start})")
+    # If stock reads ahead, only its first element is sure to wait for Python.
+    if self.chain.signals and not self.epochs:
+      self.interrupt(reader)
     self.epochs += 1
     self.eager &= not start
     self.read(reader)
@@ -116,13 +149,19 @@ class History(choices.Chooser):
 def begin(history: History) -> None:
   chain = history.chain
   history.switched = history.chance(0.15)
+  in_part = history.chance(0.6) and chain.has_vectorize
+  history.wraps = not (history.switched or in_part)
   history.symbolic = history.chance(chain.symbolic)
   # Only stock's own checkpoints can say what a restore does to such state.
   if chain.has_effects or (chain.has_state and chain.shuffles):
     history.symbolic &= not chain.refuses_symbolic
+  history.symbolic &= not history.intervenes
   history.start_process()
   history.build(history.chance(0.04))
-  history.open("a")
+  if chain.staleness is None:
+    return history.open("a")
+  arguments = f"{chain.changes!r}, {_ELEMENTS_FOR_STALENESS}, {chain.staleness}"
+  history.add(f"seen += staleness(Reader(ds), {arguments})")
 
 
 def _read(history: History) -> None:
@@ -166,7 +205,6 @@ def _open_another(history: History) -> None:
 def _save(history: History) -> None:
   if history.can_save:
     reader = history.pick(*history.readers)
-    history.settle()
     history.add(f"saved[{history.saves}] = {reader}.save()")
     history.saves += 1
 
@@ -200,15 +238,47 @@ def _resume(history: History) -> None:
   _restore(history, history.saves - 1)
 
 
+def read_and_resume(history: History) -> None:
+  if count := history.afford(history.pick(1, 2, 3)):
+    history.add(f"seen += a.read({count})")
+  _resume(history)
+
+
 def _roll_back(history: History) -> None:
   if history.saves:
     _restore(history, history.pick(*range(history.saves)))
 
 
+def _mend_and_resume(history: History) -> None:
+  _save(history)
+  history.add(f"del {', '.join(history.readers)}")
+  history.mended, history.readers = True, ["a"]
+  if history.chain.mends == "file":
+    history.add('change_to(1, "late")')
+  history.build(False)
+  history.add(f"a = Reader(ds, saved[{history.saves - 1}])")
+  history.restored = True
+  if count := history.afford(_LONGEST_EPOCH):
+    history.add(f"seen += a.read({count})")
+
+
+def intervene(history: History) -> None:
+  """Changes, mends or interrupts a pipeline that is made for it."""
+  chain = history.chain
+  if chain.mends and history.can_save and not history.mended:
+    _mend_and_resume(history)
+  elif chain.changes:
+    history.value += 1
+    history.change()
+    _read(history)
+  elif chain.signals and chain.sequential:
+    history.interrupt(history.pick(*history.readers))
+    _read(history)
+
+
 def _reduce(history: History) -> None:
   if not history.races and (count := history.afford(history.pick(3, 30))):
     history.eager = False
-    history.settle()
     history.add(f"seen.append(reduced_in_function(ds, {count}))")
 
 
@@ -217,6 +287,8 @@ def _may_be_read_ahead(chain: Chain) -> bool:
   return not (
       chain.counts_rows
       or chain.has_effects
+      or chain.changes
+      or chain.mends
       or chain.endless
       or chain.fails_for_ever
   )

@@ -18,7 +18,7 @@ _UNEVEN_KEYS = "ugwix"
 
 
 def _size(chain: Chain) -> int:
-  size = chain.pick(*_SIZES)
+  size = min(chain.pick(*_SIZES), chain.most_rows // 4)
   chain.batch_size = max(chain.batch_size, size)
   return size
 
@@ -117,4 +117,19 @@ def _unbatch_lists(chain: Chain) -> None:
     function_stages.add_map(chain)
 
 
-STAGES = {_batch_and_unbatch: 1.2, _unbatch_lists: 0.5}
+def _batch_in_a_rare_way(chain: Chain) -> None:
+  """Adds a grouping that `add_batch` draws seldom, and undoes it."""
+  chain.map('lambda row: {"n": row["n"]}')
+  chain.keys = ["n"]
+  way = chain.pick(_rebatch, _buckets, _group_by_window, _sparse_batch)
+  way(chain)
+  if way is _sparse_batch:
+    chain.map('lambda rows: {"n": tf.concat([rows["n"], rows["p"].values], 0)}')
+  _unbatch(chain)
+
+
+STAGES = {
+    _batch_and_unbatch: 1.2,
+    _unbatch_lists: 0.5,
+    _batch_in_a_rare_way: 0.1,
+}

@@ -27,6 +27,7 @@ class Chain(choices.Chooser):
     keys: The keys of its elements so far: see `steps`.
     bare: If its elements are single tensors, the key that they stand for.
     sequential: Whether stock reads nothing ahead, anywhere in it.
+    fuses: Whether stock fuses a `map` with the `batch` after it.
     starts_early: Whether stock reads ahead as soon as an iterator is made.
     has_state: Whether an iterator may depend on those that came before it.
     counts_rows: Whether it has state that depends on how many rows were read.
@@ -47,6 +48,15 @@ class Chain(choices.Chooser):
     batch_size: How many rows its elements have.
     ends_in_batches: Whether tf.distribute can split its elements.
     threads: The size of a thread pool that its histories may give it.
+    most_rows: How many rows can be read at once in good time.
+    has_vectorize: Whether it calls `vectorize` itself.
+    signals: Whether it has Python that sends a history's signals.
+    changes: What it reads that a history changes: see `change_to`.
+    mends: Whether a history mends its "function" or its "file", if either.
+    staleness: If it is made to measure that, how many elements it buffers. No
+      stage may then be added.
+    restores_exactly: Whether stock's own checkpoints lose none of its rows.
+    grown: The growers that have added to it.
   """
 
   def __init__(self) -> None:
@@ -56,6 +66,7 @@ class Chain(choices.Chooser):
     self.keys = ["n"]
     self.bare = ""
     self.sequential = False
+    self.fuses = False
     self.starts_early = False
     self.has_state = False
     self.counts_rows = False
@@ -75,11 +86,24 @@ class Chain(choices.Chooser):
     self.batch_size = 1
     self.ends_in_batches = False
     self.threads = 1
+    self.most_rows = 200
+    self.has_vectorize = False
+    self.signals = False
+    self.changes = ""
+    self.mends = ""
+    self.staleness: int | None = None
+    self.restores_exactly = True
+    self.grown: set[choices.Grower] = set()
 
   def grow(self, grower: choices.Grower) -> None:
+    if self.staleness is not None:
+      return
     if not hasattr(grower, "minds_supply"):
       self.stop_in_time()
+    before = len(self.lines)
     grower(self)
+    if len(self.lines) > before:
+      self.grown.add(grower)
 
   def stop_in_time(self) -> None:
     """Adds a `take`, if there is a row that stock would wait for in vain."""
@@ -107,6 +131,10 @@ class Chain(choices.Chooser):
 
   def map(self, function: str) -> None:
     self.call("map", function, reads_ahead=True)
+
+  def vectorize(self) -> None:
+    self.add("vectorize(ds)", False)
+    self.has_vectorize = True
 
   def parallelism(self) -> int | None:
     calls = self.pick(None, None, None, None, 1, 2, 5, AUTOTUNE)

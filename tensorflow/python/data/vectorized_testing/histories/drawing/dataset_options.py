@@ -73,5 +73,9 @@ def set_options(chain: Chain) -> None:
     value = f"{_ENUMS}ExternalStatePolicy.{policy}"
     chain.options.append(f"experimental_external_state_policy = {value}")
     chain.saves_anyway = True
+  chain.fuses = not any(
+      option.endswith(("optimizations = False", "batch_fusion = False"))
+      for option in chain.options
+  )
   chain.threads = chain.pick(1, 3, 8)
   chain.starts_early = _WARM_START in chain.options

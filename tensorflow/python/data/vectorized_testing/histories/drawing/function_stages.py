@@ -127,24 +127,6 @@ def add_random_stage(chain: Chain) -> None:
   note_draws(chain)
 
 
-def add_effect(chain: Chain) -> None:
-  """Adds a `map` or `filter` whose results show how often it was called."""
-  effect = chain.pick(
-      "variable",
-      "variable_after_division",
-      "variable_under_cond",
-      "random_generator",
-      "mutable_table",
-      "python_counter",
-      "printer",
-  )
-  if chain.chance(0.3) and not chain.endless:
-    chain.call("filter", f"keeping({effect}())", reads_ahead=True)
-  else:
-    chain.map(f"adding({effect}())")
-  chain.has_state = chain.counts_rows = chain.has_effects = True
-
-
 def add_scan(chain: Chain) -> None:
   chain.add("ds.scan(tf.constant(0, tf.int64), running_total)")
 
@@ -172,7 +154,6 @@ STAGES = {
     add_filter: 4.0,
     add_take_while: 0.6,
     add_random_stage: 2.0,
-    add_effect: 1.2,
     add_scan: 0.6,
     add_parse_example_dataset: 0.3,
 }

@@ -51,20 +51,29 @@ def _enumerate(chain: Chain) -> None:
   chain.map(function_stages.PLUS)
 
 
-def _merge_with_itself(chain: Chain) -> None:
+def _part(chain: Chain) -> str:
+  """Returns the first rows, if a second iterator may read them."""
   if chain.has_effects or chain.races:
+    return ""
+  return f"ds.take({chain.pick(*chain_lib.COUNTS)})"
+
+
+def _concatenate(chain: Chain) -> None:
+  if not (part := _part(chain)):
     return
-  part = f"ds.take({chain.pick(*chain_lib.COUNTS)})"
-  how = chain.pick("concatenate", "sample", "choose")
-  stop, again = chain.chance(0.5), chain.chance(0.3)
-  if how == "concatenate" and again:  # A function captures it.
+  if chain.chance(0.3):  # A function captures it.
     twice = "tf.data.Dataset.range(2).flat_map(lambda _: inner.repeat(2))"
     chain.add(f"(lambda inner: {twice})({part})")
-    chain.note_opening_late()
-  elif how == "concatenate":
+  else:
     chain.add(chain.pick(f"ds.concatenate({part})", f"{part}.concatenate(ds)"))
-    chain.note_opening_late()
-  elif how == "sample":
+  chain.note_opening_late()
+
+
+def _choose(chain: Chain) -> None:
+  if not (part := _part(chain)):
+    return
+  stop, again = chain.chance(0.5), chain.chance(0.3)
+  if chain.chance(0.5):
     arguments = f"[ds, {part}], [0.7, 0.3], 4, {stop}, {again}"
     chain.add(f"tf.data.Dataset.sample_from_datasets({arguments})")
     chain.has_state |= again
@@ -74,15 +83,42 @@ def _merge_with_itself(chain: Chain) -> None:
     chain.add(f"tf.data.Dataset.choose_from_datasets({arguments})")
 
 
+def _zip_with_itself(chain: Chain) -> None:
+  """Adds two iterators of one dataset, which may be a vectorized one."""
+  if chain.chance(0.7) and not chain.races:
+    function_stages.add_random_stage(chain)
+  if chain.races or chain.caches:
+    return
+  if chain.chance(0.7):
+    chain.vectorize()
+  other = chain.pick("ds", "ds", "ds.skip(1)")
+  chain.add(f"tf.data.Dataset.zip(ds, {other})", False)
+  chain.map('lambda row, other: {**row, "n": row["n"] * 50 + other["n"]}')
+
+
 def _flatten(chain: Chain, function: str, parallel: bool = True) -> None:
   if not chain.chance(0.6):
     return chain.call("flat_map", function, reads_ahead=True)
+  _add_interleave(chain, function, chain.parallelism() if parallel else None)
+
+
+def _add_interleave(chain: Chain, function: str, calls: int | None) -> None:
   cycle, block = chain.pick(1, 2, 3, 5), chain.pick(1, 1, 2, 7)
-  calls = chain.parallelism() if parallel else None
   calls = calls and min(calls, cycle)
   chain.call("interleave", function, cycle, block, calls, reads_ahead=True)
   if calls:  # Stock's parallel kernel may hang when it resumes symbolically.
     chain.symbolic = 0
+
+
+def _interleave(chain: Chain) -> None:
+  inner = _INNER_SOURCES[chain.endless]
+  _add_interleave(chain, f"lambda row: {inner}", None)
+
+
+def _parallel_interleave(chain: Chain) -> None:
+  if not chain.sequential:
+    inner, calls = _INNER_SOURCES[chain.endless], chain.pick(1, 2, 5)
+    _add_interleave(chain, f"lambda row: {inner}", calls)
 
 
 def _inner_datasets(chain: Chain) -> None:
@@ -119,10 +155,54 @@ def _windows(chain: Chain) -> None:
     chain.map("lambda rows: {key: rows[key][-1] for key in rows}")
 
 
+def _error_at_an_end(chain: Chain) -> None:
+  """Adds an error that comes as an input ends, and a stage that heeds both."""
+  if chain.endless or chain.races:
+    return
+  chain.map('lambda row: {"n": row["n"]}')
+  chain.keys = ["n"]
+  count = chain.pick(3, 4, 7)
+  cause = chain.pick("repeat", "repeat", "window", "assert_cardinality")
+
+  def failing(row: int) -> str:
+    n = f'row["n"] + 1 // tf.cast(index != {row}, tf.int64)'
+    return f"ds.take({count}).enumerate().map(lambda index, row: {n})"
+
+  if cause == "repeat":  # A `shuffle` that fails leaves the flag as it was.
+    shuffle = "shuffle(2, seed=1, reshuffle_each_iteration=False)"
+    chain.add(f'{failing(0)}.map(lambda n: {{"n": n}})')
+    chain.add(f"ds.{shuffle}.take(9).repeat(3)")
+    chain.shuffles = True
+    chain.note_opening_late()
+  elif cause == "window":
+    chain.add(failing(count - 1))
+    chain.call("window", chain.pick(2, 3), chain.pick(1, None))
+    chain.call("flat_map", 'lambda rows: rows.map(lambda n: {"n": n})')
+    chain.note_symbolic_is_refused()
+  else:
+    assertion = f"tf.data.experimental.assert_cardinality({count + 1})"
+    chain.add(f"ds.take({count}).apply({assertion})")
+    chain.fails_for_ever = True
+  chain.rows = 0
+  heeds = chain.pick("zip", "interleave", "group_by_window")
+  if heeds == "zip":
+    _zip(chain)
+  elif heeds == "interleave":
+    _interleave(chain)
+  else:
+    chain.call(heeds, 'lambda row: row["n"] % 2', "lambda _, rows: rows", 2)
+    chain.note_symbolic_is_refused()
+
+
 STAGES = {
     _zip: 1.5,
+    _zip_with_itself: 0.5,
+    _error_at_an_end: 0.2,
     _enumerate: 0.7,
-    _merge_with_itself: 1.8,
+    _concatenate: 0.6,
+    _choose: 1.2,
+    _interleave: 0.1,
+    _parallel_interleave: 0.1,
     _inner_datasets: 2.0,
     _windows: 0.8,
 }

@@ -19,9 +19,9 @@ def _ignore_errors(chain: Chain) -> None:
     chain.note_symbolic_is_refused()
 
 
-def _shuffle(chain: Chain) -> None:
+def add_shuffle(chain: Chain) -> None:
   size, again = chain.pick(1, 5, 64, 200), chain.chance(0.7)
-  size = min(size, 200 // chain.batch_size)
+  size = min(size, chain.most_rows // chain.batch_size or 1)
   chain.call("shuffle", size, "seed=3", f"reshuffle_each_iteration={again}")
   chain.note_opening_late()
   chain.has_state |= again
@@ -91,7 +91,7 @@ def _assert_cardinality(chain: Chain) -> None:
 
 @chain_lib.minds_supply
 def _vectorize(chain: Chain) -> None:
-  chain.add("vectorize(ds)", False)
+  chain.vectorize()
 
 
 def _unique(chain: Chain) -> None:
@@ -107,7 +107,7 @@ def _unique(chain: Chain) -> None:
 # These take elements of any structure.
 STAGES = {
     _ignore_errors: 2.5,
-    _shuffle: 5.0,
+    add_shuffle: 5.0,
     _cache: 1.0,
     _repeat: 1.5,
     _take: 2.0,

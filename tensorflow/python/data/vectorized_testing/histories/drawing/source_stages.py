@@ -9,6 +9,9 @@ from tensorflow.python.data.vectorized_testing.histories.drawing import (
 from tensorflow.python.data.vectorized_testing.histories.drawing import (
   function_stages,
 )
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  slicing_stages,
+)
 
 Chain: TypeAlias = chain_lib.Chain
 
@@ -71,6 +74,12 @@ def _slices(chain: Chain) -> None:
     function_stages.add_map(chain)
 
 
+def _shuffled_slices(chain: Chain) -> None:
+  _start(chain, f"from_tensor_slices(columns({_size(chain)}))")
+  slicing_stages.add_shuffle(chain)
+  function_stages.add_map(chain)
+
+
 def _globally_shuffled(chain: Chain) -> None:
   _start(chain, f"range({chain.pick(*_SIZES[1:])})", "n")
   chain.has_state = chain.chance(0.5)
@@ -92,26 +101,71 @@ def _loaded(chain: Chain) -> None:
 
 
 def _generated(chain: Chain) -> None:
-  rows, spec = f"range({chain.pick(0, 7, 65)})", "tf.TensorSpec([], tf.int64)"
+  rows = f"{chain.pick('range', 'threads_noted')}({chain.pick(0, 7, 65)})"
+  spec = "tf.TensorSpec([], tf.int64)"
   _start(chain, f"from_generator(lambda: {rows}, output_signature={spec})", "n")
   chain.has_effects, chain.can_be_saved = True, False
   chain.rows = 0
   function_stages.add_map(chain)
 
 
-def _files(chain: Chain, kind: str) -> tuple[str, str]:
+def _refilled(chain: Chain) -> None:
+  """Starts with a generator that refills an array, which stock uses at once."""
+  rows = f"map(refiller(), range({chain.pick(7, 33, 65)}))"
+  spec = "output_signature=tf.TensorSpec([5])"
+  _start(chain, f"from_generator(lambda: {rows}, {spec})")
+  # Stock does not parallelize a function that draws.
+  draw = "" if chain.sequential else " + dice(2)"
+  chain.map(f'lambda f: {{"n": tf.cast(f[0], tf.int64){draw}, "f": f * 2}}')
+  if draw:
+    function_stages.note_draws(chain)
+  chain.keys, chain.rows = ["f", "n"], 0
+  chain.has_effects, chain.can_be_saved = True, False
+
+
+def _only_errors(chain: Chain) -> None:
+  """Starts with an endless `repeat` of rows that all fail."""
+  _start(chain, f"range({chain.pick(1, 3, 7)})")
+  chain.map('lambda n: {"n": 1 // (n // 9)}')
+  chain.keys, chain.rows = ["n"], 0
+  if chain.chance(0.6):
+    chain.call("shuffle", chain.pick(1, 5), "seed=3")
+    chain.has_state = chain.shuffles = True
+  chain.call("repeat")
+  chain.note_opening_late()
+  chain.endless = chain.fails_for_ever = True
+
+
+def _from_a_store(
+    chain: Chain, kind: str, compression: str, paths: list[str]
+) -> list[str]:
+  """Returns the files on a store whose reads are short, or fail once."""
+  faults = f"most_bytes={chain.pick(0, 5, 64, 100)}"
+  if chain.chance(0.6):
+    byte = chain.pick(0, 10, 24, 64, 100)
+    place = f"{byte}"
+    if kind == "csv":
+      place = "0" if compression else f"within_a_csv_row({byte})"
+    faults += f", failing_byte={place}"
+    # A restore opens the file again, and may then fail again.
+    chain.can_be_saved = False
+    chain.fails_for_ever |= kind not in ("records", "examples")
+  return [f"url({path}, {faults})" for path in paths]
+
+
+def _files(chain: Chain, kind: str, remote: bool = False) -> tuple[str, str]:
   """Returns files, of which one may be bad, and the arguments to read them."""
   size, compression = _size(chain), chain.pick("", "", "GZIP", "ZLIB")
   sizes = [size, 0, size // 2][: chain.pick(1, 2, 3, 3)]
   paths = [f"written({kind!r}, {n}, {compression!r})" for n in sizes]
   if chain.chance(0.15):
-    # Only a reader of records is sure to get past a bad file.
-    chain.fails_for_ever = kind not in ("records", "examples")
-    bad = chain.pick(
-        'os.path.join(folder(), "missing")',
-        f"written({kind!r}, 9, {compression!r}, cut=True)",
-    )
+    cut = f"written({kind!r}, 9, {compression!r}, cut=True)"
+    bad = chain.pick('os.path.join(folder(), "missing")', cut)
+    # Only a reader of records gets past a bad file, and only if it opens.
+    chain.fails_for_ever = bad != cut or kind not in ("records", "examples")
     paths.insert(chain.pick(*range(len(paths) + 1)), bad)
+  if remote:
+    paths = _from_a_store(chain, kind, compression, paths)
   arguments = f", compression_type={compression!r}" * bool(compression)
   arguments += ", buffer_size=64" * chain.chance(0.2)
   if kind in ("fixed", "csv"):
@@ -119,9 +173,9 @@ def _files(chain: Chain, kind: str) -> tuple[str, str]:
   return f"[{', '.join(paths)}]", arguments
 
 
-def _read(chain: Chain) -> None:
+def _read(chain: Chain, remote: bool = False) -> None:
   kind = chain.pick(*_READERS)
-  paths, arguments = _files(chain, kind)
+  paths, arguments = _files(chain, kind, remote)
   if chain.chance(0.25) and not chain.sequential:
     arguments += ", num_parallel_reads=2"
     chain.symbolic = 0
@@ -146,20 +200,30 @@ def _listed(chain: Chain) -> None:
     chain.symbolic = 0
 
 
-def _csv(chain: Chain) -> None:
-  paths, arguments = _files(chain, "csv")
-  arguments += ", header=True" * chain.chance(0.3)
+def _csv(chain: Chain, remote: bool = False) -> None:
+  paths, arguments = _files(chain, "csv", remote)
+  chain.restores_exactly = not chain.chance(0.3)
+  arguments += ", header=True" * (not chain.restores_exactly)
   types = '[tf.int64, tf.constant(["none"])]'
   chain.add(f"tf.data.experimental.CsvDataset({paths}, {types}{arguments})")
   chain.map('lambda n, s: {"n": n, "s": s}')
   chain.keys = ["n", "s"]
 
 
+def _read_remotely(chain: Chain) -> None:
+  _read(chain, remote=True)
+
+
+def _csv_remotely(chain: Chain) -> None:
+  _csv(chain, remote=True)
+
+
 SOURCES = {
     _numbers: 5.0,
     _endless: 1.0,
     _drying_up: 2.2,
-    _slices: 6.0,
+    _slices: 5.0,
+    _shuffled_slices: 1.0,
     _globally_shuffled: 0.3,
     _tensors: 0.8,
     _loaded: 0.3,
@@ -167,5 +231,9 @@ SOURCES = {
     _read: 4.0,
     _listed: 1.0,
     _csv: 1.0,
+    _refilled: 0.2,
+    _only_errors: 0.1,
+    _read_remotely: 0.8,
+    _csv_remotely: 0.3,
 }
 SIMPLEST = _numbers

@@ -4,6 +4,9 @@
 from collections.abc import Callable, Iterable, Iterator
 import functools
 import hashlib
+import re
+import signal
+import sys
 from typing import Any
 
 import numpy as np
@@ -31,16 +34,26 @@ def configured(dataset: Any, symbolic: bool = False, threads: int = 0) -> Any:
   return dataset.with_options(options)
 
 
+def failure(kind: str, message: str) -> str:
+  """Returns an error's type, with the op of a function that it names."""
+  # Stock's message ends at a zero byte that it quotes, before the op.
+  nodes = re.findall(r"\{\{node ([^}]+)\}\}", message.partition("\0")[0])
+  if nodes and not nodes[0].startswith("IteratorGetNext"):
+    return f"{kind} in {nodes[0]}"
+  return kind
+
+
 def outcome(function: Callable[..., Any], *args: Any) -> str:
-  """Returns an error's type, or the first values and a digest of all bits."""
+  """Returns a `failure`, or the first values and a digest of all bits."""
   try:
     element = function(*args)
   except (StopIteration, tf.errors.OutOfRangeError):
     return END
   except tf.errors.OpError as error:
-    return type(error).__name__
-  except UnicodeDecodeError:  # The error's message quotes damaged bytes.
-    return "InvalidArgumentError"
+    return failure(type(error).__name__, error.message)
+  except UnicodeDecodeError as error:  # The message quotes damaged bytes.
+    message = error.object.decode(errors="replace")
+    return failure("InvalidArgumentError", message)
   words, digest = [], hashlib.sha256()
   for tensor in tf.nest.flatten(element, expand_composites=True):
     array = np.asarray(tensor.numpy(), tensor.dtype.as_numpy_dtype)
@@ -66,13 +79,13 @@ class Reader:
   """An iterator that goes on after errors."""
 
   def __init__(self, dataset: Any, saved: Any = None, start: Any = iter):
-    self._dataset, self._iterator = dataset, start(dataset)
+    self._dataset, self.iterator = dataset, start(dataset)
     if saved is not None:
       self.restore(saved)
 
   def read(self, count: int, traced: bool = False) -> list[str]:
     def advance() -> Any:
-      return next(self._iterator)
+      return next(self.iterator)
 
     function = tf.function(advance, autograph=False) if traced else advance
     return until_end(iter(lambda: outcome(function), None), count)
@@ -81,23 +94,18 @@ class Reader:
     policy = self._dataset.options().experimental_external_state_policy
     policy = policy or tf.data.experimental.ExternalStatePolicy.FAIL
     state = tf.raw_ops.SerializeIterator(
-        resource_handle=self._iterator._iterator_resource,
+        resource_handle=self.iterator._iterator_resource,
         external_state_policy=policy.value,
     )
     return tf.io.serialize_tensor(state).numpy()
 
   def restore(self, saved: Any) -> None:
     state = tf.io.parse_tensor(saved, tf.variant)
-    self._iterator._restore_from_tensors({"_STATE": state})
+    self.iterator._restore_from_tensors({"_STATE": state})
 
 
 def is_error(seen: str) -> bool:
-  return seen.endswith("Error")
-
-
-def stop_after_an_error(seen: list[str]) -> None:
-  if seen and is_error(seen[-1]):
-    raise UnfinishedError()
+  return seen.partition(" ")[0].endswith("Error")
 
 
 def stop_unless_ended(seen: list[str]) -> None:
@@ -143,6 +151,9 @@ def served(dataset: Any, sharding: str) -> Any:
 
 def set_up(threads: int = 0) -> None:
   """Prepares a process in which TensorFlow has not run yet."""
+  signal.signal(signal.SIGINT, signal.default_int_handler)
+  signal.signal(signal.SIGUSR1, lambda *_: sys.exit(1))
+  signal.signal(signal.SIGUSR2, lambda *_: None)
   tf.config.threading.set_inter_op_parallelism_threads(threads)
   tf.config.set_logical_device_configuration(
       tf.config.list_physical_devices("CPU")[0],
@@ -151,9 +162,10 @@ def set_up(threads: int = 0) -> None:
 
 
 @tf.autograph.experimental.do_not_convert
-def live(lives: Iterable[Any], saved: Any) -> tuple[list[str], Any]:
+def live(
+    lives: Iterable[Any], saved: Any, seen: list[str]
+) -> tuple[list[str], Any]:
   """Returns what was seen, and the checkpoints unless the history is over."""
-  seen: list[str] = []
   try:
     for life in lives:
       life(seen, saved)

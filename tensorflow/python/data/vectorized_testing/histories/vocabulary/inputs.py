@@ -4,6 +4,7 @@
 from collections.abc import Callable
 import functools
 import gzip
+import itertools
 import os
 import pathlib
 import tempfile
@@ -20,6 +21,7 @@ TEXTS = [
     *(text.encode() for text in ("", "Straße İ", "日本 語", "😀", "\ufeffq")),
     *(b"\xff\xfea\0", b"caf\xe9", b"\xe6\x97", b"\xed\xa0\x80 x"),
 ]
+CSV_ENDS = [b',"a,""b"\n', b",\r\n", b',"two\nlines"\n', b",\xff\n"]
 FLOATS = np.concatenate(
     [
         np.float32(np.arange(-19, 20) * 0.37),
@@ -133,7 +135,7 @@ def written(kind: str, size: int, compression: str, cut: bool = False) -> str:
   else:
     ends = {
         "lines": [b"\n", b"\n", b"\r\n"],
-        "csv": [b',"a,""b"\n', b",\r\n", b',"two\nlines"\n', b",\xff\n"],
+        "csv": CSV_ENDS,
         "fixed": [b""],
     }[kind]
     content = b"".join(row + ends[n % len(ends)] for n, row in enumerate(rows))
@@ -142,6 +144,19 @@ def written(kind: str, size: int, compression: str, cut: bool = False) -> str:
     content = (gzip if compression == "GZIP" else zlib).compress(content)
   path.write_bytes(content)
   return str(path)
+
+
+def within_a_csv_row(byte: int) -> int:
+  """Returns where a read of `written("csv", ...)` is to fail.
+
+  Stock loses the row in which a read fails. We give the error and then that
+  row, which is what stock does if the read fails just before it.
+  """
+  if hasattr(tf.data.experimental, "vectorize"):
+    return byte
+  sizes = itertools.cycle(3 + len(end) for end in CSV_ENDS)
+  starts = itertools.accumulate(sizes, initial=0)
+  return max(itertools.takewhile(lambda start: start <= byte, starts))
 
 
 def stored(make: Callable[[int], Any], size: int) -> str:

@@ -1,18 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the functions of random pipelines call, where one line is too short."""
 
-from collections.abc import Callable
-import itertools
-import pathlib
-import tempfile
+import functools
 from typing import Any
-import zlib
 
 import numpy as np
 import tensorflow as tf
 
 Row = dict[str, Any]
-Effect = Callable[[tf.Tensor], tf.Tensor]
 
 
 def is_bad(n: tf.Tensor, k: int) -> tf.Tensor:
@@ -50,63 +45,28 @@ def running_total(total: tf.Tensor, row: Row) -> tuple[tf.Tensor, Row]:
   return total, {**row, "n": row["n"] + total}
 
 
-def variable() -> Effect:
-  calls = tf.Variable(0, dtype=tf.int64)
-  return lambda n: calls.assign_add(1)
+def fails_unless(mended: bool, n: tf.Tensor, k: int) -> tf.Tensor:
+  return n + 1 // tf.cast(~is_bad(n, k) | mended, tf.int64)
 
 
-def variable_after_division() -> Effect:
-  total = tf.Variable(0, dtype=tf.int64)
-  return lambda n: total.assign_add(99 // (n % 13))
+def changed_in_place(op: str, n: tf.Tensor, k: int) -> tf.Tensor:
+  """Writes into a tensor that is the same for all rows, but made for each."""
+  fresh = tf.zeros_like(tf.fill([3 + tf.cast(n == -k, tf.int32)], n))
+  index = tf.cast([n % 3], tf.int32)
+  return getattr(tf.raw_ops, op)(x=fresh, i=index, v=[n])
 
 
-def variable_under_cond() -> Effect:
-  count = variable()
-  return lambda n: tf.cond(n % 2 == 0, lambda: count(n), lambda: n)
+def large(n: tf.Tensor, shape: Any) -> tf.Tensor:
+  """Returns floats that differ along the row, and between rows."""
+  ramp = tf.range(tf.cast(tf.reduce_prod(shape), tf.float32))
+  return tf.reshape(ramp * 1e-6 + tf.cast(n % 97, tf.float32) / 97, shape)
 
 
-def random_generator() -> Effect:
-  generator = tf.random.Generator.from_seed(1)
-  return lambda n: generator.uniform([], 0, 50, tf.int64)
+@functools.cache
+def matrix(rows: int, columns: int) -> np.ndarray:
+  return np.random.RandomState(rows).rand(rows, columns).astype(np.float32)
 
 
-def mutable_table() -> Effect:
-  counts = tf.lookup.experimental.MutableHashTable(
-      tf.int64, tf.int64, 0, experimental_is_anonymous=True
-  )
-
-  def count(n: tf.Tensor) -> tf.Tensor:
-    before = tf.reshape(counts.lookup(n % 5), [])
-    counts.insert(n % 5, before + 1)
-    return before
-
-  return count
-
-
-def python_counter() -> Effect:
-  calls = map(np.int64, itertools.count())
-  return lambda n: tf.reshape(
-      tf.numpy_function(lambda _: next(calls), [n], tf.int64), []
-  )
-
-
-def printer() -> Effect:
-  """Prints each `n`, and gives a number that depends on all it has printed."""
-  path = pathlib.Path(tempfile.mkdtemp(), "printed")
-
-  def checksum(_: Any) -> np.int64:
-    return np.int64(zlib.crc32(path.read_bytes()) % 50)
-
-  def print_and_read(n: tf.Tensor) -> tf.Tensor:
-    tf.print(n, output_stream=f"file://{path}")
-    return tf.reshape(tf.numpy_function(checksum, [n], tf.int64), [])
-
-  return print_and_read
-
-
-def adding(effect: Effect) -> Callable[[Row], Row]:
-  return lambda row: {**row, "n": row["n"] + effect(row["n"])}
-
-
-def keeping(effect: Effect) -> Callable[[Row], tf.Tensor]:
-  return lambda row: effect(row["n"]) % 4 != 0
+def checksum_of(values: tf.Tensor) -> tf.Tensor:
+  """Returns a small number that depends on every bit of some floats."""
+  return tf.reduce_sum(tf.cast(tf.bitcast(values, tf.int32), tf.int64)) % 1009
