@@ -87,7 +87,7 @@ class HistoryJudgeTest(tf.test.TestCase, parameterized.TestCase):
     self.judge.stock_patience = judge.STOCK_PATIENCE_SECONDS
 
   def rule(self, program):
-    return self.judge.rule(program, confirmations=1)
+    return self.judge.rule(program, confirmations=2)
 
   def verdict(self, program, ours="pass", theirs="pass"):
     """Rules on a program whose `fault` does one thing on each side."""

@@ -68,6 +68,10 @@ class HistoryVerdictsTest(parameterized.TestCase):
   def testStocksFailureExcusesOnlyWhatItDidNotSee(self, actual, plain, verdict):
     self.assertIs(_verdict(actual, plain), verdict)
 
+  def testTwoWaysToPlayAreNoRace(self):
+    oracle = verdicts.Oracle(["1"], again=lambda: ["2"])
+    self.assertIs(verdicts.weigh(["3"], oracle, 4).verdict, Verdict.DIFFERS)
+
   def testFailureOfOneRunIsNoRace(self):
     self.assertIs(_verdict("1 4", "1 2 | 1 crashes"), Verdict.DIFFERS)
 

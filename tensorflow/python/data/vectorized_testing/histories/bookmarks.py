@@ -68,7 +68,7 @@ class RewindingBookmark(Bookmark):
   """Also goes back where stock's checkpoints may.
 
   A restore sets back the count of the dataset's epochs. A symbolic checkpoint
-  is from before the errors that came last, as stock's `prefetch` leaves it.
+  is from when the last element was given, as stock's `prefetch` leaves it.
   """
 
   def __init__(
@@ -84,7 +84,7 @@ class RewindingBookmark(Bookmark):
 
   def _advance(self) -> str:
     outcome = next(self._outcomes)
-    if not (self._symbolic and consumers.is_error(outcome)):
+    if not self._symbolic or consumers.is_element(outcome):
       self._place = super().save()
     return outcome
 

@@ -84,10 +84,7 @@ class CountingReader(consumers.Reader):
 
   def read(self, count: int, traced: bool = False) -> list[str]:
     seen = super().read(count, traced)
-    self._has_given |= any(
-        entry != consumers.END and not consumers.is_error(entry)
-        for entry in seen
-    )
+    self._has_given |= any(map(consumers.is_element, seen))
     return seen
 
   def save(self) -> Any:

@@ -164,7 +164,8 @@ def weigh(actual: Run, oracle: Oracle, confirmations: int) -> Ruling:
     if may_go_back and oracle.rewound and oracle.rewound() == actual:
       return Ruling(Verdict.SAME_AS_REWOUND, actual, actual)
 
-  for runs in [plain, restored][: 1 + oracle.saves_may_race]:
+  # Only runs that were played in one way can show a race.
+  for runs in [plain[1:], restored][: 1 + oracle.saves_may_race]:
     if verdict := _race_verdict(actual, runs):
       return Ruling(verdict, runs[0], actual)
   sound = [run for run in (*plain, *restored) if not fate(run)] or [expected]

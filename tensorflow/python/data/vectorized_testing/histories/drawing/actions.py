@@ -64,6 +64,16 @@ class History(choices.Chooser):
     return self.chain.races and self.chain.has_state
 
   @property
+  def may_start_an_epoch(self) -> bool:
+    """Whether stock has one answer for a new iterator, after all so far."""
+    # The seeds that its checkpoint holds depend on how far it had read ahead.
+    # Those of a `shuffle` that had ended are lost, and bookmarks cannot stand
+    # in for a checkpoint that leaves out effects.
+    chain = self.chain
+    loses_seeds = self.races or chain.has_effects and chain.reshuffles
+    return not (self.restored and loses_seeds)
+
+  @property
   def has_fixed_epochs(self) -> bool:
     chain = self.chain
     counted = chain.has_state and chain.counts_rows and not chain.races
@@ -83,7 +93,7 @@ class History(choices.Chooser):
   def _stock_restores_exactly(self) -> bool:
     """Whether its own checkpoints will do as the only oracle."""
     chain = self.chain
-    return chain.restores_exactly and not (chain.has_state or chain.shuffles)
+    return not (chain.has_header or chain.has_state or chain.shuffles)
 
   def grow(self, grower: choices.Grower) -> None:
     if self.chain.staleness is None or grower is begin:
@@ -177,8 +187,7 @@ def _describe(history: History) -> None:
 
 def _finish_epoch(history: History) -> None:
   reader = history.pick(*history.readers)
-  # Which seeds a checkpoint holds depends on how far stock had read ahead.
-  if history.races and history.restored:
+  if not history.may_start_an_epoch:
     return history.read(reader)
   if count := history.afford(_LONGEST_EPOCH):
     history.add(f"seen += {reader}.read({count})")
@@ -188,7 +197,7 @@ def _finish_epoch(history: History) -> None:
 
 
 def _abandon(history: History) -> None:
-  if history.races:
+  if history.races or not history.may_start_an_epoch:
     return _finish_epoch(history)
   reader = history.pick(*history.readers)
   if history.chance(0.5):
@@ -197,7 +206,7 @@ def _abandon(history: History) -> None:
 
 
 def _open_another(history: History) -> None:
-  if not history.races:
+  if not history.races and history.may_start_an_epoch:
     history.readers = ["a", "b"]
     history.open("b")
 
@@ -277,7 +286,9 @@ def intervene(history: History) -> None:
 
 
 def _reduce(history: History) -> None:
-  if not history.races and (count := history.afford(history.pick(3, 30))):
+  if history.races or not history.may_start_an_epoch:
+    return
+  if count := history.afford(history.pick(3, 30)):
     history.eager = False
     history.add(f"seen.append(reduced_in_function(ds, {count}))")
 

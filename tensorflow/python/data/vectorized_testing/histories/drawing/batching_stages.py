@@ -105,7 +105,8 @@ def _batch_and_unbatch(chain: Chain) -> None:
 def _unbatch(chain: Chain) -> None:
   chain.call("unbatch", reads_ahead=chain.holds("rp"))
   chain.batch_size = 1
-  if chain.shuffles:  # Stock may crash when it resumes this symbolically.
+  chain.refuses_symbolic = True  # Stock may crash when it resumes this so.
+  if chain.shuffles:
     chain.symbolic = 0
 
 

@@ -36,11 +36,12 @@ class Chain(choices.Chooser):
     has_effects: Whether it has state that a checkpoint does not hold.
     draws: Whether it has a stateful random op.
     shuffles: Whether it has a `shuffle`.
+    reshuffles: Whether that has another order in each epoch.
     caches: Whether it has a `cache`.
     can_be_saved: Whether its checkpoints are worth drawing.
     saves_anyway: Whether its options let a checkpoint leave out state.
     symbolic: How often its checkpoints should be symbolic.
-    refuses_symbolic: Whether stock may refuse those.
+    refuses_symbolic: Whether stock may refuse those, or crash on them.
     rows: About how many rows an epoch has, or 0 if it is slow to start.
     endless: Whether it may have no end.
     supply: If it goes on for ever without giving anything, after how many rows.
@@ -55,7 +56,7 @@ class Chain(choices.Chooser):
     mends: Whether a history mends its "function" or its "file", if either.
     staleness: If it is made to measure that, how many elements it buffers. No
       stage may then be added.
-    restores_exactly: Whether stock's own checkpoints lose none of its rows.
+    has_header: Whether it reads CSV with one. Stock's restore then loses rows.
     grown: The growers that have added to it.
   """
 
@@ -74,6 +75,7 @@ class Chain(choices.Chooser):
     self.has_effects = False
     self.draws = False
     self.shuffles = False
+    self.reshuffles = False
     self.caches = False
     self.can_be_saved = True
     self.saves_anyway = False
@@ -92,7 +94,7 @@ class Chain(choices.Chooser):
     self.changes = ""
     self.mends = ""
     self.staleness: int | None = None
-    self.restores_exactly = True
+    self.has_header = False
     self.grown: set[choices.Grower] = set()
 
   def grow(self, grower: choices.Grower) -> None:

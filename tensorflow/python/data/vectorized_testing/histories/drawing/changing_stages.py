@@ -46,6 +46,8 @@ def _relabeled(chain: Chain) -> None:
     chain.call("enumerate")
     chain.map(f'lambda n, text: {{"n": n + {_NUMBER}}}')
     chain.rows = count * interventions.LABELS
+    # Stock's restore goes on in the new file, and not in the one that was open.
+    chain.can_be_saved = False
 
 
 def _buffered(chain: Chain) -> None:

@@ -29,6 +29,7 @@ class _Body:
     self._chain = chain
     self.lines: list[str] = []
     self.written: list[str] = []
+    self._may_fail = False
     self._values = {key: f'row["{key}"]' for key in chain.keys}
     if chain.bare == "n":
       self._values = {"n": "row % 1009"}
@@ -51,7 +52,12 @@ class _Body:
       elif self._values[key] != key:
         self.lines.append(f"{key} = {self._values[key]}")
         self._values[key] = key
-    self.lines.append(re.sub(r"\bk\b", str(k), step.source))
+    line = re.sub(r"\bk\b", str(k), step.source)
+    may_fail = step in steps.FALLIBLE or "asserted" in line
+    if may_fail and self._may_fail:
+      line = f"with after_all_ops():\n  {line}"
+    self._may_fail |= may_fail
+    self.lines.append(line)
     self._values[step.writes] = step.writes
     self.written.append(step.writes)
 

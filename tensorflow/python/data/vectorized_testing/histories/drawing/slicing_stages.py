@@ -25,6 +25,7 @@ def add_shuffle(chain: Chain) -> None:
   chain.call("shuffle", size, "seed=3", f"reshuffle_each_iteration={again}")
   chain.note_opening_late()
   chain.has_state |= again
+  chain.reshuffles |= again
   chain.shuffles = True
   if chain.chance(0.5):
     _repeat(chain)

@@ -136,21 +136,20 @@ def _only_errors(chain: Chain) -> None:
   chain.endless = chain.fails_for_ever = True
 
 
-def _from_a_store(
-    chain: Chain, kind: str, compression: str, paths: list[str]
-) -> list[str]:
-  """Returns the files on a store whose reads are short, or fail once."""
+def _store_faults(chain: Chain, kind: str, compression: str) -> str:
+  """Returns arguments under which reads of `{path}` are short, or fail."""
   faults = f"most_bytes={chain.pick(0, 5, 64, 100)}"
-  if chain.chance(0.6):
-    byte = chain.pick(0, 10, 24, 64, 100)
-    place = f"{byte}"
-    if kind == "csv":
-      place = "0" if compression else f"within_a_csv_row({byte})"
-    faults += f", failing_byte={place}"
-    # A restore opens the file again, and may then fail again.
-    chain.can_be_saved = False
-    chain.fails_for_ever |= kind not in ("records", "examples")
-  return [f"url({path}, {faults})" for path in paths]
+  fails, byte = chain.chance(0.6), chain.pick(0, 10, 24, 64, 100)
+  place = f"{byte}"
+  if kind == "csv":
+    # If the read of a header fails, stock goes on to give the header as a row.
+    fails &= not (chain.has_header and (compression or byte <= 10))
+    place = "0" if compression else f"within_a_csv_row({{path}}, {byte})"
+  if not fails:
+    return faults
+  chain.can_be_saved = False  # A restore opens the file, which fails again.
+  chain.fails_for_ever |= kind not in ("records", "examples")
+  return f"{faults}, failing_byte={place}"
 
 
 def _files(chain: Chain, kind: str, remote: bool = False) -> tuple[str, str]:
@@ -165,7 +164,8 @@ def _files(chain: Chain, kind: str, remote: bool = False) -> tuple[str, str]:
     chain.fails_for_ever = bad != cut or kind not in ("records", "examples")
     paths.insert(chain.pick(*range(len(paths) + 1)), bad)
   if remote:
-    paths = _from_a_store(chain, kind, compression, paths)
+    faults = _store_faults(chain, kind, compression)
+    paths = [f"url({path}, {faults.format(path=path)})" for path in paths]
   arguments = f", compression_type={compression!r}" * bool(compression)
   arguments += ", buffer_size=64" * chain.chance(0.2)
   if kind in ("fixed", "csv"):
@@ -201,9 +201,9 @@ def _listed(chain: Chain) -> None:
 
 
 def _csv(chain: Chain, remote: bool = False) -> None:
+  chain.has_header = chain.chance(0.3)
   paths, arguments = _files(chain, "csv", remote)
-  chain.restores_exactly = not chain.chance(0.3)
-  arguments += ", header=True" * (not chain.restores_exactly)
+  arguments += ", header=True" * chain.has_header
   types = '[tf.int64, tf.constant(["none"])]'
   chain.add(f"tf.data.experimental.CsvDataset({paths}, {types}{arguments})")
   chain.map('lambda n, s: {"n": n, "s": s}')

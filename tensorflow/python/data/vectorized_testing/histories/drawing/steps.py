@@ -233,6 +233,9 @@ MAPS = {
     **_steps(2.8, _FAILING),
 }
 
+# Stock's threads decide which error comes if two of these fail on one row.
+FALLIBLE = frozenset(_steps(1.0, _PARSING + _CONTROL_FLOW + _FAILING))
+
 DRAWING_MAPS = _steps(
     1.0,
     """

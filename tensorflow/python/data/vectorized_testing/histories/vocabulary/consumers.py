@@ -108,6 +108,10 @@ def is_error(seen: str) -> bool:
   return seen.partition(" ")[0].endswith("Error")
 
 
+def is_element(seen: str) -> bool:
+  return seen != END and not is_error(seen)
+
+
 def stop_unless_ended(seen: list[str]) -> None:
   if seen[-1] != END:
     raise UnfinishedError()

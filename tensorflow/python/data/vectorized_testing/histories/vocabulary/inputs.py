@@ -146,13 +146,14 @@ def written(kind: str, size: int, compression: str, cut: bool = False) -> str:
   return str(path)
 
 
-def within_a_csv_row(byte: int) -> int:
-  """Returns where a read of `written("csv", ...)` is to fail.
+def within_a_csv_row(path: str, byte: int) -> int:
+  """Returns where a read of a CSV file from `written` is to fail.
 
   Stock loses the row in which a read fails. We give the error and then that
   row, which is what stock does if the read fails just before it.
   """
-  if hasattr(tf.data.experimental, "vectorize"):
+  is_within = os.path.exists(path) and byte < os.path.getsize(path)
+  if hasattr(tf.data.experimental, "vectorize") or not is_within:
     return byte
   sizes = itertools.cycle(3 + len(end) for end in CSV_ENDS)
   starts = itertools.accumulate(sizes, initial=0)

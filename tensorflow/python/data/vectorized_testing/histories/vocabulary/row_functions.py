@@ -19,6 +19,15 @@ def asserted(n: tf.Tensor, k: int) -> tf.Tensor:
   return n
 
 
+def after_all_ops() -> Any:
+  """Returns a context whose ops wait for all that the function has so far."""
+  graph = tf.compat.v1.get_default_graph()
+  inputs = "Const", "Placeholder"
+  return tf.control_dependencies(
+      [op for op in graph.get_operations() if op.type not in inputs]
+  )
+
+
 def switched(n: tf.Tensor, k: int) -> tf.Tensor:
   branches = [lambda: n + k, lambda: asserted(n, k), lambda: n * 2]
   return tf.switch_case(tf.cast(n % 4, tf.int32), branches)
