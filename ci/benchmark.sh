@@ -8,5 +8,8 @@ root=$PWD
 
 ci/dev.py sync
 cd tensorflow/python/data/vectorized_testing
+if [[ ${1-} == --converters ]]; then
+  exec "$root/.venv/bin/python" -m benchmarks.converter_sweep "${@:2}"
+fi
 exec "$root/.venv/bin/python" -m benchmarks.main \
   --docs "$root/docs" --peer-directory "$root/build/peers" "$@"

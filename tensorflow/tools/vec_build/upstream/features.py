@@ -127,6 +127,7 @@ FEATURES = (
         patches=(
             "*optional*",
             "*-of-a-cond-*",
+            "*-of-a-cond.patch",
             "*retired-ops*",
             "*loop-body*",
             "*vectorized_map*",

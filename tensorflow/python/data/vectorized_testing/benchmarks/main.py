@@ -27,7 +27,7 @@ def all_tables() -> list[workload.Table]:
   return [table for module in modules for table in module.TABLES]
 
 
-def _machine() -> str:
+def machine() -> str:
   cpuinfo = pathlib.Path("/proc/cpuinfo").read_text("utf-8")
   model = re.search(r"model name\s*: (.*)", cpuinfo)
   return (
@@ -132,7 +132,7 @@ def main(argv: Sequence[str], tables: Sequence[workload.Table]) -> int:
       print(table.title, flush=True)
       if table.write_data:
         table.write_data(data)
-      how = _machine(), table.memory, table.processor_time
+      how = machine(), table.memory, table.processor_time
       figures = measure.median(
           [measure.measure(rows, pythons, data, *how) for _ in range(args.runs)]
       )

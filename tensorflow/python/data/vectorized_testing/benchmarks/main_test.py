@@ -13,9 +13,13 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.ops.parallel_for.converters import registry
+from tensorflow.python.ops.parallel_for.converters.testing import oracle
+
 # The package is a top-level one, as ci/benchmark.sh runs it.
 sys.path.append(str(pathlib.Path(__file__).parents[1]))
 
+from benchmarks import converter_programs
 from benchmarks import fingerprint
 from benchmarks import main
 from benchmarks import measure
@@ -93,6 +97,20 @@ class FingerprintTest(tf.test.TestCase, parameterized.TestCase):
     self.assertIsNone(self._difference([1.0], [1.0001], tolerance=1e-3))
     self.assertIsNotNone(self._difference([1.0], [1.01], tolerance=1e-3))
     self.assertIsNotNone(self._difference([10000], [10001], tolerance=1e-3))
+
+
+class ConverterProgramsTest(tf.test.TestCase):
+
+  def testEveryConverterHasACase(self):
+    covered = set(converter_programs.NOT_COMPARABLE)
+    for name, (fn, args) in converter_programs.cases(8).items():
+      makers = [getattr(arg, "make", arg) for arg in args]
+      row = [tf.constant(f(np.random.default_rng(0), 1))[0] for f in makers]
+      traced = tf.function(fn, autograph=False).get_concrete_function(*row)
+      op_type = name.partition(":")[0]
+      self.assertIn(op_type, oracle.op_types(traced))
+      covered.add(op_type)
+    self.assertEmpty(set(registry.converters()) - covered)
 
 
 class CommandTest(tf.test.TestCase):

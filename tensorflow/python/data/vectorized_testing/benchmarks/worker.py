@@ -54,12 +54,14 @@ class _Programs:
     convert = program.comparable or (lambda element: element)
     return fingerprint.of(map(convert, elements), keep_floats)
 
-  def sample(self, number: int, processor_time: bool) -> float:
+  def sample(
+      self, number: int, processor_time: bool, seconds: float = _SAMPLE_SECONDS
+  ) -> float:
     """Returns the seconds that one run of a prepared program takes."""
     run = self._runs[number]
     clock = time.process_time if processor_time else time.perf_counter
     runs, elapsed, start = 0, 0.0, clock()
-    while elapsed < _SAMPLE_SECONDS:
+    while elapsed < seconds:
       if isinstance(result := run(), workload.Seconds):
         return float(result)
       runs += 1

@@ -28,7 +28,6 @@ from tensorflow.python.util import nest
 Operation: TypeAlias = ops.Operation
 Tensor: TypeAlias = tensor_lib.Tensor
 
-_NAME = "_gradient_op_type"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,21 +58,11 @@ class Backward:
     )
 
 
-def is_custom(op: Operation) -> bool:
-  """Whether `op` carries a custom gradient that this process knows."""
-  if op.type != "IdentityN" or _NAME not in op.node_def.attr:
-    return False
-  try:
-    return ops.get_gradient_function(op) is not None
-  except LookupError:
-    return False
-
-
 def holds_closure(op: Operation) -> bool:
   """Whether a plain copy of `op` would have the original's gradient values."""
   return (
       op.type == "EagerPyFunc"
-      or is_custom(op)
+      or graphs.is_custom_gradient(op)
       or any(map(holds_closure, graphs.inner_operations(op)))
   )
 
@@ -95,7 +84,7 @@ def of(op: Operation) -> Backward | Exception:
 
 def hidden_inputs(op: Operation) -> list[Tensor]:
   """Returns the tensors from outside `op` that custom gradients in it read."""
-  if is_custom(op):
+  if graphs.is_custom_gradient(op):
     traced = of(op)
     captured = traced.captured if isinstance(traced, Backward) else []
     return [t for t, _ in captured if ops.is_symbolic_tensor(t)]
@@ -181,7 +170,7 @@ def _source(op: Operation, t: Tensor) -> Tensor:
   if not graphs.encloses(t.graph, op.graph):
     # The function was rebuilt from its definition, which keeps the names.
     twin = t.graph.get_operation_by_name(op.name)
-    if twin.get_attr(_NAME) != op.get_attr(_NAME):
+    if twin.get_attr(graphs.GRADIENT_NAME) != op.get_attr(graphs.GRADIENT_NAME):
       raise LookupError(f"{t.name} is not in the function of {op.name}.")
     t = op.graph.get_tensor_by_name(t.name)
   return op.inputs[t.value_index] if t.op is op else t

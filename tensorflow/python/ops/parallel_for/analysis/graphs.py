@@ -22,6 +22,8 @@ CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 IFS = ("If", "StatelessIf")
 CASES = ("Case", "StatelessCase")
 WHILES = ("While", "StatelessWhile")
+# The attribute that names an op's own gradient.
+GRADIENT_NAME = "_gradient_op_type"
 
 _MAX_SHAPE_SIZE = 32
 
@@ -51,6 +53,17 @@ def inner_operations(op: Operation) -> list[Operation]:
       if hasattr(function, "graph")
       for inner in retired_ops.live_operations(function.graph)
   ]
+
+
+def is_custom_gradient(op: Operation) -> bool:
+  """Whether `op` is what `tf.custom_gradient` leaves in a graph."""
+  return op.type == "IdentityN" and GRADIENT_NAME in op.node_def.attr
+
+
+def holds_custom_gradient(op: Operation) -> bool:
+  return is_custom_gradient(op) or any(
+      map(holds_custom_gradient, inner_operations(op))
+  )
 
 
 def _function_names(op: Operation) -> list[str]:

@@ -36,6 +36,7 @@ class Schedule:
       results: Sequence[Tensor],
       effects: Sequence[Operation],
       pinned: Iterable[Tensor],
+      controls: bool = True,
   ):
     """Plans a conversion.
 
@@ -44,7 +45,9 @@ class Schedule:
       results: The tensors that are wanted.
       effects: The ops that must run although no result depends on them.
       pinned: Results for which it is an error if rows differ in shape.
+      controls: Whether an op needs its control inputs.
     """
+    self._controls = controls
     self._body = dict.fromkeys(body)
     self._results = {t.ref() for t in results}
     self._pinned = {t.ref() for t in pinned}
@@ -111,7 +114,8 @@ class Schedule:
   def sources(self, op: Operation) -> list[Operation]:
     """Returns the ops of the body that must be converted before `op`."""
     previous = [self._previous[op]] if op in self._previous else []
-    found = [t.op for t in self.inputs(op)] + op.control_inputs + previous
+    controls = op.control_inputs if self._controls else []
+    found = [t.op for t in self.inputs(op)] + controls + previous
     return [source for source in found if source in self]
 
   def readers(self, t: Tensor) -> list[Operation]:

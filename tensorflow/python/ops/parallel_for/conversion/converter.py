@@ -77,10 +77,9 @@ def _with_checked_shape(value: Value, shape: layouts.TensorShape) -> Value:
   return pfor.wrap(gen_array_ops.ensure_shape(value.t, rows))
 
 
-def _too_late(t: Tensor) -> NoReturn:
+def too_late(t: Tensor) -> NoReturn:
   raise LookupError(
-      f"A custom gradient reads {t.name}, which is computed after its function "
-      "has returned. pfor needs it to be computed before."
+      f"it reads {t.name}, which is computed after its function has returned."
   )
 
 
@@ -130,7 +129,9 @@ def call(
   if uses_v1_control_flow(body):
     raise Decline("its function has TensorFlow 1's control flow.")
   effects = list(filter(side_effects.has_effect, graph.control_outputs))
-  plan = schedule.Schedule(body, results, effects, pinned)
+  is_first = scope.second_pass is None
+  effects = effects if is_first else []
+  plan = schedule.Schedule(body, results, effects, pinned, controls=is_first)
   converter = convert(scope, plan, list(zip(graph.inputs, arguments)))
   return list(map(converter.value, results)), converter.completions(effects)
 
@@ -198,8 +199,11 @@ class Converter(pfor.PFor):
     if (value := self._conversion_map.get(t)) is not None:
       return value
     if t.op in self.plan:
-      _too_late(t)
+      too_late(t)
     return self._enclosing(t) if self._enclosing else pfor.wrap(t, False)
+
+  def substitute(self, t: Tensor, value: Value) -> None:
+    self._conversion_map[t] = value
 
   @property
   def replaced(self) -> Collection[Operation]:
@@ -260,14 +264,26 @@ class Converter(pfor.PFor):
     """Emits `op` for the one row."""
     inputs = list(map(self.value, op.inputs))
     with self._replacing([op]):
-      if op.type != "EagerPyFunc" and backward.holds_closure(op):
-        with contextlib.suppress(Decline), self.scope.attempt():
-          self._record(op, self._convert(op, inputs, shared=True))
+      lost = None
+      if op.type != "EagerPyFunc" and self._needs_more_than_a_copy(op):
+        try:
+          with self.scope.attempt():
+            self._record(op, self._convert(op, inputs, shared=True))
           return
+        except Decline as error:
+          lost = str(error) if backward.hidden_inputs(op) else None
       copy = graphs.copy_op(op, layouts.flatten(inputs))
       if op.type == "EagerPyFunc":
         gradient_converters.differentiate_by_rerunning(copy)
-      self._record(op, [pfor.wrap(t, False) for t in copy.outputs])
+      outputs = [pfor.wrap(t, False) for t in copy.outputs]
+      if lost:
+        outputs = gradient_converters.refused(op, outputs, lost)
+      self._record(op, outputs)
+
+  def _needs_more_than_a_copy(self, op: Operation) -> bool:
+    return backward.holds_closure(op) or bool(
+        self.scope.second_pass and side_effects.resources(op)
+    )
 
   def _known_obstacle(self, op: Operation) -> str | None:
     """Returns why `op` cannot be vectorized, whatever its inputs are."""
@@ -298,6 +314,7 @@ class Converter(pfor.PFor):
     if (
         shared
         and op.graph is self._graph
+        and not self.scope.second_pass
         and all(value.t is t for value, t in zip(inputs, op.inputs))
         and not any(c in self._emitted for c in op.control_inputs)
         and self.scope.loop_var.op not in op.control_inputs
@@ -331,16 +348,23 @@ class Converter(pfor.PFor):
   def _replacing(self, operations: Collection[Operation]) -> Any:
     """Emits ops that stand for `operations`, after what those waited for."""
     controls = self.completions(
-        c for op in operations for c in op.control_inputs if c not in operations
+        c
+        for op in operations
+        for c in op.control_inputs
+        if c not in operations and not self.scope.second_pass
     )
     first = next(iter(operations))
     start = self._graph.num_operations()
+    postponed = self.scope.postponed
+    earlier = len(postponed or ())
     with (
         ops.control_dependencies(controls),
         ops.name_scope(f"{first.name}/pfor/"),
         self._graph._original_op(first),
     ):
       yield
+    if postponed and len(postponed) > earlier:
+      postponed.extend(operations)
     for op in operations:
       self._emitted[op] = slice(start, self._graph.num_operations())
 
@@ -350,10 +374,17 @@ class Converter(pfor.PFor):
     """Returns a value for each output of `op` that is used."""
     if self._is_reduction(op):
       return self._convert_reduction(op.outputs[0])
-    if backward.is_custom(op):
+    if graphs.is_custom_gradient(op):
       return gradient_converters.convert(self, op, inputs)
+    reads = self.scope.second_pass
+    if reads and side_effects.resources(op) and (read := reads(op, inputs)):
+      return read
     # A copy of a call would be hidden from gradient tapes.
-    if shared and not (op.type in graphs.CALLS or backward.holds_closure(op)):
+    enters = op.type in graphs.CALLS or (
+        op.type in branch_converters.OP_TYPES
+        and self._needs_more_than_a_copy(op)
+    )
+    if shared and not enters:
       copy = graphs.copy_op(op, [value.t for value in inputs])
       return [pfor.wrap(t, False) for t in copy.outputs]
     if op.type in branch_converters.OP_TYPES:
@@ -470,7 +501,7 @@ class Converter(pfor.PFor):
               length=1,
               may_be_empty=False,
               is_one_row=True,
-              enclosing=_too_late,
+              enclosing=too_late,
           ),
           schedule.Schedule(list(stretch), leaving, list(stretch), ()),
           [(t.deref(), pfor.wrap(x, False)) for t, x in zip(entering, row)],

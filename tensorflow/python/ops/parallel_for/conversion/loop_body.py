@@ -2,6 +2,8 @@
 """Converts a body that `pfor` has traced into the default graph."""
 
 from collections.abc import Sequence
+import contextlib
+import dataclasses
 from typing import Any, NamedTuple, TypeAlias
 
 from tensorflow.python.framework import dtypes
@@ -23,6 +25,7 @@ from tensorflow.python.ops.parallel_for.conversion import (
 from tensorflow.python.ops.parallel_for.conversion import layouts
 from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
+from tensorflow.python.ops.parallel_for.conversion import second_pass
 from tensorflow.python.platform import tf_logging as logging
 from tensorflow.python.util import lazy_loader
 from tensorflow.python.util import nest
@@ -79,6 +82,7 @@ def convert(
     warn: bool,
 ) -> list[Any]:
   """Returns the stacked `outputs`: tensors, sparse tensors, ops or None."""
+  _show_captures_to_tapes(body)
   if converter_lib.uses_v1_control_flow(body) or any(
       op.type.startswith(("Stack", "TensorArray")) for op in body
   ):
@@ -106,6 +110,21 @@ def convert(
   for op, reason in dict.fromkeys(scope.looped):
     log("Using a while_loop for converting %s cause %s", op.type, reason)
   return results
+
+
+def _show_captures_to_tapes(body: set[Operation]) -> None:
+  """Tells tapes which outer tensor each capture that `body` reads stands for.
+
+  A call captures its arguments while tapes are paused, and is recorded with the
+  outer tensors. The ops that replace it read the captures.
+
+  Args:
+    body: Ops of the default graph.
+  """
+  read = {t.ref() for op in body if op.type in graphs.CALLS for t in op.inputs}
+  for outer, inner in getattr(ops.get_default_graph(), "captures", ()):
+    if inner.ref() in read:
+      inner._record_tape(outer)
 
 
 def _components(sparse: SparseTensor) -> list[Tensor]:
@@ -154,7 +173,7 @@ class _Body:
 
   def _convert(self, scope: scope_lib.Scope) -> list[layouts.Value]:
     """Returns the outputs' tensors, and a token that waits for effects."""
-    converter = self._convert_ops(scope)
+    converter = self._convert_sharing(scope)
     self._replaced = set(converter.replaced)
     values = []
     for i, y in enumerate(self._outputs):
@@ -166,6 +185,15 @@ class _Body:
         has_rows = t.shape.rank != 0
         values.append(pfor.wrap(t, has_rows))
     return [*values, row_values.token(converter.completions(self._effects))]
+
+  def _convert_sharing(self, scope: scope_lib.Scope) -> converter_lib.Converter:
+    """Converts the ops, if it can with no copies for the sake of gradients."""
+    if not (scope.config and scope.config._has_reductions()):
+      with contextlib.suppress(second_pass.NotRepeatableError), scope.attempt():
+        converter = self._convert_ops(dataclasses.replace(scope, postponed=[]))
+        second_pass.attach(converter)
+        return converter
+    return self._convert_ops(scope)
 
   def _convert_ops(self, scope: scope_lib.Scope) -> converter_lib.Converter:
     while True:

@@ -16,7 +16,7 @@ class RandomProgramsTest(tf.test.TestCase):
   def testEqualLoopOrFailOnStockToo(self):
     verdicts = list(sweep.verdicts([*range(_PROGRAMS), *_ONCE_FAILED]))
     others = [found for found in verdicts if found[2] != sweep.EQUAL]
-    self.assertEmpty([x for x in others if x[2] != sweep.UNSUPPORTED])
+    self.assertEmpty([x for x in others if x[2] not in sweep.ALLOWED])
     self.assertLess(len(others), _PROGRAMS // 20, others)
     # A mode that cannot run at all fails on stock too.
     working = {mode for _, mode, verdict in verdicts if verdict == sweep.EQUAL}

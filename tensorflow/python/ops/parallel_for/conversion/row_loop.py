@@ -45,7 +45,7 @@ def over_rows(
       list_ops.tensor_list_reserve(t.shape, length, t.dtype) for t in traced
   ]
   _, *lists = while_v2.while_loop(
-      lambda i, *_: i < length,
+      lambda *_: constant_op.constant(True),
       body,
       [constant_op.constant(0), *lists],
       maximum_iterations=length,  # XLA needs it for the gradient.

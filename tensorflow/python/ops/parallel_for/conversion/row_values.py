@@ -107,6 +107,42 @@ def select(t: Tensor, mask: Tensor) -> Tensor:
   return data_flow_ops.dynamic_partition(t, labels, 2)[1]
 
 
+def split(t: Tensor, mask: Tensor) -> list[Tensor]:
+  """Returns the rows of `t` where `mask` is false, and those where it is true.
+
+  No op may read both, since Grappler takes them to have the same length.
+
+  Args:
+    t: A stacked tensor.
+    mask: A boolean for each row.
+  """
+  labels = math_ops.cast(mask, dtypes.int32)
+  parts = data_flow_ops.dynamic_partition(t, labels, 2)
+  parts[0].op._gradient_function = _unsplit
+  return parts
+
+
+def _unsplit(op: ops.Operation, *gradients: Tensor) -> list[Tensor | None]:
+  """The usual gradient has an op that a jacobian could only run per row."""
+  labels = op.inputs[1]
+  ones = math_ops.cumsum(labels, exclusive=True)
+  zeros = math_ops.range(array_ops.size(labels)) - ones
+  places = array_ops.where_v2(
+      labels > 0, math_ops.reduce_sum(1 - labels) + ones, zeros
+  )
+  return [_gather(array_ops.concat(gradients, 0), places), None]
+
+
+def opaque(t: Tensor) -> Tensor:
+  """Hides the value and length of `t` from Grappler.
+
+  If it learns how many rows a loop starts or ends with, its shape inference may
+  conclude that every iteration has as many.
+  """
+  optional = gen_optional_ops.optional_from_value([t])
+  return gen_optional_ops.optional_get_value(optional, [t.dtype], [t.shape])[0]
+
+
 def opened(value: Value, length: Length) -> Value:
   """Takes `value` apart if it is known to be a shared optional."""
   if not layouts.is_shared(value) or value.t.dtype != dtypes.variant:

@@ -45,6 +45,11 @@ class Scope:
       stacked and converting an op is copying it.
     enclosing: Returns these rows of a tensor of an enclosing graph.
     looped: The ops that have caused a loop, at any depth, and why.
+    postponed: The ops, at any depth, in which a shared value has stayed shared
+      without its custom gradient, for `second_pass.py` to add. None if such a
+      value must be copied for each row.
+    second_pass: Is set in that pass, which leaves out side effects. It converts
+      some of the ops that are given a resource, and returns None for others.
   """
 
   fallback: bool
@@ -57,6 +62,8 @@ class Scope:
   is_one_row: bool = False
   enclosing: Callable[[Tensor], layouts.Value] | None = None
   looped: list[_Cause] = dataclasses.field(default_factory=list)
+  postponed: list[ops.Operation] | None = None
+  second_pass: Callable[..., list[layouts.Value] | None] | None = None
 
   def subset(self, positions: Tensor) -> "Scope":
     """Returns the scope of the rows at `positions`, of which there are some."""
@@ -102,10 +109,12 @@ class Scope:
     """Takes back the ops of a block that raises an error."""
     graph = ops.get_default_graph()
     first_op, first_looped = graph.num_operations(), len(self.looped)
+    postponed = [] if self.postponed is None else self.postponed
+    first_postponed = len(postponed)
     try:
       yield
     except Exception:
       if graph.num_operations() > first_op:
         retired_ops.retire(graph.get_operations()[first_op:])
-      del self.looped[first_looped:]
+      del self.looped[first_looped:], postponed[first_postponed:]
       raise

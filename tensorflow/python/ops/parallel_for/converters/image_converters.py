@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """pfor converters for image ops."""
 
-from tensorflow.python.framework import dtypes
 from tensorflow.python.ops import array_ops
-from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
 from tensorflow.python.ops.parallel_for.converters import rules
@@ -34,9 +32,7 @@ def _crop_and_resize(pfor_input: rules.Input) -> rules.Outputs:
   pfor_input.stack_inputs([1, 2])
   images, boxes, indices = (t.t for t in pfor_input.inputs[:3])
   if pfor_input.input(0).is_stacked:
-    indices = math_ops.cast(
-        rows.merged_indices(indices, rows.dim(images, 1)), dtypes.int32
-    )
+    indices = rows.merged_indices(indices, rows.dim(images, 1))
     images = rows.merge(images)
   (crops,) = rules.emit(
       pfor_input, [images, rows.merge(boxes), rows.merge(indices), size]

@@ -2,12 +2,18 @@
 """pfor converters for arithmetic, counting and sorted segments."""
 
 from tensorflow.python.framework import constant_op
+from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
 from tensorflow.python.ops.parallel_for.converters import rules
+from tensorflow.python.ops.parallel_for.converters import sizes
+
+# For a longer and narrower row of segments, the kernel in a loop is faster.
+_MAX_IDS_PER_WIDTH = 2048
 
 registry.register("BatchMatMulV3", "NextAfter")(rules.broadcasting)
 registry.register("CumulativeLogsumexp", "EuclideanNorm")(rules.along_axes)
@@ -35,10 +41,31 @@ def _decompose(pfor_input: rules.Input) -> rules.Outputs:
 )
 def _segment(pfor_input: rules.Input) -> rules.Outputs:
   """Needs invariant ids, since the last one sets the length of the result."""
-  ids = pfor_input.unstacked_input(1)
+  pfor_input.unstacked_input(1)
+  count = sizes.row_size(pfor_input, 1)
+  work = count * count // (sizes.row_size(pfor_input, 0) + 1)
+  is_vector = pfor_input.stacked_input(0).shape.rank == 2
+  batched = _side_by_side if is_vector else _end_to_end
+  return sizes.batched_up_to(_MAX_IDS_PER_WIDTH, work, batched, pfor_input)
+
+
+def _side_by_side(pfor_input: rules.Input) -> rules.Outputs:
+  """Makes each row a column: the kernel is slow on one number at a time."""
   data = rows.move_axis(pfor_input.stacked_input(0), 1, 0)
-  (output,) = rules.emit(pfor_input, [data, ids])
+  (output,) = rules.emit(pfor_input, [data, pfor_input.unstacked_input(1)])
   return rules.stacked([rows.move_axis(output, 1, 0)])
+
+
+def _end_to_end(pfor_input: rules.Input) -> rules.Outputs:
+  """Gives each row its own range of segments."""
+  data = pfor_input.stacked_input(0)
+  ids = math_ops.cast(pfor_input.unstacked_input(1), dtypes.int64)
+  count = math_ops.cast(rows.dim(data, 0), dtypes.int64)
+  length = math_ops.maximum(math_ops.reduce_max(ids), -1) + 1
+  # The kernel still sees whether ids are negative or out of order.
+  ids = ids + math_ops.range(count)[:, None] * length
+  (output,) = rules.emit(pfor_input, [rows.merge(data), rows.merge(ids)])
+  return rules.stacked([rows.unflatten(output, count, length)])
 
 
 @registry.register("DenseBincount")

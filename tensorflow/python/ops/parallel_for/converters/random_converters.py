@@ -18,11 +18,14 @@ from tensorflow.python.ops.parallel_for.converters import philox
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
 from tensorflow.python.ops.parallel_for.converters import rules
+from tensorflow.python.ops.parallel_for.converters import sizes
 
 # A generator moves its counter this far for each number that it draws.
 _COUNTS_PER_NUMBER = 256
 # For a row of more numbers, a loop is faster than `philox`.
 _MAX_NUMBERS = 512
+# The same for integers with limits for each row.
+_MAX_LIMITED_NUMBERS = 1024
 _FLOATS = (dtypes.float32, dtypes.float64)
 
 registry.register(
@@ -128,9 +131,17 @@ def _suits_philox(pfor_input: rules.Input) -> bool:
 
 @registry.extend("RandomUniformInt")
 def _draw_with_limits(pfor_input: rules.Input) -> rules.Outputs | None:
-  """Draws wide integers, and folds them into each row's own limits."""
   if not any(t.is_stacked for t in pfor_input.inputs[1:]):
     return None
+  shape = pfor_input.unstacked_input(0)
+  size = pfor_input.output(0).shape.num_elements()
+  if size is None:
+    size = math_ops.reduce_prod(math_ops.cast(shape, dtypes.int64))
+  return sizes.batched_up_to(_MAX_LIMITED_NUMBERS, size, _folded, pfor_input)
+
+
+def _folded(pfor_input: rules.Input) -> rules.Outputs:
+  """Draws wide integers, and folds them into each row's own limits."""
   shape = math_ops.cast(pfor_input.unstacked_input(0), dtypes.int64)
   pfor_input.stack_inputs([1, 2])
   low, high = map(pfor_input.stacked_input, (1, 2))

@@ -6,7 +6,7 @@ invalid for one row stays invalid for the batch: it never reaches axis 0 or a
 neighbouring row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import itertools
 from typing import Any, TypeAlias
 
@@ -19,8 +19,11 @@ from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_shape
 from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops import array_ops
+from tensorflow.python.ops import cond_v2
 from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import math_ops
+from tensorflow.python.ops.parallel_for.analysis import graphs
+from tensorflow.python.util import nest
 
 Tensor: TypeAlias = tensor_lib.Tensor
 
@@ -93,19 +96,33 @@ def unflatten(t: Tensor, count: int | Tensor, length: int | Tensor) -> Tensor:
   return array_ops.reshape(t, array_ops.concat([leading, shape[1:]], 0))
 
 
-def row_numbers(t: Tensor) -> Tensor:
+def _row_numbers(t: Tensor, count: int | Tensor, dtype: dtypes.DType) -> Tensor:
   """Returns each row's number, shaped to broadcast against `t`."""
-  numbers = math_ops.range(math_ops.cast(dim(t, 0), t.dtype), dtype=t.dtype)
+  numbers = math_ops.range(math_ops.cast(count, dtype), dtype=dtype)
   if t.shape.rank is not None:
     return array_ops.reshape(numbers, [-1] + [1] * (t.shape.rank - 1))
-  shape = array_ops.shape(t)
-  return array_ops.reshape(
-      numbers, array_ops.concat([shape[:1], array_ops.ones_like(shape[1:])], 0)
-  )
+  ones = array_ops.ones_like(array_ops.shape(t)[1:])
+  return array_ops.reshape(numbers, array_ops.concat([[-1], ones], 0))
 
 
-def merged_indices(indices: Tensor, limit: int | Tensor) -> Tensor:
-  """Returns int64 indices into rows of length `limit` that were `merge`d.
+def either(
+    condition: bool | Tensor,
+    if_true: Callable[[], list[Tensor]],
+    if_false: Callable[[], list[Tensor]],
+) -> list[Tensor]:
+  """Chooses between two ways to the same result, now if it can."""
+  if isinstance(condition, bool):
+    return if_true() if condition else if_false()
+  return nest.flatten(cond_v2.cond_v2(condition, if_true, if_false))
+
+
+def merged_indices(
+    indices: Tensor,
+    limit: int | Tensor,
+    count: int | Tensor | None = None,
+    are_inside: bool = False,
+) -> Tensor:
+  """Returns indices into rows of length `limit` that were `merge`d.
 
   An index that is out of range for its row is out of range on the same side
   for the whole, so that the kernel rejects or drops it as it would in the row.
@@ -113,14 +130,46 @@ def merged_indices(indices: Tensor, limit: int | Tensor) -> Tensor:
   Args:
     indices: Stacked indices, each relative to its own row.
     limit: The length of one row.
+    count: The number of rows, if `indices` may have just one for them all.
+    are_inside: Whether no index can be out of range without an error anyway.
   """
-  indices = math_ops.cast(indices, dtypes.int64)
-  limit = math_ops.cast(limit, dtypes.int64)
-  total = limit * math_ops.cast(dim(indices, 0), dtypes.int64)
-  inside = indices + row_numbers(indices) * limit
-  return array_ops.where_v2(
-      indices < 0, indices, array_ops.where_v2(indices < limit, inside, total)
+  count = dim(indices, 0) if count is None else count
+  total = math_ops.cast(count, dtypes.int64)
+  total *= math_ops.cast(limit, dtypes.int64)
+  known = [tensor_util.constant_value(x) for x in (count, limit)]
+  is_known = all(x is not None for x in known)
+  is_wide = is_known and int(known[0]) * int(known[1]) > dtypes.int32.max
+  dtype = dtypes.int64
+  if indices.dtype != dtypes.int64 and not is_wide:
+    dtype = dtypes.int32
+    if not is_known:
+      message = "The rows have too many entries in all for int32 indices."
+      total = checked(total, total <= dtype.max, message)
+  with ops.control_dependencies([total]):
+    starts = _row_numbers(indices, count, dtype) * math_ops.cast(limit, dtype)
+  indices, limit, total = (
+      math_ops.cast(t, dtype) for t in (indices, limit, total)
   )
+
+  def any_indices() -> list[Tensor]:
+    upper = array_ops.where_v2(indices < limit, indices + starts, total)
+    return [array_ops.where_v2(indices < 0, indices, upper)]
+
+  def low_enough() -> list[Tensor]:
+    moved = indices + starts
+    return either(
+        math_ops.reduce_min(indices) >= 0,
+        lambda: [moved],
+        lambda: [array_ops.where_v2(indices < 0, indices, moved)],
+    )
+
+  if are_inside:
+    return indices + starts
+  if graphs.under_xla():
+    return any_indices()[0]
+  # Finding the extremes is several times faster than selecting.
+  fits = math_ops.reduce_max(indices) < limit
+  return either(fits, low_enough, any_indices)[0]
 
 
 def nd_indices(indices: Tensor) -> Tensor:
@@ -128,8 +177,8 @@ def nd_indices(indices: Tensor) -> Tensor:
   if indices.dtype != dtypes.int64:
     indices = math_ops.cast(indices, dtypes.int32)  # int16 has too few rows.
   shape = array_ops.concat([array_ops.shape(indices)[:-1], [1]], 0)
-  numbers = array_ops.broadcast_to(row_numbers(indices), shape)
-  return array_ops.concat([numbers, indices], -1)
+  numbers = _row_numbers(indices, dim(indices, 0), indices.dtype)
+  return array_ops.concat([array_ops.broadcast_to(numbers, shape), indices], -1)
 
 
 def squeeze(t: Tensor) -> Tensor:

@@ -89,9 +89,14 @@ def along_axes(pfor_input: Input) -> Outputs:
 
 
 def by_row(pfor_input: Input) -> Outputs:
-  """Loops over a stateless op whose results have one shape in all rows."""
+  """Loops over an op whose results have one shape in all rows."""
   if not all(t.shape.is_fully_defined() for t in pfor_input.outputs):
     require_rows(pfor_input)
+  return loop(pfor_input)
+
+
+def loop(pfor_input: Input) -> Outputs:
+  """Like `by_row`, for a batch that is known to have rows."""
   return row_loop.over_rows(
       lambda row: (graphs.copy_op(pfor_input.op, row).outputs, []),
       pfor_input.inputs,

@@ -1,12 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
 """pfor converters for string ops."""
 
+import functools
+
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rows
 from tensorflow.python.ops.parallel_for.converters import rules
+from tensorflow.python.ops.parallel_for.converters import sizes
+
+# If a join copies more strings for a row, the kernel in a loop is faster.
+_MAX_REPEATS = 512
 
 registry.register(
     "AsString",
@@ -50,11 +56,23 @@ def _join(pfor_input: rules.Input) -> rules.Outputs:
     raise pfor.ConversionNotImplementedError(
         "StringJoin has inputs that may or may not be scalars."
     )
+  batched = functools.partial(_batched_join, wide)
+  # A row's scalar and a shared vector are both copied to the batch's shape.
+  repeats = any(
+      (i in wide) != value.is_stacked
+      for i, value in enumerate(pfor_input.inputs)
+  )
+  size = sizes.row_size(pfor_input, wide[0]) if wide and repeats else 0
+  return sizes.batched_up_to(_MAX_REPEATS, size, batched, pfor_input)
+
+
+def _batched_join(wide: list[int], pfor_input: rules.Input) -> rules.Outputs:
+  """`wide` are the positions of the inputs that may not be scalars."""
   pfor_input.stack_inputs(wide)
   pfor_input.expanddim_inputs_for_broadcast()
   inputs = [t.t for t in pfor_input.inputs]
-  for i, rank in enumerate(ranks):
-    if wide and rank == 0 and pfor_input.input(i).is_stacked:
+  for i, value in enumerate(pfor_input.inputs):
+    if wide and i not in wide and value.is_stacked:
       shape = array_ops.shape(inputs[wide[0]])
       inputs[i] = array_ops.broadcast_to(inputs[i], shape)
   return rules.stacked(rules.emit(pfor_input, inputs))

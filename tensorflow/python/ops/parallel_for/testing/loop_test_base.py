@@ -36,6 +36,19 @@ def plain_loop(fn, elems):
   return tf.nest.map_structure(lambda *values: tf.stack(values), *rows)
 
 
+def vectorized(fn, x):
+  fn = tf.autograph.experimental.do_not_convert(fn)
+  return tf.vectorized_map(fn, x, warn=False)
+
+
+def once_or_twice(f, x):
+  """Applies `f` in a loop whose length depends on the row."""
+  turns = tf.cast(x[0] > 0, tf.int32) + 1
+  return tf.while_loop(
+      lambda i, _: i < turns, lambda i, y: (i + 1, f(y)), (0, x)
+  )[1]
+
+
 def trace(fn, elems, fallback=False, known_dims=slice(1, None)):
   """Traces `vectorized_map` with only `known_dims` of `elems` static."""
 

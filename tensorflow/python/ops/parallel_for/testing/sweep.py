@@ -22,6 +22,8 @@ from tensorflow.python.ops.parallel_for.testing import modes
 
 EQUAL = "equal to the loop"
 UNSUPPORTED = "fails on stock too"
+REFUSED = "has a custom gradient that TensorFlow 1's control flow cannot keep"
+ALLOWED = (EQUAL, UNSUPPORTED, REFUSED)
 
 # A process is replaced after so many programs: their gradients stay registered.
 _PROGRAMS_PER_PROCESS = 400
@@ -95,6 +97,8 @@ def _verdict(workers: _Workers, seed: int, mode: str) -> str:
   try:
     actual, peak = workers.results(False, seed, mode)
   except ChildProcessError as error:
+    if mode == "tf1" and "has TensorFlow 1's control flow, and" in str(error):
+      return REFUSED
     return UNSUPPORTED if stock_peak() is None else f"fails: {error}"
   if not _agree(actual, expected):
     return "differs from the loop"
@@ -106,7 +110,7 @@ def _verdict(workers: _Workers, seed: int, mode: str) -> str:
 def verdicts(
     seeds: Iterable[int], named: Sequence[str] = ()
 ) -> Iterator[tuple[int, str, str]]:
-  """Yields a seed, its mode, and `EQUAL`, `UNSUPPORTED` or what went wrong."""
+  """Yields a seed, its mode, and one of `ALLOWED` or what went wrong."""
   seeds = list(seeds)
   for start in range(0, len(seeds), _PROGRAMS_PER_PROCESS):
     with _Workers() as workers:
@@ -125,7 +129,7 @@ def main(first: str, count: str, *named: str) -> bool:
       print(seed, mode, modes.case(seed, mode)[0], verdict, flush=True)
   for (mode, verdict), number in sorted(counts.items()):
     print(f"{mode}: {number} {verdict}")
-  return any(verdict not in (EQUAL, UNSUPPORTED) for _, verdict in counts)
+  return any(verdict not in ALLOWED for _, verdict in counts)
 
 
 if __name__ == "__main__":

@@ -65,6 +65,10 @@ class Check:
     }
     return shape_probe.fixed_tensors([self._op], inputs)
 
+  def is_fixed(self, t: Tensor) -> bool:
+    """Whether the shape of output `t` follows from the shapes of the inputs."""
+    return t.shape.is_fully_defined() or t.ref() in self._fixed
+
   def take(
       self, value: Value, rows: Tensor, length: row_values.Length
   ) -> Value:

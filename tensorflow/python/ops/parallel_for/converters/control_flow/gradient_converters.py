@@ -37,8 +37,8 @@ script_ops = lazy_loader.LazyLoader(
 Converter = Any  # `converter.Converter`, which imports this module.
 Tensor: TypeAlias = tensor_lib.Tensor
 Value: TypeAlias = layouts.Value
-# Takes the inputs of an `IdentityN`, and the gradients of its outputs.
-Gradient: TypeAlias = Callable[[Sequence[Tensor], Sequence[Any]], list[Any]]
+# Takes an `IdentityN` or None, its inputs, and the gradients of its outputs.
+Gradient: TypeAlias = Callable[..., list[Any]]
 
 
 def convert(
@@ -55,23 +55,31 @@ def convert(
         "it gives an optional a custom gradient."
     )
   traced = backward.of(op)
+  if isinstance(traced, LookupError):
+    return refused(op, inputs, str(traced))
   if isinstance(traced, Exception):
     return _failing(inputs, traced)
   try:
     read = [converter.lookup(t) for t, _ in traced.captured]
   except LookupError as error:
-    return _failing(inputs, error)
+    return refused(op, inputs, str(error))
   by_row = not scope.is_one_row and not (
       all(map(layouts.is_shared, inputs + read)) and traced.is_linear
   )
   used = list(map(converter.is_used, op.outputs))
+  if by_row and scope.postponed is not None and any(
+      is_used and not value.is_stacked and backprop_util.IsTrainable(value.t)
+      for value, is_used in zip(inputs, used)
+  ):
+    scope.postponed.append(op)
+    return [x._replace(t=array_ops.stop_gradient(x.t)) for x in inputs]
   inputs = [
       row_values.broadcast(value, scope.length) if by_row and is_used else value
       for value, is_used in zip(inputs, used)
   ]
   # As an input, a resource would count as changed by the op.
   fixed = {
-      i: _captured(value) for i, value in enumerate(read) if _is_resource(value)
+      i: _Resource(x.t) for i, x in enumerate(read) if _is_resource(x)
   }
   extra = [value for i, value in enumerate(read) if i not in fixed]
   gradient = _ConvertedGradient(
@@ -82,19 +90,57 @@ def convert(
       fixed,
       used,
   )
-  return _with_gradient(inputs, gradient, extra)
+  return with_gradient(inputs, gradient, extra)
 
 
 def _is_resource(value: Value) -> bool:
   return layouts.is_shared(value) and value.t.dtype == dtypes.resource
 
 
-def _captured(value: Value) -> Value:
-  """The gradient of a branch can only read what the branch itself has."""
-  graph = ops.get_default_graph()
-  if not graph.building_function:
-    return value
-  return value._replace(t=graph.capture(value.t))
+class _Resource:
+  """A resource that the gradient of an op of the default graph reads."""
+
+  def __init__(self, handle: Tensor):
+    self._handle = handle
+    # The gradient of a branch can only read what the branch itself has.
+    self._local = _captured(handle, ops.get_default_graph())
+
+  def seen_from(self, op: ops.Operation | None) -> Value:
+    """Returns the handle. A tape and a SavedModel give no `op`."""
+    t = self._handle if op is None else self._local
+    if op is not None and ops.is_symbolic_tensor(t) and t.graph is not op.graph:
+      # The function was rebuilt from its definition.
+      inputs = [x.ref() for x in getattr(t.graph, "inputs", ())]
+      if t.ref() in inputs:
+        t = op.graph.inputs[inputs.index(t.ref())]
+    return pfor.wrap(t, False)
+
+
+def _captured(t: Tensor, graph: Any) -> Tensor:
+  """Captures `t` from graph to graph, so that no branch takes it twice."""
+  if not graph.building_function or getattr(t, "graph", None) is graph:
+    return t
+  if graph.is_control_flow_graph:
+    t = _captured(t, graph.outer_graph)
+  return graph.capture(t)
+
+
+def refused(op: ops.Operation, values: list[Value], reason: str) -> list[Value]:
+  """Returns `values`, whose gradient is an error, also in a SavedModel."""
+  message = (
+      f"vectorized_map cannot keep the custom gradient in {op.name}: {reason}"
+  )
+  places = [
+      i
+      for i, value in enumerate(values)
+      if value.t.dtype.is_floating or value.t.dtype.is_complex
+  ]
+  refusing = list(values)
+  # This links results to arguments, also where the function's own ops do not.
+  linked = array_ops.identity_n([values[i].t for i in places]) if places else []
+  for i, t in zip(places, linked):
+    refusing[i] = values[i]._replace(t=array_ops.prevent_gradient(t, message))
+  return refusing
 
 
 def _failing(inputs: list[Value], error: Exception) -> list[Value]:
@@ -103,10 +149,10 @@ def _failing(inputs: list[Value], error: Exception) -> list[Value]:
   def gradient(*_: Any) -> list[Any]:
     raise error
 
-  return _with_gradient(inputs, gradient)
+  return with_gradient(inputs, gradient)
 
 
-def _with_gradient(
+def with_gradient(
     values: list[Value], gradient: Gradient, extra: Sequence[Value] = ()
 ) -> list[Value]:
   """Gives `values` a `gradient`, which may read `extra`, also under tapes."""
@@ -119,7 +165,7 @@ def _with_gradient(
 
   @ops.RegisterGradient(name)
   def of_op(op: ops.Operation | None, *upstream: Any) -> list[Any]:
-    found = gradient(inputs if op is None else list(op.inputs), upstream)
+    found = gradient(op, inputs if op is None else list(op.inputs), upstream)
     return found + [None] * (len(inputs) - len(found))
 
   record.record_operation(name, outputs, inputs, functools.partial(of_op, None))
@@ -143,16 +189,20 @@ class _ConvertedGradient:
   scope: scope_lib.Scope
   traced: backward.Backward
   passed: list[layouts.Layout]
-  fixed: dict[int, Value]
+  fixed: dict[int, _Resource]
   used: list[bool]
 
   def __call__(
-      self, tensors: Sequence[Tensor], upstream: Sequence[Any]
+      self,
+      op: ops.Operation | None,
+      tensors: Sequence[Tensor],
+      upstream: Sequence[Any],
   ) -> list[Any]:
     values = layouts.unflatten(self.passed, tensors)
     inputs, rest = values[: len(self.used)], iter(values[len(self.used) :])
+    fixed = {i: resource.seen_from(op) for i, resource in self.fixed.items()}
     arguments = {
-        inner.ref(): self.fixed.get(i) or next(rest)
+        inner.ref(): fixed.get(i) or next(rest)
         for i, (_, inner) in enumerate(self.traced.captured)
     }
     unchanged = {}

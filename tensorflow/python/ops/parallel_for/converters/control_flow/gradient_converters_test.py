@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
+_in_loop = loop_test_base.once_or_twice
+_vectorized = loop_test_base.vectorized
 _X = np.float32([[0.5, -1.0], [2.0, 0.25], [-0.5, 1.5]])
 _W = np.float32([2.2, -0.7])
 
@@ -19,13 +21,6 @@ def _custom(forward, backward):
 
 def _numpy(f, *args):
   return tf.numpy_function(f, args, tf.float32)
-
-
-def _in_loop(f, x):
-  turns = tf.cast(x[0] > 0, tf.int32) + 1
-  return tf.while_loop(
-      lambda i, _: i < turns, lambda i, y: (i + 1, f(y)), (0, x)
-  )[1]
 
 
 def _picked(x, is_last):
@@ -75,11 +70,6 @@ def _gradients(mapped, fn, x, w):
   return list(map(tf.convert_to_tensor, found))
 
 
-def _vectorized(fn, x):
-  fn = tf.autograph.experimental.do_not_convert(fn)
-  return tf.vectorized_map(fn, x, warn=False)
-
-
 class GradientConvertersTest(loop_test_base.LoopTestCase):
 
   @parameterized.named_parameters(_FUNCTIONS.items())
@@ -107,6 +97,36 @@ class GradientConvertersTest(loop_test_base.LoopTestCase):
       return tape.gradient(y, kernel)
 
     self.assertSame(gradient(_vectorized), gradient(loop_test_base.plain_loop))
+
+  @parameterized.product(
+      layer=[
+          lambda x, w: tf.sin(x * w),
+          lambda x, w: x * _clipped(w),
+          lambda x, w: tf.recompute_grad(lambda x: tf.sin(x * w))(x),
+      ],
+      make=[tf.Variable, tf.constant],
+  )
+  def testWeightThatOnlyACallCaptures(self, layer, make):
+    x, w = tf.constant(_X), make(_W)
+
+    def gradients(mapped, wrap):
+      call = wrap(lambda x: layer(x, w))
+      return _gradients(mapped, lambda x, _: call(x), x, w)
+
+    self.assertSame(
+        tf.function(gradients, autograph=False)(_vectorized, tf.function),
+        gradients(loop_test_base.plain_loop, lambda f: f),
+    )
+
+  def testGradientThatThisProcessLacksIsAnError(self):
+    def fn(x, _=None):  # As in a model that was saved without its gradients.
+      graph = tf.compat.v1.get_default_graph()
+      with graph.gradient_override_map({"IdentityN": "NotSaved"}):
+        return tf.identity_n([tf.sin(x), x])[0]
+
+    self.assertMatchesLoop(fn, _X)
+    with self.assertRaisesRegex(LookupError, "cannot keep.*NotSaved"):
+      _gradients(_vectorized, fn, *map(tf.constant, (_X, _W)))
 
   def testPerExampleGradientOfPyFunction(self):
     def fn(x):

@@ -10,7 +10,6 @@ from tensorflow.python.framework import ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_util
 from tensorflow.python.ops import array_ops
-from tensorflow.python.ops import gen_optional_ops
 from tensorflow.python.ops import math_ops
 from tensorflow.python.ops import while_v2
 from tensorflow.python.ops.parallel_for import pfor
@@ -20,6 +19,9 @@ from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 from tensorflow.python.ops.parallel_for.converters.control_flow import (
   divergence,
+)
+from tensorflow.python.ops.parallel_for.converters.control_flow import (
+  finished_rows,
 )
 
 # pylint: disable=protected-access
@@ -196,7 +198,7 @@ class _Loop:
     """Converts a loop that each row leaves in its own time.
 
     The converted loop carries the positions and state of the rows that are
-    still in it, and the positions and outputs of those that have left.
+    still in it, and the outputs of those that have left.
     """
     scope = self._scope
     if graphs.under_xla():
@@ -206,7 +208,8 @@ class _Loop:
     check = divergence.Check(scope, self._op, self._inputs, is_gradient)
     count = len(self._carried)
     wanted = [self._carried.index(i) for i in self._wanted]
-    output_types = [layouts.stacked(self._layouts[k]) for k in wanted]
+    outputs = [self._output(k, check) for k in wanted]
+    finished = finished_rows.Collector(scope.length, outputs)
 
     def inputs_of(
         graph: func_graph.FuncGraph, rows: Tensor
@@ -219,72 +222,64 @@ class _Loop:
       ]
 
     def sort_out(
-        rows: Tensor, state: list[Value]
-    ) -> tuple[list[Value], list[Value]]:
-      """Tests the condition, and returns the rows that stay and that leave."""
+        rows: Tensor, state: list[Value], at_once: bool = False
+    ) -> tuple[list[Value], Value, list[Value]]:
+      """Tests the condition. Returns what stays, who leaves and with what."""
       subset = scope.subset(rows)
       predicate = self._test(subset, inputs_of(self._cond, rows), state)
       stays = divergence.truth(row_values.broadcast(predicate, subset.length).t)
-      stays, everyone = _opaque(stays), math_ops.range(subset.length)
+      stays, everyone = row_values.opaque(stays), math_ops.range(subset.length)
       going = row_values.select(everyone, stays)
       done = row_values.select(everyone, math_ops.logical_not(stays))
-      values = [pfor.wrap(rows), *state]
-      staying = [check.take(value, going, subset.length) for value in values]
-      leaving = [check.take(values[0], done, subset.length)] + [
-          row_values.conform(
-              check.take(state[k], done, subset.length),
-              layout,
-              array_ops.size(done),
-          )
-          for k, layout in zip(wanted, output_types)
+
+      def split(value: Value, is_wanted: bool) -> Sequence[Any]:
+        if at_once and _is_plain(layouts.layout_of(value)) and value.is_stacked:
+          return list(map(pfor.wrap, row_values.split(value.t, stays)))
+        kept = check.take(value, going, subset.length)
+        return is_wanted and check.take(value, done, subset.length), kept
+
+      leaving, staying = split(pfor.wrap(rows), True)
+      parts = [split(value, k in wanted) for k, value in enumerate(state)]
+      results = [
+          row_values.conform(parts[k][0], x.layout, array_ops.size(leaving.t))
+          for k, x in zip(wanted, outputs)
       ]
-      return staying, leaving
+      return [staying, *(kept for _, kept in parts)], leaving, results
 
     def step(values: list[Value]) -> tuple[list[Value], list[ops.Operation]]:
       rows, state = values[0].t, values[1 : 1 + count]
-      left = values[1 + count :]
       state, effects = self._step(
           scope.subset(rows), inputs_of(self._body, rows), state
       )
       with ops.control_dependencies(effects):
-        staying, leaving = sort_out(rows, state)
-      before, added = array_ops.size(left[0].t), array_ops.size(leaving[0].t)
-      places = [math_ops.range(before), math_ops.range(before, before + added)]
-      checks = [lambda layout: None] + [
-          check.for_output(self._op.outputs[i], self._converter.plan)
-          for i in self._wanted
-      ]
-      merged = [
-          row_values.stitch(places, pair, check_output)
-          for pair, check_output in zip(zip(left, leaving), checks)
-      ]
-      return staying + merged, []
+        staying, *leaving = sort_out(rows, state, not finished.needs_order)
+      return staying + finished.add(values[1 + count :], *leaving), []
 
-    positions = layouts.TensorLayout(
-        dtypes.int32, layouts.TensorShape([]), True
-    )
-    staying, leaving = sort_out(
+    staying, *leaving = sort_out(
         math_ops.range(scope.length), self._initial_values()
     )
+    left = finished.start(*leaving)
     values = self._while(
         lambda values: array_ops.size(values[0].t) > 0,
         step,
-        staying + leaving,
-        [positions, *self._layouts, positions, *output_types],
+        staying + left,
+        [finished_rows.POSITIONS, *self._layouts, *finished.layouts_of(left)],
     )
-    order, *outputs = values[1 + count :]
-    rows = _opaque(array_ops.invert_permutation(order.t))
-    return {
-        i: row_values.take(value, rows, scope.length)
-        for i, value in zip(self._wanted, outputs)
-    }
+    return dict(zip(self._wanted, finished.results(values[1 + count :])))
+
+  def _output(self, k: int, check: divergence.Check) -> finished_rows.Output:
+    """Describes the output of the `k`th variable that the loop carries."""
+    t = self._op.outputs[self._carried[k]]
+    layout = layouts.stacked(self._layouts[k])
+    return finished_rows.Output(
+        layout,
+        check.for_output(t, self._converter.plan),
+        _is_plain(layout) and check.is_fixed(t),
+    )
 
 
-def _opaque(t: Tensor) -> Tensor:
-  """Hides the value and length of `t` from Grappler.
-
-  If it learns how many rows a loop starts or ends with, its shape inference may
-  conclude that every iteration has as many.
-  """
-  optional = gen_optional_ops.optional_from_value([t])
-  return gen_optional_ops.optional_get_value(optional, [t.dtype], [t.shape])[0]
+def _is_plain(layout: Layout) -> bool:
+  return isinstance(layout, layouts.TensorLayout) and layout.dtype not in (
+      dtypes.resource,
+      dtypes.variant,
+  )

@@ -60,7 +60,7 @@ def each(op_types: str, *args: Any, **given: Any) -> list[Case]:
   """Returns cases for raw ops. `given` holds attributes and constants."""
   flags = {
       flag: given.pop(flag)
-      for flag in ("fails", "loops", "ranked", "sized_by_data")
+      for flag in ("by_size", "fails", "loops", "ranked", "sized_by_data")
       if flag in given
   }
   calls = {op_type: call(op_type, **given) for op_type in op_types.split()}
@@ -353,7 +353,7 @@ CASES = [
     *each("MatrixDiagPartV3", floats(3, 3), k=[0, 1], padding_value=7.0,
           align="LEFT_RIGHT"),
     *each("MatrixSetDiagV3", floats(3, 3), floats(2), k=-1),
-    *each("Diag", floats(2, 3)),
+    *each("Diag", floats(2, 3), by_size=True),
     *each("DiagPart", floats(2, 3, 2, 3)),
     *each("DiagPart", floats(2, 3), fails=True),
     Case("TensorListGather", _gather_from_list, floats(4, 2)),
@@ -468,7 +468,8 @@ CASES = [
     *each("Conv2DBackpropFilter", floats(2, 3, 3, 1), input=_IMAGES[0],
           filter_sizes=[3, 2, 3, 1], strides=[1, 2, 2, 1], padding="EXPLICIT",
           explicit_paddings=[0, 0, 1, 2, 0, 1, 0, 0]),
-    *[Case("Conv2DBackpropFilter", _filter_gradient(shape, **options), _IMAGES)
+    *[Case("Conv2DBackpropFilter", _filter_gradient(shape, **options), _IMAGES,
+           by_size=True)
       for shape, options in [
           ((3, 2, 3, 7), {"strides": 2, "padding": "SAME"}),
           ((2, 2, 3, 1), {"strides": 1, "padding": "VALID",

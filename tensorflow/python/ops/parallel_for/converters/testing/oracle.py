@@ -36,6 +36,7 @@ class Case:
     fails: Whether some row is invalid.
     loops: Whether the op can only fall back to a loop.
     by_row: Whether its converter emits a loop, even with the fallback off.
+    by_size: Whether it may do so for rows whose size is not static.
     ranked: Whether it converts only where its ranks are known.
     sized_by_data: Whether an empty batch cannot know the shape of a row.
   """
@@ -48,6 +49,7 @@ class Case:
       fails: bool = False,
       loops: bool = False,
       by_row: bool = False,
+      by_size: bool = False,
       ranked: bool = False,
       sized_by_data: bool = False,
   ):
@@ -62,6 +64,7 @@ class Case:
     self.fails = fails
     self.loops = loops
     self.by_row = by_row
+    self.by_size = by_size
     self.ranked = ranked
     self.sized_by_data = sized_by_data
 
@@ -189,7 +192,8 @@ def _check_variant(
   fallback = declines or variant.known == "nothing"
   function = _vectorize(case, variant, fallback)
   emitted = op_types(function)
-  if not (fallback or case.by_row or _LOOPS & op_types(row_function)):
+  may_loop = case.by_row or (case.by_size and variant.known != "shape")
+  if not (fallback or may_loop or _LOOPS & op_types(row_function)):
     test.assertEmpty(_LOOPS & emitted)
   # What is skipped for an empty batch has 0 for dimensions that aren't static.
   unsized = fallback or case.sized_by_data
