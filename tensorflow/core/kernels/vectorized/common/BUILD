@@ -23,6 +23,7 @@ vec_kernel_library(
     hdrs = [
         "batch_buffers.h",
         "block.h",
+        "file_place.h",
     ],
     tf_deps = [
         "@com_google_absl//absl/status",

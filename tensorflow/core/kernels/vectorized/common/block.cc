@@ -73,6 +73,22 @@ Block Block::Gather(absl::Span<const int64_t> rows) const {
                      [&](size_t i) { return columns_[i].Gather(rows); });
 }
 
+Block Block::Pick(absl::Span<const int64_t> rows) const {
+  constexpr int64_t kMinBytesToView = 64 << 10;
+  return FromColumns(columns_.size(), [&](size_t i) -> absl::StatusOr<Column> {
+    const Column& column = columns_[i];
+    if (!DataTypeCanUseMemcpy(column.dtype()) ||
+        column.RowBytes(0) < kMinBytesToView) {
+      return column.Gather(rows);
+    }
+    std::vector<Tensor> views;
+    for (const int64_t row : rows) {
+      ABSL_ASSIGN_OR_RETURN(views.emplace_back(), column.Row(row));
+    }
+    return Column::Loose(std::move(views));
+  });
+}
+
 Block Block::Picked(std::shared_ptr<const Block> table,
                     std::vector<int64_t> rows, int64_t bytes) {
   Block block({});
@@ -82,7 +98,7 @@ Block Block::Picked(std::shared_ptr<const Block> table,
 }
 
 Block Block::Gathered() && {
-  return picks_ ? picks_->table->Gather(picks_->rows) : std::move(*this);
+  return picks_ ? picks_->table->Pick(picks_->rows) : std::move(*this);
 }
 
 Block Block::Slice(int64_t begin, int64_t end) const {
@@ -125,6 +141,16 @@ int64_t DropFront(Blocks* blocks, int64_t rows) {
   if (rows >= front.rows()) return TakeFront(blocks, rows).rows();
   for (Column& column : front.columns()) column.DropFront(rows);
   return rows;
+}
+
+Blocks FirstRows(const Blocks& blocks, int64_t rows) {
+  Blocks first;
+  for (auto block = blocks.begin(); block != blocks.end() && rows > 0;
+       ++block) {
+    first.push_back(rows < block->rows() ? block->Slice(0, rows) : *block);
+    rows -= block->rows();
+  }
+  return first;
 }
 
 int64_t CountRows(const Blocks& blocks) {

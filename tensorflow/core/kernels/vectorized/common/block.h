@@ -49,9 +49,11 @@ class Block {
   static Block Merge(std::vector<Block> parts,
                      absl::Span<const int32_t> sources);
   Block Gather(absl::Span<const int64_t> rows) const;
+  // The same for a block that outlives the result, whose large rows are views.
+  Block Pick(absl::Span<const int64_t> rows) const;
   Block Slice(int64_t begin, int64_t end) const;
 
-  // Stands for `table.Gather(rows)`, which takes about `bytes`. It has no
+  // Stands for `table.Pick(rows)`, which takes about `bytes`. It has no
   // columns until `Gathered` is called, which leaves any other block as it is.
   static Block Picked(std::shared_ptr<const Block> table,
                       std::vector<int64_t> rows, int64_t bytes);
@@ -105,6 +107,9 @@ Block TakeFront(Blocks* blocks, int64_t rows);
 
 // The same without the rows. Returns how many they were.
 int64_t DropFront(Blocks* blocks, int64_t rows);
+
+// A copy of at most the first `rows` rows.
+Blocks FirstRows(const Blocks& blocks, int64_t rows);
 
 int64_t CountRows(const Blocks& blocks);
 int64_t CountBytes(const Blocks& blocks);

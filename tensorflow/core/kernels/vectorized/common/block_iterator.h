@@ -8,6 +8,7 @@
 
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
+#include "tensorflow/core/kernels/vectorized/common/file_place.h"
 #include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 
 namespace tensorflow {
@@ -33,6 +34,11 @@ class BlockIterator : public data::DatasetBaseIterator {
     ReadInternal(ctx, limits, arena, out);
     ctx->SaveCheckpoint(this);
   }
+
+  // Where the next row is, and the state that `Save` would write there.
+  virtual FilePlace place() = 0;
+  virtual absl::Status SaveAt(const FilePlace& place,
+                              data::IteratorStateWriter* writer) = 0;
 
  protected:
   virtual void ReadInternal(data::IteratorContext* ctx, const Limits& limits,

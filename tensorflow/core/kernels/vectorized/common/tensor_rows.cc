@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/log/check.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
@@ -64,6 +65,10 @@ void Prefetch(const void* row, size_t bytes) {
     __builtin_prefetch(static_cast<const char*>(row) + at);
 }
 
+// A dataset, above all, may hold a whole video. This keeps it from being read
+// further ahead than on stock.
+constexpr int64_t kBytesOfUnknownVariant = 16 << 20;
+
 int64_t VariantBytes(const Variant& variant) {
   if (const auto* tensor = variant.get<Tensor>()) return HeldBytes(*tensor);
   if (const auto* ragged = variant.get<RaggedTensorVariant>()) {
@@ -75,7 +80,7 @@ int64_t VariantBytes(const Variant& variant) {
   if (const auto* optional = variant.get<data::OptionalVariant>()) {
     return optional->has_value() ? HeldBytes(optional->get_values()) : 0;
   }
-  return 0;
+  return variant.is_empty() ? 0 : kBytesOfUnknownVariant;
 }
 
 // The tensor in a variant that holds a part of a ragged or sparse value.
@@ -132,6 +137,11 @@ Tensor Reshaped(const Tensor& tensor, const TensorShape& shape) {
   return result;
 }
 
+int64_t BytesKeptAlive(const Tensor& tensor) {
+  const TensorBuffer* buffer = DMAHelper::buffer(&tensor);
+  return buffer ? const_cast<TensorBuffer*>(buffer)->root_buffer()->size() : 0;
+}
+
 absl::StatusOr<Tensor> Detached(Tensor tensor) {
   TensorBuffer* buffer = DMAHelper::buffer(&tensor);
   if (buffer == nullptr) return tensor;
@@ -155,6 +165,22 @@ absl::StatusOr<Tensor> Detached(Tensor tensor) {
     }
   }
   return copy;
+}
+
+absl::Status CopySharedStrings(absl::Span<Tensor> tensors) {
+  for (Tensor& tensor : tensors) {
+    if (tensor.dtype() != DT_STRING ||
+        absl::c_none_of(StringsOf(tensor), StringArena::Holds)) {
+      continue;
+    }
+    ABSL_ASSIGN_OR_RETURN(
+        Tensor copy, AllocateTensor(RowAllocator(), DT_STRING, tensor.shape()));
+    tstring* to = Data<tstring>(copy);
+    for (const tstring& text : StringsOf(tensor))
+      (to++)->assign(text.data(), text.size());
+    tensor = std::move(copy);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CopyBorrowed(absl::Span<Tensor> tensors) {

@@ -57,8 +57,14 @@ TensorShape WithRows(int64_t rows, const TensorShape& shape);
 // A view of `tensor` with another shape of the same size.
 Tensor Reshaped(const Tensor& tensor, const TensorShape& shape);
 
+// The size of the whole buffer that `tensor` may be a view of.
+int64_t BytesKeptAlive(const Tensor& tensor);
+
 // `tensor`, or a copy if it or its strings are views that keep much more alive.
 absl::StatusOr<Tensor> Detached(Tensor tensor);
+
+// Gives each string bytes of its own, for an op that may keep some of them.
+absl::Status CopySharedStrings(absl::Span<Tensor> tensors);
 
 // Replaces with a copy each tensor whose memory belongs to someone else, such
 // as a NumPy array that its maker may fill again.

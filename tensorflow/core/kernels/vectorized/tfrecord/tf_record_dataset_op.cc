@@ -114,6 +114,19 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     return absl::OkStatus();
   }
 
+  FilePlace place() override {
+    absl::MutexLock lock(mu_);
+    return {file_index_, stream_                     ? stream_->offset()
+                         : file_index_ < num_files() ? FirstOffset()
+                                                     : 0};
+  }
+
+  absl::Status SaveAt(const FilePlace& place,
+                      data::IteratorStateWriter* writer) override {
+    ABSL_RETURN_IF_ERROR(writer->WriteScalar(prefix(), kFileIndex, place.file));
+    return writer->WriteScalar(prefix(), kFileOffset, place.offset);
+  }
+
  protected:
   absl::Status GetNextInternal(IteratorContext* ctx,
                                std::vector<Tensor>* out_tensors,

@@ -67,6 +67,7 @@ vec_kernel_library(
         "operator.h",
         "operators.h",
         "read_ahead.h",
+        "read_history.h",
         "row_store.h",
         "stacking.h",
         "stage_policy.h",

@@ -110,16 +110,26 @@ class Cache final : public Operator {
     return block;
   }
 
-  // All rows of a stack are kept, so they may stay views of it. Strings may be
-  // views of more.
+  // Whether the rows may stay views of their stack. Strings may be views of
+  // more.
+  bool WastesNothing(const Column& column) const {
+    return column.shared() ||
+           (column.stacked() && DataTypeCanUseMemcpy(column.dtype()) &&
+            (scope().Holds(column.values()) ||
+             BytesKeptAlive(column.values()) <= column.Bytes()));
+  }
+
   absl::Status Keep(const Block& block) {
+    std::vector<bool> as_views;
+    for (const Column& column : block.columns())
+      as_views.push_back(WastesNothing(column));
     for (int64_t row = 0; row < block.rows(); ++row) {
       std::vector<Tensor> element;
       element.reserve(block.columns().size());
-      for (const Column& column : block.columns()) {
-        ABSL_ASSIGN_OR_RETURN(element.emplace_back(), column.Row(row));
-        if (!column.shared() &&
-            (!column.stacked() || !DataTypeCanUseMemcpy(column.dtype()))) {
+      for (size_t c = 0; c < as_views.size(); ++c) {
+        ABSL_ASSIGN_OR_RETURN(element.emplace_back(),
+                              block.columns()[c].Row(row));
+        if (!as_views[c]) {
           ABSL_ASSIGN_OR_RETURN(element.back(),
                                 Detached(std::move(element.back())));
         }

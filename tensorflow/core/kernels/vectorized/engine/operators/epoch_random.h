@@ -63,11 +63,12 @@ class EpochRandom {
     return size > number ? number : number % static_cast<uint32_t>(size);
   }
 
-  void Save(Saved* saved) const {
+  // As it was `numbers` ago, in this epoch.
+  void Save(Saved* saved, int64_t numbers = 0) const {
     saved->Put("draws", seeds_ ? seeds_->draws() : 0);
     saved->Put("seed", seed_);
     saved->Put("seed2", seed2_);
-    saved->Put("position", position_);
+    saved->Put("position", position_ - numbers);
   }
 
   // Goes to the start of the saved epoch, and returns the position in it.

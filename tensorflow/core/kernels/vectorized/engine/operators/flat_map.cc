@@ -31,6 +31,7 @@ class FlatMap final : public NestingOperator {
         const Block* block = inner_.rows().Peek(demand);
         if (block == nullptr) return;
         if (!block->end()) return out->push_back(inner_.rows().Take(kNoLimit));
+        if (!MayAdvance(demand)) return;
         inner_.Close();
       }
       // To open a file may take long, so rows that have been read go first.
@@ -46,8 +47,13 @@ class FlatMap final : public NestingOperator {
     }
   }
 
-  absl::Status Save(Saved* saved) override {
-    ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved));
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override {
+    return inner_.rows().Rereadable(rows);
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved, rows));
     return NestingOperator::Save(saved);
   }
 
@@ -66,6 +72,7 @@ class Group final : public NestingOperator {
  public:
   explicit Group(const Scope& scope)
       : NestingOperator(scope), types_(scope.node->inputs[0]->types) {
+    input_.HeedErrorAtEnd();
     types_.pop_back();
     for (const auto& shape :
          node().inputs[0]->def.attr().at("output_shapes").list().shape()) {

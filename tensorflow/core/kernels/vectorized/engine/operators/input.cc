@@ -8,15 +8,18 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/log/check.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
 namespace tensorflow {
@@ -68,7 +71,7 @@ void Input::Close() {
   operator_.reset();
   held_.clear();
   held_.push_back(Block::End());
-  read_ = taken_ = held_errors_ = 0;
+  read_ = taken_ = held_errors_ = good_since_ = 0;
   gave_end_ = false;
   marks_.clear();
 }
@@ -90,9 +93,10 @@ absl::Status Input::Open(Scope scope) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Saved> Input::SaveOperator() {
+absl::StatusOr<Saved> Input::SaveOperator(int64_t before) {
   Saved state;
-  ABSL_RETURN_IF_ERROR(operator_->Save(&state));
+  ABSL_RETURN_IF_ERROR(before > 0 ? operator_->SaveBefore(before, &state)
+                                  : operator_->Save(&state));
   return Describe(*scope_->node, std::move(state));
 }
 
@@ -116,6 +120,7 @@ void Input::Count(size_t first_new) {
     } else {
       read_ += held_[i].rows();
       held_errors_ += !held_[i].ok();
+      if (!held_[i].ok()) good_since_ = read_;
     }
   }
 }
@@ -187,7 +192,10 @@ Block Input::Take(int64_t rows) {
   if ((gave_end_ = held_.front().end())) return Block::End();
   Block block = TakeFront(&held_, rows);
   CountTaken(block.rows(), !block.ok());
-  return block;
+  if (!heeds_error_at_end_ || block.ok()) return block;
+  absl::Status error = block.status();
+  if (UnmarkAtEnd(&error)) Close();
+  return Block::Error(std::move(error));
 }
 
 void Input::PutBack(Blocks blocks) {
@@ -214,7 +222,17 @@ int64_t Input::Drop(int64_t rows) {
   return rows;
 }
 
-absl::Status Input::Save(const std::string& key, Saved* parent) {
+int64_t Input::RereadableOfOperator(int64_t rows) {
+  rows = std::min(rows, read_ - good_since_);
+  return rows > 0 ? operator_->Rereadable(rows) : 0;
+}
+
+int64_t Input::Rereadable(int64_t rows) {
+  return std::max<int64_t>(
+      RereadableOfOperator(CappedSum(rows, held_rows())) - held_rows(), 0);
+}
+
+absl::Status Input::Save(const std::string& key, Saved* parent, int64_t rows) {
   Saved saved;
   if (!is_open()) {
     saved.Put("closed", int64_t{1});
@@ -227,8 +245,11 @@ absl::Status Input::Save(const std::string& key, Saved* parent) {
     saved.Put(kSkip, taken_ - marks_.front().position);
     scope_->draws->Save(&saved);
   } else {
-    ABSL_ASSIGN_OR_RETURN(saved, SaveOperator());
-    saved.Put("held", held_);
+    const int64_t again =
+        rows > 0 ? rows + held_rows() : RereadableOfOperator(held_rows());
+    ABSL_ASSIGN_OR_RETURN(saved, SaveOperator(again));
+    saved.Put("held",
+              again > 0 ? FirstRows(held_, held_rows() - again) : held_);
   }
   parent->Put(key, std::move(saved));
   return absl::OkStatus();
@@ -259,6 +280,7 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   ABSL_RETURN_IF_ERROR(operator_->Restore(state));
   ABSL_ASSIGN_OR_RETURN(held_, saved.GetBlocks("held", node.types));
   Count(0);
+  good_since_ = read_;
   marks_.clear();
   if (scope_->runtime->symbolic) AddMark(held_);
 
@@ -284,8 +306,14 @@ absl::Status ManyInputOperator::Open() {
 }
 
 absl::Status ManyInputOperator::Save(Saved* saved) {
+  return SaveInputs(std::vector<int64_t>(inputs_.size()), saved);
+}
+
+absl::Status ManyInputOperator::SaveInputs(absl::Span<const int64_t> rows,
+                                           Saved* saved) {
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    ABSL_RETURN_IF_ERROR(inputs_[i].Save(absl::StrCat("input_", i), saved));
+    ABSL_RETURN_IF_ERROR(
+        inputs_[i].Save(absl::StrCat("input_", i), saved, rows[i]));
   }
   return absl::OkStatus();
 }

@@ -14,6 +14,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
 
 namespace tensorflow {
@@ -22,9 +23,9 @@ namespace vectorized {
 // Holds the rows that have been read but not yet taken, so that no operator
 // has leftovers of its own to checkpoint.
 //
-// An explicit checkpoint has those rows. A symbolic one has the operator as it
-// was at a *mark* before them, how many rows to read again and skip, and the
-// seeds that were drawn for those.
+// An explicit checkpoint has those rows, or the operator as it was before them.
+// A symbolic one has the operator as it was at a *mark* before them, how many
+// rows to read again and skip, and the seeds that were drawn for those.
 class Input {
  public:
   // The key under which an operator may ask for more of its rows to be skipped.
@@ -60,10 +61,14 @@ class Input {
   bool Reach(int64_t rows, bool stop_at_error, const Demand& demand);
 
   const Blocks& held() const { return held_; }
+  int64_t taken() const { return taken_; }
   int64_t held_rows() const { return read_ - taken_; }
 
   // Removes at most `rows` rows of the first block. The end stays.
   Block Take(int64_t rows);
+
+  // Makes it end after an error that comes with the end. See error_at_end.h.
+  void HeedErrorAtEnd() { heeds_error_at_end_ = true; }
 
   // Removes `rows` held rows, or all before the end. Returns how many.
   int64_t Drop(int64_t rows);
@@ -74,7 +79,11 @@ class Input {
   // Undoes the last calls of `Take`. Checkpoints must not be symbolic.
   void PutBack(Blocks blocks);
 
-  absl::Status Save(const std::string& key, Saved* parent);
+  // How many of the last `rows` that were taken can be read again.
+  int64_t Rereadable(int64_t rows);
+
+  // The state before the last `rows` of those.
+  absl::Status Save(const std::string& key, Saved* parent, int64_t rows = 0);
   // Opens the input if it was open. `scope` is as for `Open`.
   absl::Status Restore(const std::string& key, const Saved& parent,
                        Scope scope);
@@ -91,7 +100,8 @@ class Input {
   void Count(size_t first_new);
   void CountTaken(int64_t rows, bool is_error);
   void AddMark(const Blocks& held);
-  absl::StatusOr<Saved> SaveOperator();
+  int64_t RereadableOfOperator(int64_t rows);
+  absl::StatusOr<Saved> SaveOperator(int64_t before = 0);
 
   std::optional<Scope> scope_;
   std::unique_ptr<Operator> operator_;
@@ -101,7 +111,9 @@ class Input {
   int64_t read_ = 0;
   int64_t taken_ = 0;
   int64_t held_errors_ = 0;
+  int64_t good_since_ = 0;  // Where the rows after the last error start.
   bool gave_end_ = false;
+  bool heeds_error_at_end_ = false;
   std::deque<Mark> marks_;
   int64_t next_mark_ = 0;
 };
@@ -134,6 +146,9 @@ class ManyInputOperator : public Operator {
   absl::Status Restore(const Saved& saved) override;
 
  protected:
+  // Each input as it was before its number of `rows`.
+  absl::Status SaveInputs(absl::Span<const int64_t> rows, Saved* saved);
+
   std::vector<Input> inputs_;
 };
 

@@ -94,6 +94,7 @@ class Interleave final : public NestingOperator {
         block_length_(
             scope.Int(scope.node->inner->function.captured.size() + 1)),
         cycle_length_(CycleLength(scope)) {
+    input_.HeedErrorAtEnd();
     if (scope.node->kind != &kParallelInterleaveOperator) return;
     const NodeDef& def = scope.node->def;
     const bool legacy = def.op() == "LegacyParallelInterleaveDatasetV2";
@@ -140,6 +141,7 @@ class Interleave final : public NestingOperator {
         const int64_t rows = std::min(block->rows() - turns.listed(index_),
                                       block_length_ - taken_);
         if (rows == 0) break;
+        const int64_t before = turns.size();
         turns.Add(index_, &inner.rows(), rows);
         CountTurns(rows);
         idle = 0;
@@ -148,6 +150,7 @@ class Interleave final : public NestingOperator {
         if (whole_turns == cycle_length_) {
           turns.Repeat(std::exchange(whole_turns, 0) * rows, rows, demand.rows);
         }
+        steady_rows_ += turns.size() - before;
         continue;
       }
       whole_turns = 0;
@@ -162,15 +165,30 @@ class Interleave final : public NestingOperator {
     if (last) out->push_back(*std::move(last));
   }
 
-  absl::Status Save(Saved* saved) override {
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override {
+    rows = any_order_ ? 0 : std::min(rows, steady_rows_);
+    const Past past = Before(rows);
+    for (int64_t i = 0; i < cycle_length_; ++i) {
+      if (places_[i].inner.rows().Rereadable(past.rows[i]) < past.rows[i])
+        return 0;
+    }
+    return rows;
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    const Past past = Before(rows);
     saved->Put("cycle_length", cycle_length_);
-    saved->Put("cycle_index", index_);
-    saved->Put("block_index", taken_);
+    saved->Put("cycle_index", past.index);
+    saved->Put("block_index", past.taken);
     const int64_t count = cycle_length_ + futures_.size();
     saved->Put("futures", count - cycle_length_);
     for (int64_t i = 0; i < count; ++i) {
       Place& place = PlaceAt(i);
-      ABSL_RETURN_IF_ERROR(place.inner.Save(absl::StrCat("inner_", i), saved));
+      ABSL_RETURN_IF_ERROR(
+          place.inner.Save(absl::StrCat("inner_", i), saved,
+                           i < cycle_length_ ? past.rows[i] : 0));
       if (place.failure)
         saved->Put(absl::StrCat("failure_", i), Blocks{*place.failure});
     }
@@ -217,6 +235,29 @@ class Interleave final : public NestingOperator {
 
   // No checkpoint has more, unless it is damaged.
   static constexpr int64_t kMostFutures = 1 << 24;
+
+  // The turn of an earlier row, and what each place has given since.
+  struct Past {
+    int64_t index;
+    int64_t taken;
+    std::vector<int64_t> rows;
+  };
+
+  // `rows` are among the steady ones.
+  Past Before(int64_t rows) const {
+    Past past{index_, taken_, std::vector<int64_t>(cycle_length_)};
+    while (rows > 0) {
+      if (past.taken == 0) {
+        past.index = (past.index + cycle_length_ - 1) % cycle_length_;
+        past.taken = places_[past.index].vacant() ? 0 : block_length_;
+      }
+      const int64_t count = std::min(rows, past.taken);
+      past.rows[past.index] += count;
+      past.taken -= count;
+      rows -= count;
+    }
+    return past;
+  }
 
   // Those of the cycle come first.
   Place& PlaceAt(int64_t i) {
@@ -301,6 +342,7 @@ class Interleave final : public NestingOperator {
                         : std::nullopt;
     if (status && !status->ok()) *last = Block::Error(*status);
     vacant_ -= status && status->ok();
+    steady_rows_ = 0;
     return status.has_value();
   }
 
@@ -308,8 +350,11 @@ class Interleave final : public NestingOperator {
   // that has to wait.
   bool Finish(const Demand& demand, std::optional<Block>* last) {
     Place& place = places_[index_];
-    if (place.failure && !place.failure->end() && !MayFail(demand))
-      return false;
+    const bool ends =
+        (place.failure ? *place.failure : place.inner.rows().held().front())
+            .end();
+    if (ends ? !MayAdvance(demand) : !MayFail(demand)) return false;
+    steady_rows_ = 0;
     Block block = place.failure ? std::exchange(*place.failure, Block::End())
                                 : place.inner.rows().Take(1);
     if (!block.end()) {
@@ -324,13 +369,6 @@ class Interleave final : public NestingOperator {
     return true;
   }
 
-  // Stock opens datasets as fast as its consumer uses them up, so speculation
-  // alone must not run through those that read files.
-  bool MayAdvance(const Demand& demand) const {
-    return MayOpen(demand) &&
-           (demand.due > 0 || !node().inner->root->traits.reads);
-  }
-
   // Gives a vacant place of the cycle the next dataset, of which there is one.
   bool MoveInto(Place* place, const Demand& demand) {
     if (!MayAdvance(demand)) return false;
@@ -341,6 +379,7 @@ class Interleave final : public NestingOperator {
       return false;
     }
     --vacant_;
+    steady_rows_ = 0;
     return true;
   }
 
@@ -388,6 +427,8 @@ class Interleave final : public NestingOperator {
   int64_t vacant_ = 0;
   int64_t index_ = 0;
   int64_t taken_ = 0;  // In this turn.
+  // How many have been given since a place was filled, emptied or failed.
+  int64_t steady_rows_ = 0;
 };
 
 // `choose_from_datasets` and `sample_from_datasets`. The first input picks one
@@ -416,17 +457,22 @@ class Choose final : public ManyInputOperator {
         continue;
       }
       Input& input = inputs_[pick + 1];
-      if (!input.is_open()) continue;
+      if (!input.is_open()) {
+        picked_.clear();
+        continue;
+      }
       const Block* block = input.Peek(turns.Of(demand));
       if (block == nullptr || block->rows() == turns.listed(pick + 1)) break;
       if (block->ok()) {
         turns.Add(pick + 1, &input, 1);
+        picked_.push_back(pick + 1);
       } else if (!block->end()) {
         last = input.Take(1);
       } else {
         // A checkpoint of a closed input may not tell its epoch.
         if (turns.Of(demand).need == 0 && !node().traits.is_stateless()) break;
         input.Close();
+        picked_.clear();
         if (scope().attr("stop_on_empty_dataset").b() ||
             absl::c_count_if(inputs_, [](const Input& each) {
               return each.is_open();
@@ -436,12 +482,42 @@ class Choose final : public ManyInputOperator {
       }
     }
     selector.Drop(used);
+    if (picked_.size() > 2 * kPicksToKeep)
+      picked_.erase(picked_.begin(), picked_.end() - kPicksToKeep);
     std::move(turns).Merge(out);
     if (!last) return;
     if (out->emplace_back(*std::move(last)).end()) {
       for (Input& input : inputs_) input.Close();
     }
   }
+
+  int64_t Rereadable(int64_t rows) override {
+    const std::vector<int64_t> counts =
+        CountsOfLast(rows = std::min<int64_t>(rows, picked_.size()));
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (inputs_[i].Rereadable(counts[i]) < counts[i]) return 0;
+    }
+    return rows;
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    return SaveInputs(CountsOfLast(rows), saved);
+  }
+
+ private:
+  static constexpr size_t kPicksToKeep = 1 << 17;
+
+  // What each input has given for the last `rows`.
+  std::vector<int64_t> CountsOfLast(int64_t rows) const {
+    std::vector<int64_t> counts(inputs_.size());
+    counts[0] = rows;
+    for (auto pick = picked_.end() - rows; pick != picked_.end(); ++pick)
+      ++counts[*pick];
+    return counts;
+  }
+
+  // The inputs of the last rows, since a pick was last passed over.
+  std::vector<int32_t> picked_;
 };
 
 }  // namespace

@@ -61,12 +61,13 @@ class InnerDataset {
     element_.clear();
   }
 
-  absl::Status Save(const std::string& key, Saved* parent) {
+  // As it was before its last `rows`.
+  absl::Status Save(const std::string& key, Saved* parent, int64_t rows = 0) {
     if (!is_open()) return absl::OkStatus();
     Saved saved = origin_ ? *origin_ : Saved();
     saved.Put("index", index_);
     if (!origin_) saved.Put("element", Blocks{Block::Element(element_)});
-    ABSL_RETURN_IF_ERROR(rows_.Save("rows", &saved));
+    ABSL_RETURN_IF_ERROR(rows_.Save("rows", &saved, rows));
     parent->Put(key, std::move(saved));
     return absl::OkStatus();
   }
@@ -162,6 +163,14 @@ class NestingOperator : public UnaryOperator {
     if (node().inner->root->traits.needed_only || effects.acts)
       return demand.need > 0;
     return demand.due > 0 || !effects.reads;
+  }
+
+  // Whether an inner dataset that has ended may make way for the next. Stock
+  // opens files as fast as its consumer uses them up, so speculation alone must
+  // not run through them.
+  bool MayAdvance(const Demand& demand) const {
+    return MayOpen(demand) &&
+           (demand.due > 0 || !node().inner->root->traits.reads);
   }
 
   // Opens the dataset of the next element, which the input holds. Gives nothing

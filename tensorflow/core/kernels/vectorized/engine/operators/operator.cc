@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -94,6 +95,12 @@ std::vector<Tensor> Scope::Tensors(absl::Span<const int> indices) const {
   std::vector<Tensor> tensors;
   for (const int index : indices) tensors.push_back((*bindings)[index]);
   return tensors;
+}
+
+bool Scope::Holds(const Tensor& values) const {
+  return !nested && absl::c_any_of(*bindings, [&](const Tensor& bound) {
+    return bound.SharesBufferWith(values);
+  });
 }
 
 const AttrValue& Scope::attr(const std::string& name) const {

@@ -137,6 +137,8 @@ struct Scope {
   }
   static int64_t IntOf(const Tensor& scalar);
   std::vector<Tensor> Tensors(absl::Span<const int> indices) const;
+  // Whether the pipeline keeps these values alive anyway.
+  bool Holds(const Tensor& values) const;
   const AttrValue& attr(const std::string& name) const;
 
   const PlanNode* node;
@@ -179,6 +181,14 @@ class Operator {
   // The state after all that `Read` has given. `Restore` follows `Open`.
   virtual absl::Status Save(Saved* saved) = 0;
   virtual absl::Status Restore(const Saved& saved) = 0;
+
+  // An explicit checkpoint need not hold rows that can be read again. Returns
+  // how many of the last `rows` those are. None of them was an error.
+  virtual int64_t Rereadable(int64_t /*rows*/) { return 0; }
+  // The state before so many of those, which are at least one.
+  virtual absl::Status SaveBefore(int64_t /*rows*/, Saved* /*saved*/) {
+    return absl::InternalError("These rows cannot be read again.");
+  }
 
  protected:
   const Scope& scope() const { return scope_; }

@@ -85,6 +85,7 @@ class ParallelStages final : public ReadAhead {
     auto slot = std::make_unique<TaskSlot>(this, std::move(rows));
     slot->input_rows = counts.input_rows;
     slot->good_rows = counts.good_rows;
+    slot->has_end = counts.has_end;
     slot->inputs = std::move(inputs);
     if (policy_.skips_failed_batch) slot->task.NoteCounters();
     if (batch.size > 1) slot->task.WriteInto(PlaceOf(slot->input_rows, batch));
@@ -98,6 +99,7 @@ class ParallelStages final : public ReadAhead {
     for (const Task::Pending& rows : pending) CountInput(rows.blocks, &counts);
     auto slot = std::make_unique<TaskSlot>(this, std::move(pending));
     slot->input_rows = counts.input_rows;
+    slot->has_end = counts.has_end;
     return slot;
   }
 
@@ -302,6 +304,7 @@ class ParallelStages final : public ReadAhead {
     slot->results = TakeRows(&slot->results, slot->checked - given);
     slot->result_bytes = CountBytes(slot->results);
     slot->input_rows = slot->checked;
+    slot->has_end = false;
     open_.clear();
     DropLaterSlots();
     Publish(slot);

@@ -94,7 +94,9 @@ absl::Status ReadAhead::Open() {
 void ReadAhead::Expect(const Demand& demand) {
   // Speculation alone must not move the lookahead on.
   if (demand.due > 0) {
-    due_ = CappedSum(demand.due, policy_.lookahead);
+    // An `interleave` that does not wait is only setting its datasets going.
+    due_ = CappedSum(scope().group && !demand.wait ? 0 : demand.due,
+                     policy_.lookahead);
     need_ =
         CappedSum(demand.need, policy_.needs_lookahead ? policy_.lookahead : 0);
   }
@@ -159,6 +161,7 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
     if (slot.results.empty() && !slot.done) break;
     moved = true;
     BeforeTaking(&slot, lock);
+    slot.touched = true;
     int64_t rows = 0;
     for (; !slot.results.empty() && !failed; slot.results.pop_front()) {
       Block& block = slot.results.front();
@@ -169,6 +172,7 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
         Ignore(block, cause->warns);
         continue;
       }
+      ended_early_ |= cause != nullptr && block.end();
       *demand = demand->After(block.rows());
       rows += block.rows();
       failed = block.end() || (!block.ok() && policy_.fused_batch == 0);
@@ -243,7 +247,8 @@ void ReadAhead::Update(Slot* slot) {
   const int64_t bytes = slot->open_bytes + slot->result_bytes;
   rows_ += rows - std::exchange(slot->counted_rows, rows);
   queue_.Hold(bytes - std::exchange(slot->counted_bytes, bytes));
-  const bool failure = !absl::c_all_of(slot->results, std::mem_fn(&Block::ok));
+  const bool failure = slot->good_rows < slot->input_rows ||
+                       !absl::c_all_of(slot->results, std::mem_fn(&Block::ok));
   failures_ += failure - std::exchange(slot->counted_failure, failure);
   if (slot->done && !std::exchange(slot->counted_done, true)) {
     --open_slots_;
@@ -337,6 +342,9 @@ Demand ReadAhead::NextRead() const {
                                                : 1)
                          : need_),
               unread(due_), BlockRows()};
+  // The consumer may stop at an error that it has yet to take.
+  if (policy_.may_stop && policy_.lookahead == 0 && failures_ > 0)
+    next.need = next.due = 0;
   if (next.need == 0 && (stalled_ || starved_)) return {};
   int64_t admitted = unread(need_);
   if (policy_.admits != StagePolicy::Admits::kNeeded) admitted = next.due;
@@ -433,6 +441,7 @@ Blocks ReadAhead::ReadInput(Demand demand) {
     if (EndsReading(block) || policy_.admits != StagePolicy::Admits::kAny)
       break;
     demand.need = 0;
+    if (policy_.may_stop) demand.due = 0;
   }
   return blocks;
 }
@@ -441,6 +450,7 @@ void ReadAhead::CountInput(const Blocks& rows, Slot* slot) {
   for (const Block& block : rows) {
     slot->input_rows += block.rows();
     if (block.ok()) slot->good_rows += block.rows();
+    slot->has_end |= block.end();
   }
 }
 
@@ -486,23 +496,69 @@ absl::Status ReadAhead::Save(Saved* saved) {
     saved->Put(Input::kSkip, given_);
     return absl::OkStatus();
   }
-  std::vector<Task::Pending> pending;
   {
     // It stays paused until the next read.
     Lock lock(&queue_);
     Pause(&lock);
-    for (const auto& slot : slots_) {
+  }
+  // The last slots are left out, as far as their rows can be read again.
+  const int64_t rereadable =
+      MayRunAgain() ? input_.Rereadable(RowsUnderWay()) : 0;
+  int64_t again = 0;
+  auto end = slots_.end();
+  for (; end != slots_.begin(); --end) {
+    const Slot& last = **std::prev(end);
+    const int64_t rows = last.input_rows - last.has_end;
+    if (last.touched || again + rows > rereadable || rereadable == 0) break;
+    again += rows;
+  }
+  if (policy_.keeps_count && rereadable == RowsUnderWay() && rereadable > 0)
+    return input_.Save("input", saved, rereadable);
+
+  std::vector<Task::Pending> pending;
+  {
+    Lock lock(&queue_);
+    for (auto slot = slots_.begin(); slot != end; ++slot) {
       std::vector<Task::Pending> unfinished;
-      ListUnfinished(slot.get(), &lock, &unfinished);
+      ListUnfinished(slot->get(), &lock, &unfinished);
       pending.push_back(
-          {static_cast<int>(node().stages.size()), slot->results});
+          {static_cast<int>(node().stages.size()), (*slot)->results});
       absl::c_move(unfinished, std::back_inserter(pending));
     }
     ListUnfinished(nullptr, &lock, &pending);
     if (cancelled_) return Block::Cancelled().status();
   }
   PutPendingRows(pending, saved);
-  return input_.Save("input", saved);
+  return input_.Save("input", saved, again);
+}
+
+// Whether it gives the same if its rows go through it again, in their order.
+bool ReadAhead::MayRunAgain() const {
+  return policy_.admits != StagePolicy::Admits::kNeeded &&
+         !policy_.row_by_row && !policy_.any_order && !ended_early_;
+}
+
+// How many input rows the slots stand for. That is too many if some results
+// have been given and not all rows give one.
+int64_t ReadAhead::RowsUnderWay() const {
+  int64_t rows = policy_.keeps_count ? -given_ : 0;
+  for (const auto& slot : slots_) rows += slot->input_rows - slot->has_end;
+  return rows;
+}
+
+int64_t ReadAhead::Rereadable(int64_t rows) {
+  if (!policy_.keeps_count || !MayRunAgain()) return 0;
+  {
+    Lock lock(&queue_);
+    Pause(&lock);
+  }
+  const int64_t own = std::max<int64_t>(RowsUnderWay(), 0);
+  return std::max<int64_t>(input_.Rereadable(CappedSum(rows, own)) - own, 0);
+}
+
+absl::Status ReadAhead::SaveBefore(int64_t rows, Saved* saved) {
+  return input_.Save("input", saved,
+                     rows + std::max<int64_t>(RowsUnderWay(), 0));
 }
 
 absl::Status ReadAhead::Restore(const Saved& saved) {
@@ -526,6 +582,7 @@ absl::Status ReadAhead::Restore(const Saved& saved) {
   std::unique_ptr<Slot> slot = Resume(std::move(pending));
   if (slot == nullptr) return absl::OkStatus();
   slot->after = Snapshot();
+  slot->touched = true;
   slot->good_rows = 0;  // They took no time.
   const Lock lock(&queue_);
   Add(std::move(slot), 0);

@@ -39,6 +39,8 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   void Read(const Demand& demand, Blocks* out) override;
   absl::Status Save(Saved* saved) override;
   absl::Status Restore(const Saved& saved) override;
+  int64_t Rereadable(int64_t rows) override;
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override;
 
  protected:
   using Lock = WorkQueue::Lock;
@@ -73,8 +75,10 @@ class ReadAhead : public Operator, private WorkQueue::Job {
     int64_t first_row = 0;
     int64_t input_rows = 0;
     int64_t good_rows = 0;
+    bool has_end = false;  // Of the input, which counts as a row.
 
     // The rest is kept by `ReadAhead`.
+    bool touched = false;  // Whether it may have lost some of its rows.
     Slots::iterator place;
     int64_t counted_rows = 0;
     int64_t counted_bytes = 0;
@@ -150,6 +154,9 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   Mark Snapshot(absl::Span<const Task::Pending> pending = {});
   void StartFrom(Mark mark);
 
+  int64_t RowsUnderWay() const;
+  bool MayRunAgain() const;
+
   void Expect(const Demand& demand);
   bool Take(Demand* demand, Blocks* out, Lock* lock);
   void Drop(Slot* slot);
@@ -172,7 +179,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   // The first slot that is not done.
   Slots::iterator frontier_ = slots_.end();
   int64_t open_slots_ = 0;
-  int64_t failures_ = 0;  // Slots with an error or the end among their results.
+  int64_t failures_ = 0;  // Slots with an error or the end, given or read.
   int64_t slots_read_ = 0;
   int64_t rows_read_ = 0;
   int64_t rows_gone_ = 0;
@@ -199,6 +206,8 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   bool starved_ = false;
   bool ended_ = false;
   bool cancelled_ = false;
+  // A function has given the end, before its input did.
+  bool ended_early_ = false;
 
   // For a symbolic checkpoint: the operator before its first slot, and how many
   // of that slot's results are gone.

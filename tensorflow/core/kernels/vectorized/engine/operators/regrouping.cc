@@ -60,6 +60,15 @@ class Batch : public UnaryOperator {
              input_.held_rows() >= size_);
   }
 
+  int64_t Rereadable(int64_t rows) override {
+    return std::max<int64_t>(input_.Rereadable(InputsOfLast(rows)) + missing_,
+                             0) /
+           size_;
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    return input_.Save("input", saved, InputsOfLast(rows));
+  }
+
  protected:
   // Checks the first `rows` rows. After an error, the last of `rows` has it.
   virtual absl::Status Admit(const Block& /*block*/, int64_t* /*rows*/) const {
@@ -77,6 +86,10 @@ class Batch : public UnaryOperator {
 
  private:
   static constexpr int64_t kBatchBytes = 8 << 20;
+
+  int64_t InputsOfLast(int64_t batches) const {
+    return CappedProduct(batches, size_) - missing_;
+  }
 
   // Several small batches of stacked rows are those rows, with another shape.
   std::optional<Block> ManySmall(const Demand& demand) {
@@ -125,6 +138,7 @@ class Batch : public UnaryOperator {
     }
     ABSL_RETURN_IF_ERROR(own_status);
     ABSL_RETURN_IF_ERROR(input_status);
+    if (rows > 0) missing_ = dropped ? -rows : size_ - rows;
     if (dropped) return Block::End().status();
     return Assemble(std::move(parts), rows);
   }
@@ -135,6 +149,8 @@ class Batch : public UnaryOperator {
   // Whether stock copies the rows before it knows whether the batch is given.
   const bool copies_early_;
   Allocator* const allocator_;
+  // How many rows fewer it has taken than its batches could hold.
+  int64_t missing_ = 0;
 };
 
 // Copies `from` into the corner of an array with the dimensions `dims`.

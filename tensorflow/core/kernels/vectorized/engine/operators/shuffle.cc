@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -148,10 +147,7 @@ class Shuffle final : public Operator {
 
   // Whether a cache or a source keeps these values alive anyway.
   bool OutlivesIterator(const Tensor& rows) const {
-    return node().inputs[0]->kind == &kCacheOperator ||
-           absl::c_any_of(*scope().bindings, [&](const Tensor& bound) {
-             return bound.SharesBufferWith(rows);
-           });
+    return node().inputs[0]->kind == &kCacheOperator || scope().Holds(rows);
   }
 
   void Store(std::vector<int64_t>* places) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <iterator>
 #include <string>
 #include <utility>
@@ -21,9 +22,10 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// Whether `node` may let go of its inputs. The checkpoint of a stock iterator
-// among them may be all that tells which epoch its dataset is in.
-bool MayClose(const PlanNode& node, const Demand& demand) {
+// Whether `node` may end before its inputs do. It lets go of them only if that
+// end is needed, since a checkpoint may go back to their rows, and that of a
+// stock iterator among them may be all that tells which epoch it is in.
+bool MayEnd(const PlanNode& node, const Demand& demand) {
   return demand.need > 0 || node.traits.is_stateless();
 }
 
@@ -38,20 +40,23 @@ class Take final : public UnaryOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (left_ == 0) {
-      if (!MayClose(node(), demand)) return;
-      input_.Close();
+      if (demand.need > 0) input_.Close();
+      if (MayEnd(node(), demand)) out->push_back(Block::End());
+      return;
     }
     Demand rest =
         demand.Through([&](int64_t rows) { return std::min(rows, left_); });
-    rest.rows = std::max<int64_t>(rest.rows, 1);
     if (!input_.Peek(rest)) return;
     const Block& block = out->emplace_back(input_.Take(left_));
     if (block.ok()) left_ -= block.rows();
   }
 
-  absl::Status Save(Saved* saved) override {
-    saved->Put("left", left_);
-    return UnaryOperator::Save(saved);
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override { return input_.Rereadable(rows); }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    saved->Put("left", left_ + rows);
+    return input_.Save("input", saved, rows);
   }
 
   absl::Status Restore(const Saved& saved) override {
@@ -123,7 +128,22 @@ class Stride final : public UnaryOperator {
     return UnaryOperator::Restore(saved);
   }
 
+  // Back to a row that was kept.
+  int64_t Rereadable(int64_t rows) override {
+    const int64_t inputs = input_.Rereadable(InputsOfLast(rows));
+    return (inputs + left_) / CappedSum(gap_, 1);
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    saved->Put("to_drop", int64_t{0});
+    saved->Put("gap", gap_);
+    return input_.Save("input", saved, InputsOfLast(rows));
+  }
+
  private:
+  int64_t InputsOfLast(int64_t rows) const {
+    return CappedProduct(rows, CappedSum(gap_, 1)) - left_;
+  }
+
   int64_t gap_ = 0;
   int64_t this_gap_ = 0;
   int64_t left_ = 0;
@@ -154,22 +174,40 @@ class Chain final : public Operator {
       if (demand.need == 0 && !next.node->traits.is_stateless()) return;
       ++index_;
       had_rows_ = false;
+      KeepEarlier(demand);
       if (const absl::Status status = input_.Open(next); !status.ok()) {
         return out->push_back(Block::Error(status));
       }
     }
     if (!last) return void(Pass(demand, out));
-    input_.Close();
+    if (demand.need > 0 || !node().traits.is_stateless()) input_.Close();
     out->push_back(Block::End());
   }
 
   absl::Status Save(Saved* saved) override {
-    saved->Put("index", index_);
-    saved->Put("had_rows", int64_t{had_rows_});
-    if (!repeats_) {
-      ABSL_RETURN_IF_ERROR(Input::SaveDraws(ScopeOf(1 - index_), saved));
+    return SaveAt(index_, had_rows_, &input_, 0, saved);
+  }
+
+  int64_t Rereadable(int64_t rows) override {
+    int64_t found = 0;
+    for (size_t back = 0; back <= earlier_.size() && found < rows; ++back) {
+      Input& input = back == 0 ? input_ : earlier_[earlier_.size() - back];
+      const int64_t own =
+          input.Rereadable(std::min(rows - found, input.taken()));
+      found += own;
+      if (own < input.taken() || !input.is_open()) break;
     }
-    return input_.Save("input", saved);
+    return found;
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    Input* input = &input_;
+    int64_t back = 0;
+    while (rows > input->taken()) {
+      rows -= input->taken();
+      input = &earlier_[earlier_.size() - ++back];
+    }
+    return SaveAt(index_ - back, /*had_rows=*/true, input, rows, saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
@@ -184,6 +222,28 @@ class Chain final : public Operator {
   }
 
  private:
+  absl::Status SaveAt(int64_t index, bool had_rows, Input* input, int64_t rows,
+                      Saved* saved) {
+    saved->Put("index", index);
+    saved->Put("had_rows", int64_t{had_rows});
+    if (!repeats_) {
+      ABSL_RETURN_IF_ERROR(Input::SaveDraws(ScopeOf(1 - index), saved));
+    }
+    return input->Save("input", saved, rows);
+  }
+
+  // An input whose end was only read ahead stays, for a checkpoint to go back
+  // to.
+  void KeepEarlier(const Demand& demand) {
+    constexpr size_t kMostEarlier = 64;
+    if (demand.need > 0 || scope().runtime->symbolic || node().traits.reads ||
+        !input_.is_open()) {
+      return earlier_.clear();
+    }
+    earlier_.push_back(std::exchange(input_, Input()));
+    if (earlier_.size() > kMostEarlier) earlier_.pop_front();
+  }
+
   // Passes on what the input has. Returns false if that is its end.
   bool Pass(const Demand& demand, Blocks* out) {
     const Block* block = input_.Peek(demand);
@@ -202,6 +262,7 @@ class Chain final : public Operator {
   int64_t index_ = 0;
   bool had_rows_ = false;
   Input input_;
+  std::deque<Input> earlier_;
 };
 
 class Zip final : public ManyInputOperator {
@@ -223,8 +284,9 @@ class Zip final : public ManyInputOperator {
         if (node().traits.acts) own.due = std::min(own.due, sure);
       }
       const Block* block = input.Peek(own);
-      if (block == nullptr || (block->end() && !MayClose(node(), demand)))
-        return;
+      if (block == nullptr || (block->end() && !MayEnd(node(), demand))) return;
+      if (block->end() && demand.need == 0 && HoldsOnlyRows(input))
+        return out->push_back(Block::End());
       rows = std::min(rows, block->rows());
     }
     // Every input moves on, and the first error or end is the result.
@@ -242,7 +304,22 @@ class Zip final : public ManyInputOperator {
     for (Input& input : inputs_) input.Close();
   }
 
+  int64_t Rereadable(int64_t rows) override {
+    for (Input& input : inputs_) rows = input.Rereadable(rows);
+    return rows;
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    return SaveInputs(std::vector<int64_t>(inputs_.size(), rows), saved);
+  }
+
  private:
+  // Whether the inputs before `last` have no error next.
+  bool HoldsOnlyRows(const Input& last) const {
+    return std::all_of(inputs_.data(), &last, [](const Input& input) {
+      return input.held().front().ok();
+    });
+  }
+
   static int64_t GoodRows(const Input& input) {
     int64_t rows = 0;
     for (const Block& block : input.held()) {
@@ -280,9 +357,12 @@ class AssertCardinality final : public UnaryOperator {
     out->push_back(std::move(block));
   }
 
-  absl::Status Save(Saved* saved) override {
-    saved->Put("count", count_);
-    return UnaryOperator::Save(saved);
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override { return input_.Rereadable(rows); }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    saved->Put("count", count_ - rows);
+    return input_.Save("input", saved, rows);
   }
 
   absl::Status Restore(const Saved& saved) override {

@@ -33,8 +33,11 @@ class IndexedSource : public Operator {
     position_ += out->emplace_back(Rows(position_, most, demand.bytes)).rows();
   }
 
-  absl::Status Save(Saved* saved) override {
-    saved->Put("position", position_);
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override { return rows; }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    saved->Put("position", position_ - rows);
     return absl::OkStatus();
   }
 
@@ -210,8 +213,11 @@ class Random final : public Operator {
     out->push_back(Block({Column::Stacked(*std::move(stack))}));
   }
 
-  absl::Status Save(Saved* saved) override {
-    random_.Save(saved);
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override { return rows; }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    random_.Save(saved, rows);
     return absl::OkStatus();
   }
 
@@ -261,11 +267,16 @@ class ShuffledSlices final : public Operator {
                  [&](int64_t) { return rows.emplace_back(Next()); });
     }
     out->push_back(scope().takes_picks ? table_.Pick(std::move(rows))
-                                       : table_.all().Gather(rows));
+                                       : table_.all().Pick(rows));
   }
 
-  absl::Status Save(Saved* saved) override {
-    random_.Save(saved);
+  absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
+
+  int64_t Rereadable(int64_t rows) override {
+    return std::min(rows, random_.position());
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    random_.Save(saved, rows);
     saved->Put("epoch", epoch_);
     return absl::OkStatus();
   }

@@ -14,7 +14,9 @@
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
@@ -54,10 +56,14 @@ Block ErrorOf(const BoundStage& bound, const absl::Status& status) {
     code = stage.kind == Stage::Kind::kMap ? absl::StatusCode::kInvalidArgument
                                            : absl::StatusCode::kInternal;
   }
+  absl::string_view message = status.message();
+  // Stock's parser is no function, so its errors name no op.
+  if (absl::StartsWith(stage.op, "ParseExampleDataset"))
+    message = message.substr(0, message.rfind("\n\t [["));
   return Block::Error(absl::Status(
-      code, absl::StrCat("Error in user-defined function passed to ",
-                         stage.name, " transformation with iterator: ",
-                         bound.path, ": ", status.message())));
+      code, absl::StrCat(
+                "Error in user-defined function passed to ", stage.name,
+                " transformation with iterator: ", bound.path, ": ", message)));
 }
 
 const char* WrongResult(Stage::Kind kind) {

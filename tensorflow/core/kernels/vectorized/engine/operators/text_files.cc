@@ -16,6 +16,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/read_history.h"
 #include "tensorflow/core/kernels/vectorized/text/csv.h"
 #include "tensorflow/core/kernels/vectorized/text/text_stream.h"
 #include "tensorflow/core/lib/io/random_inputstream.h"
@@ -63,6 +64,7 @@ class TextFiles : public Operator {
         block.columns().push_back(Column::Stacked(
             row < rows ? Detached(used).value_or(used) : std::move(used)));
       }
+      history_.Add({index_, start}, row);
       const int64_t bytes = stream_->offset() - start;
       row_bytes_ = bytes / row + columns.size() * sizeof(tstring);
       metrics::GetTFDataBytesReadCounter(node().def.op())->IncrementBy(bytes);
@@ -86,6 +88,16 @@ class TextFiles : public Operator {
     return absl::OkStatus();
   }
 
+  int64_t Rereadable(int64_t rows) override {
+    return history_.Rereadable(rows);
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    const FilePlace place = history_.Before(rows, saved);
+    saved->Put("file_index", place.file);
+    saved->Put("offset", place.offset);
+    return absl::OkStatus();
+  }
+
   absl::Status Restore(const Saved& saved) override {
     const bool open = saved.Has("offset");
     ABSL_ASSIGN_OR_RETURN(
@@ -95,7 +107,8 @@ class TextFiles : public Operator {
     ABSL_ASSIGN_OR_RETURN(const int64_t offset, saved.GetCount("offset"));
     ABSL_RETURN_IF_ERROR(OpenFile());
     stream_->Seek(offset);
-    return stream_->status();
+    ABSL_RETURN_IF_ERROR(stream_->status());
+    return ReadHistory::PassOver(saved, this);
   }
 
  protected:
@@ -141,6 +154,7 @@ class TextFiles : public Operator {
   // That of a row which is not due yet, and where the last row started.
   absl::Status error_;
   int64_t last_offset_ = 0;
+  ReadHistory history_;
   // It is small while files are short or errors frequent.
   int64_t most_rows_ = 256;
   int64_t row_bytes_ = 1 << 10;  // Of the last rows, with their columns.

@@ -82,7 +82,9 @@ class Unbatch : public UnaryOperator {
 // Its sizes are positive, and its rows have a static shape.
 class Rebatch final : public Unbatch {
  public:
-  using Unbatch::Unbatch;
+  explicit Rebatch(const Scope& scope) : Unbatch(scope) {
+    input_.HeedErrorAtEnd();
+  }
 
   void Read(const Demand& demand, Blocks* out) override {
     if (!HasBatch()) {

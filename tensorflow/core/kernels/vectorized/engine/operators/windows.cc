@@ -63,7 +63,7 @@ class Windows final : public UnaryOperator {
           inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
       input_.Reach(wanted, /*stop_at_error=*/true,
                    {0, 0, wanted, demand.bytes, /*wait=*/false});
-      if (const Block first = FirstRows(wanted);
+      if (const Block first = Joined(wanted);
           first.ok() && IsStacked(first) && first.rows() >= span_) {
         return out->push_back(Many(first, demand.need));
       }
@@ -103,7 +103,7 @@ class Windows final : public UnaryOperator {
   }
 
   // At most `rows` held rows: those of several blocks, if they can be stacked.
-  Block FirstRows(int64_t rows) const {
+  Block Joined(int64_t rows) const {
     std::vector<Block> parts;
     for (const Block& block : input_.held()) {
       if (rows == 0 || !block.ok()) break;

@@ -15,7 +15,10 @@ vec_kernel_library(
         "switch_pass.cc",
         "vectorized_dataset_op.cc",
     ],
-    hdrs = ["vectorized_dataset_op.h"],
+    hdrs = [
+        "vectorized_dataset_op.h",
+        "writer_throttle.h",
+    ],
     tf_deps = [
         "//tensorflow/core/data:finalization_utils",
         "//tensorflow/core/kernels/data:cache_ops",

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -34,6 +35,7 @@
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
+#include "tensorflow/core/kernels/vectorized/engine/ops/writer_throttle.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/assemble.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
@@ -163,7 +165,7 @@ class VectorizedDataset::Iterator
   bool SymbolicCheckpointCompatible() const override { return true; }
 
   absl::Status Initialize(IteratorContext* ctx) override {
-    // One in a function would be planned anew for each element.
+    // One in a function is made anew for each element.
     const bool inner = absl::StrContains(prefix(), "FlatMap[") ||
                        absl::StrContains(prefix(), "Interleave");
     const auto measured = inner ? nullptr : MeasuredIteration::Find(ctx);
@@ -171,7 +173,12 @@ class VectorizedDataset::Iterator
       measurement_ = measured->measurement();
       threads_ = std::make_shared<MeteredThreads>(ctx);
     }
+    if (WriterThrottle::IsNeededFor(parent_prefix_)) throttle_.emplace();
     if (measured && measured->ClaimAsWritten()) first_level_ = kAsWritten;
+    if ((inner || absl::StrContains(prefix(), "SingleElement")) &&
+        IsTooShortToPlan(dataset()->original())) {
+      first_level_ = kAsWritten;
+    }
     // To open it may draw seeds, and only the checkpoint tells the level.
     return !inner && (ctx->is_restoring() || ScopedRestore::active())
                ? absl::OkStatus()
@@ -183,9 +190,12 @@ class VectorizedDataset::Iterator
                                std::vector<Tensor>* out_tensors,
                                bool* end_of_sequence) override {
     ABSL_RETURN_IF_ERROR(Prepare(ctx));
-    return MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
-      return input_->GetNext(own, out_tensors, end_of_sequence);
-    });
+    ABSL_RETURN_IF_ERROR(
+        MeteredThreads::With(threads_, ctx, [&](IteratorContext* own) {
+          return input_->GetNext(own, out_tensors, end_of_sequence);
+        }));
+    if (throttle_) throttle_->Add(*out_tensors);
+    return absl::OkStatus();
   }
 
   absl::Status SkipInternal(IteratorContext* ctx, int num_to_skip,
@@ -287,6 +297,7 @@ class VectorizedDataset::Iterator
   const std::string parent_prefix_;
   std::shared_ptr<Measurement> measurement_;
   std::shared_ptr<MeteredThreads> threads_;
+  std::optional<WriterThrottle> throttle_;
   int first_level_ = kNewestLevel;
   int level_ = kAsWritten;
   std::unique_ptr<IteratorBase> input_;

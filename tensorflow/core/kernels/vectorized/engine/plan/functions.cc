@@ -17,6 +17,7 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/program_cache.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -105,7 +106,7 @@ absl::StatusOr<FunctionPlanner::Planned> FunctionPlanner::Make(
   }
   planned.function.site = SiteOf(node, name);
   const auto program =
-      Compile(runtime_, library, function, resources, &planned.obstacle);
+      CompileOnce(runtime_, library, function, resources, &planned.obstacle);
   if (program.ok()) {
     planned.function.program = *program;
   } else {

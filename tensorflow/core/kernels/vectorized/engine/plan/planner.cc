@@ -131,6 +131,24 @@ std::string OpThatNeedsStock(const PlanGraph& graph, int level) {
   return found;
 }
 
+// An op that reads a file, if a row may read more than one.
+const Step* SecondFileRead(const Program& program) {
+  const auto is_in_loop = [&](int step) {
+    return absl::c_any_of(program.regions, [&](const Region& region) {
+      return region.has_loop && region.begin <= step && step < region.end;
+    });
+  };
+  int reads = 0;
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    if (step.kind == Step::Kind::kKernel && step.def().op() == "ReadFile" &&
+        (++reads > 1 || is_in_loop(i))) {
+      return &step;
+    }
+  }
+  return nullptr;
+}
+
 class Planner {
  public:
   // What is known of the function whose body is being planned.
@@ -376,6 +394,13 @@ class Planner {
                         "stock runs it once for each iterator: call it before "
                         "the pipeline, and capture its result");
     }
+    if (const Step* read =
+            options_.level > 3 ? SecondFileRead(*program) : nullptr;
+        read != nullptr && !HasARowForEachThread(def)) {
+      return ObstacleAt(program->name, read->def(),
+                        "stock reads the files of one element side by side: "
+                        "give each file an element of its own");
+    }
     if (program->effects.stateful && MayReorder(def)) {
       return Obstacle{
           "map",
@@ -392,6 +417,24 @@ class Planner {
       return Obstacle{def.op(), "its checkpoint is older", "", ""};
     }
     return Obstacle{};
+  }
+
+  // Whether it is a `map` whose calls alone keep all of stock's threads busy.
+  bool HasARowForEachThread(const NodeDef& def) const {
+    constexpr int64_t kManyRows = 256;
+    const NodeDef* source = Source(def);
+    const int64_t rows = source && source->attr().contains("_cardinality")
+                             ? AttrOf(*source, "_cardinality").i()
+                             : -1;
+    return CallsOf(def) < 0 && (rows < 0 || rows >= kManyRows);
+  }
+
+  // The `num_parallel_calls` of a `map`, or 0 if it has none that is known.
+  int64_t CallsOf(const NodeDef& def) const {
+    const bool fused = def.op() == "MapAndBatchDataset";
+    if (!fused && def.op() != "ParallelMapDatasetV2") return 0;
+    const int captured = AttrOf(def, "Targuments").list().type_size();
+    return graph_.Int(def.input(1 + captured + fused)).value_or(0);
   }
 
   bool IsStage(const NodeDef& def) {
@@ -635,9 +678,7 @@ class Planner {
   }
 
   bool IsSerialAndFused(const NodeDef& def) const {
-    return def.op() == "MapAndBatchDataset" &&
-           graph_.Int(def.input(
-               2 + AttrOf(def, "Targuments").list().type_size())) == 1;
+    return def.op() == "MapAndBatchDataset" && CallsOf(def) == 1;
   }
 
   static void SetStageTypes(DataTypeVector types, PlanNode* node) {

@@ -252,7 +252,10 @@ class Frame::Runner {
       std::vector<int64_t> rows;
       for (int64_t place = 0; place < frame_.Count(given.rows); ++place) {
         const int64_t row = RowAt(given.rows, place);
-        if (input_of_row[row] >= 0) continue;
+        if (input_of_row[row] >= 0 ||
+            (step.StopsFailedRows() && frame_.errors_.count(row) > 0)) {
+          continue;
+        }
         input_of_row[row] = parts.size();
         rows.push_back(row);
       }
@@ -485,6 +488,7 @@ class Frame::Runner {
       }
       // A loop that an assertion was to guard may never end.
       const bool failed = frame_.errors_.count(row) > 0;
+      if (failed) interpreter.MarkFailed();
       if (status.ok() && !(failed && region.has_loop)) {
         const absl::StatusOr<bool> finished = interpreter.Run(
             region.begin, region.end,

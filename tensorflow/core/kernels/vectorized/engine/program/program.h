@@ -108,6 +108,12 @@ struct Step {
 
   const NodeDef& def() const { return node->node_def; }
 
+  // A `Merge` that waits for other ops goes on if those are in a branch that
+  // did not run, but not if they failed. Both leave their slots dead.
+  bool StopsFailedRows() const {
+    return kind == Kind::kMerge && !controls.empty();
+  }
+
   Kind kind = Kind::kForward;
   std::shared_ptr<const NodeProperties> node;
   std::vector<Operand> inputs;

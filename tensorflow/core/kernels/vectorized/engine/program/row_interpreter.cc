@@ -37,6 +37,9 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
     absl::c_copy(*known, outputs.begin());
     return absl::OkStatus();
   }
+  if (step.effect == Effect::kOutside && !step.calls_python) {
+    ABSL_RETURN_IF_ERROR(CopySharedStrings(inputs));
+  }
   // See PinOrderOfSum.
   absl::InlinedVector<Tensor, 1> held;
   if (step.keeps_inputs) held.assign(inputs.begin(), inputs.end());
@@ -86,6 +89,7 @@ absl::Status RowInterpreter::RunStep(int index) {
   };
   std::optional<Tensor>* const results = &slots_[step.output];
   std::fill_n(results, step.num_outputs + 1, std::nullopt);
+  if (failed_ && step.StopsFailedRows()) return absl::OkStatus();
   if (step.kind == Step::Kind::kMerge) {
     // In a loop, the value of the last iteration comes last.
     for (int32_t i = step.inputs.size() - 1; i >= 0; --i) {
@@ -157,6 +161,7 @@ absl::StatusOr<bool> RowInterpreter::Run(int begin, int end,
 
 void RowInterpreter::Clear() {
   absl::c_fill(slots_, std::nullopt);
+  failed_ = false;
   caller_->EndFunctionCall();
 }
 

@@ -45,6 +45,8 @@ class RowInterpreter {
 
   // Forgets the row.
   void Clear();
+  // Says that an earlier step has failed for this row.
+  void MarkFailed() { failed_ = true; }
 
   // Runs the whole function.
   absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Tensor> element,
@@ -56,6 +58,7 @@ class RowInterpreter {
 
   const ProgramInstance& instance_;
   KernelCaller* const caller_;
+  bool failed_ = false;
   std::vector<std::optional<Tensor>> slots_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -179,6 +180,17 @@ class Assembler {
 };
 
 }  // namespace
+
+bool IsTooShortToPlan(const data::DatasetBase* pipeline) {
+  constexpr int64_t kFewElements = 32;
+  bool few = true;
+  VisitDatasets(pipeline, [&](const data::DatasetBase& dataset, bool) {
+    const int64_t count = dataset.Cardinality(data::CardinalityOptions());
+    few = few && count >= 0 && count <= kFewElements;
+  });
+  // Random ops go on from one such pipeline to the next, which may be longer.
+  return few && pipeline->CheckExternalState().ok();
+}
 
 absl::StatusOr<int64_t> SaltOf(OpKernelContext* ctx,
                                const data::DatasetBase* pipeline) {

@@ -40,6 +40,9 @@ absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
                                   const data::DatasetBase* pipeline,
                                   const PlanOptions& options, int64_t salt);
 
+// Whether it costs more to plan `pipeline` than to read it once as written.
+bool IsTooShortToPlan(const data::DatasetBase* pipeline);
+
 }  // namespace vectorized
 }  // namespace tensorflow
 

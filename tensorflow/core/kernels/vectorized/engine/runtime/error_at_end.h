@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // A stock iterator may give an error together with the end, as that of
-// `assert_cardinality` does. Only `zip` heeds both.
+// `assert_cardinality` does. Only `zip`, `interleave`, `group_by_window` and
+// `rebatch` heed both.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ERROR_AT_END_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ERROR_AT_END_H_

@@ -2,28 +2,92 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/runtime/saved.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/base/no_destructor.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/tensor_util.h"
+#include "tensorflow/core/framework/variant.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
 
 constexpr int64_t kLastCode = 16;
+constexpr int64_t kSmallRowBytes = 64 << 10;
 
 // A variant may hold a dataset, which is only ever written on its own.
+bool MayHoldDataset(const Tensor& tensor) {
+  return tensor.dtype() == DT_VARIANT && tensor.dims() == 0 &&
+         absl::StrContains(
+             static_cast<const Variant*>(tensor.data())->TypeName(), "Dataset");
+}
+
+// A tensor costs a checkpoint far more than a small row's values do. So rows of
+// one rank are written as their values and their shapes.
+bool SaveTogether(const Column& column, Saved* saved) {
+  const int rank = column.RowShape(0).dims();
+  Tensor shapes(DT_INT64, {column.rows(), rank});
+  int64_t total = 0;
+  for (int64_t row = 0; row < column.rows(); ++row) {
+    const TensorShape shape = column.RowShape(row);
+    if (shape.dims() != rank || MayHoldDataset(column.RowView(row)))
+      return false;
+    absl::c_copy(shape.dim_sizes(),
+                 static_cast<int64_t*>(shapes.data()) + row * rank);
+    total += shape.num_elements();
+  }
+  if (column.Bytes() >
+      std::min(kSavedBlockBytes, column.rows() * kSmallRowBytes))
+    return false;
+  Tensor values(column.dtype(), {total});
+  for (int64_t row = 0, at = 0; row < column.rows(); ++row) {
+    const Tensor view = column.RowView(row);
+    CopyScalars(view, 0, view.NumElements(), &values, at);
+    at += view.NumElements();
+  }
+  saved->Put("values", std::move(values));
+  saved->Put("shapes", std::move(shapes));
+  return true;
+}
+
+absl::StatusOr<Column> SplitRows(const Tensor& values, const Tensor& shapes,
+                                 int64_t rows) {
+  if (shapes.dtype() != DT_INT64 || shapes.dims() != 2 ||
+      shapes.dim_size(0) != rows)
+    return MisfitError(absl::StrCat("the shapes of ", rows, " rows"));
+  const size_t rank = shapes.dim_size(1);
+  std::vector<Tensor> loose;
+  for (int64_t row = 0, at = 0; row < rows; ++row) {
+    TensorShape shape;
+    ABSL_RETURN_IF_ERROR(TensorShape::BuildTensorShape(
+        absl::MakeConstSpan(
+            static_cast<const int64_t*>(shapes.data()) + row * rank, rank),
+        &shape));
+    if (shape.num_elements() > values.NumElements() - at)
+      return MisfitError("the values of all rows");
+    ABSL_ASSIGN_OR_RETURN(
+        loose.emplace_back(),
+        AllocateTensor(RowAllocator(), values.dtype(), shape));
+    CopyScalars(values, at, shape.num_elements(), &loose.back(), 0);
+    at += shape.num_elements();
+  }
+  return Column::Loose(std::move(loose));
+}
+
 Saved SaveColumn(const Column& column) {
   Saved saved;
   if (column.shared()) {
@@ -32,7 +96,7 @@ Saved SaveColumn(const Column& column) {
     saved.Put("stacked",
               column.values().Slice(column.first_row(),
                                     column.first_row() + column.rows()));
-  } else {
+  } else if (column.rows() == 1 || !SaveTogether(column, &saved)) {
     for (int64_t row = 0; row < column.rows(); ++row) {
       saved.Put(absl::StrCat("row_", row), column.RowView(row));
     }
@@ -60,6 +124,11 @@ absl::StatusOr<Column> RestoreColumn(const Saved& saved, int64_t rows,
       return MisfitError(absl::StrCat(rows, " rows"));
     }
     return Column::Stacked(std::move(stack));
+  }
+  if (saved.Has("values")) {
+    ABSL_ASSIGN_OR_RETURN(const Tensor values, get("values"));
+    ABSL_ASSIGN_OR_RETURN(const Tensor shapes, saved.GetTensor("shapes"));
+    return SplitRows(values, shapes, rows);
   }
   std::vector<Tensor> loose;
   for (int64_t row = 0; row < rows; ++row) {

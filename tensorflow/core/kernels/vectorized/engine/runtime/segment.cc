@@ -2,6 +2,9 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -269,9 +272,14 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
            });
   }
 
-  // Calls `work`, on another thread if it may call Python.
+  // Calls `work`, on another thread if it may call Python, or if a signal could
+  // make it fail. Signals go to the main thread, and break off its waits.
   absl::Status OffPythonsThread(absl::FunctionRef<absl::Status()> work) const {
-    if (!dataset()->root_->traits.calls_python) return work();
+    const Traits& traits = dataset()->root_->traits;
+    if (!traits.calls_python &&
+        !(traits.may_wait && syscall(SYS_gettid) == getpid())) {
+      return work();
+    }
     absl::Status status;
     ABSL_RETURN_IF_ERROR(RunOnWorker([&] { status = work(); }));
     return status;

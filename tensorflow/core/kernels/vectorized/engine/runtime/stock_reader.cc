@@ -21,6 +21,7 @@
 #include "tensorflow/core/kernels/vectorized/common/block_iterator.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/read_history.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
@@ -158,8 +159,12 @@ class StockReader final : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (blocks_ != nullptr && !node().traits.needed_only) {
+      const FilePlace start = blocks_->place();
+      const size_t size = out->size();
       blocks_->Read(Context(), {demand.rows, demand.bytes, demand.due}, &arena_,
                     out);
+      if (out->size() > size && (*out)[size].ok())
+        history_.Add(start, (*out)[size].rows());
     } else {
       // It may open files and give errors at any row.
       const Traits& traits = node().traits;
@@ -186,12 +191,23 @@ class StockReader final : public Operator {
     return absl::OkStatus();
   }
 
+  int64_t Rereadable(int64_t rows) override {
+    return history_.Rereadable(rows);
+  }
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    SavedWriter writer;
+    ABSL_RETURN_IF_ERROR(
+        blocks_->SaveAt(history_.Before(rows, saved), &writer));
+    std::move(writer).Finish(saved);
+    return absl::OkStatus();
+  }
+
   absl::Status Restore(const Saved& saved) override {
     SavedReader own(saved);
     ABSL_RETURN_IF_ERROR(
         iterator_->Restore(Context(), saved.reader() ? saved.reader() : &own));
     NoteCheckpoint();
-    return absl::OkStatus();
+    return ReadHistory::PassOver(saved, this);
   }
 
  private:
@@ -262,6 +278,7 @@ class StockReader final : public Operator {
   std::optional<data::MemoryCheckpoint> symbolic_;
   std::unique_ptr<data::IteratorBase> iterator_;
   BlockIterator* blocks_ = nullptr;
+  ReadHistory history_;
   StringArena arena_{scope().rows_are_held};
 };
 

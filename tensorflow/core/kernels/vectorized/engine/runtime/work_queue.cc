@@ -47,7 +47,7 @@ WorkQueue::~WorkQueue() {
     DCHECK_EQ(ready_ + parked_.size(), 0);
     DCHECK_EQ(bytes_, 0);
     stopping_ = true;
-    wake_.SignalAll();
+    for (const auto& [age, wake] : idle_) wake->Signal();
   }
   // A thread that is being joined may just have started another.
   for (bool more = true; more;) {
@@ -153,14 +153,13 @@ bool WorkQueue::NeedsThread() {
 }
 
 void WorkQueue::Unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-  const bool calls = NeedsThread(), wakes = calls && idle_ > 0;
+  const bool calls = NeedsThread(), was_short = short_of_threads_;
   coming_ += calls;
-  idle_ -= wakes;
-  wakeups_ += wakes;
-  const bool was_short = short_of_threads_;
+  absl::CondVar* const wake =
+      calls && !idle_.empty() ? idle_.extract(idle_.begin()).mapped() : nullptr;
   mu_.unlock();
-  if (wakes) wake_.Signal();
-  if (!calls || wakes) return;
+  if (wake != nullptr) return wake->Signal();
+  if (!calls) return;
   std::shared_ptr<void> thread = start_([this] { Serve(); });
   if (thread == nullptr || was_short) {
     const absl::MutexLock lock(mu_);
@@ -173,12 +172,13 @@ void WorkQueue::Unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
 
 void WorkQueue::Serve() {
   Lock lock(this);
+  const int age = wakes_.size();
+  absl::CondVar& wake = wakes_.emplace_back();
   while (!stopping_) {
     --coming_;
     while (Job* job = Next()) Run(job, &lock);
-    ++idle_;
-    while (!stopping_ && wakeups_ == 0) wake_.Wait(&mu_);
-    --wakeups_;
+    idle_[age] = &wake;
+    while (!stopping_ && idle_.count(age) > 0) wake.Wait(&mu_);
   }
 }
 

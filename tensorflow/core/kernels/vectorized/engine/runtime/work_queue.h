@@ -6,7 +6,9 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -164,12 +166,11 @@ class WorkQueue {
   int running_ = 0;
   int autotuned_ = 0;
 
-  absl::CondVar wake_;
-  int idle_ = 0;
-  // Threads that have been called and are not here yet, and how many of those
-  // are to be idle ones.
-  int coming_ = 0;
-  int wakeups_ = 0;
+  // Idle threads, by their age. The oldest is called first: then the same few
+  // do most of the work, and the heaps of the others stay small.
+  std::map<int, absl::CondVar*> idle_;
+  std::deque<absl::CondVar> wakes_;  // One for each thread.
+  int coming_ = 0;  // Threads that have been called and are not here yet.
   bool short_of_threads_ = false;
   bool stopping_ = false;
 
