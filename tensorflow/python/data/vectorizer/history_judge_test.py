@@ -57,6 +57,31 @@ def life_0(seen, saved):
   seen += Reader(ds).read(5)"""
 
 
+_WITHOUT_PREFETCH = """\
+def pipeline():
+  options = tf.data.Options()
+  options.experimental_optimization.inject_prefetch = False
+  numbers = tf.data.Dataset.range(3)
+  return {}.with_options(options)"""
+_STOCK_DROPS_EPOCHS = (
+    "tf.data.Dataset.zip(numbers.map(lambda n: 6 // n).shuffle(1).take(9)"
+    ".repeat(3), tf.data.Dataset.range(99))"
+)
+_STOCK_FORGETS_ITS_END = (
+    "numbers.map(lambda n: 1 // (n // 9)).shuffle(1).repeat()"
+)
+
+_READS_TWICE = """\
+def life_0(seen, saved):
+  a = Reader(vectorize(pipeline()))
+  seen += a.read(20)
+  seen += a.read(1)"""
+
+_LAST_READ_GIVES_MORE = """\
+class Reader(Reader):
+  def read(self, count):
+    return super().read(count) if count > 1 else ["int64() [3]"]"""
+
 # Bookmarks do not call `fault`, so it strikes only real checkpoints.
 _RESTORES_WITH_A_FAULT = """\
 def life_0(seen, saved):
@@ -181,6 +206,18 @@ class HistoryJudgeTest(tf.test.TestCase, parameterized.TestCase):
         symbolic=life is _SAVES_AFTER_THE_ERROR,
     )
     self.assertIs(self.rule(program).verdict, Verdict.SAME_AS_REWOUND)
+
+  @parameterized.named_parameters(
+      ("DropsEpochs", _STOCK_DROPS_EPOCHS),
+      ("ForgetsItsEnd", _STOCK_FORGETS_ITS_END),
+  )
+  def testFaultOfStocksRepeatExcusesOnlyTheRightRows(self, dataset):
+    program = cases.Program(
+        (_WITHOUT_PREFETCH.format(dataset),), (_READS_TWICE,), has_state=True
+    )
+    self.assertIs(self.rule(program).verdict, Verdict.SAME_AS_SOUND_REPEAT)
+    self.judge.planted = (_LAST_READ_GIVES_MORE,)
+    self.assertIs(self.rule(program).verdict, Verdict.DIFFERS)
 
   def testFindsAndShrinksAPlantedFault(self):
     self.judge.planted = (_RESTORE_LOSES_A_ROW,)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.data.vectorized_testing.histories import player
+from tensorflow.python.data.vectorized_testing.histories import sound_repeat
 from tensorflow.python.data.vectorized_testing.histories import verdicts
 from tensorflow.python.data.vectorized_testing.histories import watcher
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
@@ -73,32 +74,49 @@ class Judge(contextlib.ExitStack):
   ) -> verdicts.Ruling:
     """Plays `program` once on ours, and on stock as often as it takes."""
     theirs, ours = self._pair(program.onednn)
-    patience = self.stock_patience
-    theirs.submit(_reference(program, player.Marks.KNOWN), program, patience)
+    first = _reference(program, player.Marks.KNOWN)
+    theirs.submit(first, program, self.stock_patience)
     planted = program._replace(pipeline=(*program.pipeline, *self.planted))
     played = ours.call(watcher.play, planted, self.patience)
-    expected = theirs.result().seen
+    actual, expected = played.seen, theirs.result().seen
+    ruling = self._weigh(program, actual, confirmations, expected)
+    sound = sound_repeat.rewritten(program)
+    if ruling.verdict is verdicts.Verdict.DIFFERS and sound:
+      other = self._weigh(sound, actual, confirmations=1)
+      if other.verdict.is_same:
+        ruling = other._replace(verdict=verdicts.Verdict.SAME_AS_SOUND_REPEAT)
+    if ruling.verdict.is_same:
+      self.counts.update(played.counts)
+      self.operators.update(played.operators)
+    return ruling
 
-    def run(play: Any) -> list[str]:
+  def _weigh(
+      self,
+      program: Program,
+      actual: verdicts.Run,
+      confirmations: int,
+      expected: verdicts.Run | None = None,
+  ) -> verdicts.Ruling:
+    """Compares our run with stock's, of which one may be known already."""
+    theirs, _ = self._pair(program.onednn)
+    patience = self.stock_patience
+    if verdicts.fate(actual) == verdicts.HANGS:
+      patience = max(patience, self.patience)
+      if expected and verdicts.fate(expected) == verdicts.HANGS:
+        expected = None
+
+    def run(play: Any) -> verdicts.Run:
       return theirs.call(play, program, patience).seen
 
     again = functools.partial(run, _reference(program, player.Marks.FRESH))
-    if verdicts.fate(played.seen) == verdicts.HANGS:
-      patience = max(patience, self.patience)
-      if verdicts.fate(expected) == verdicts.HANGS:
-        expected = again()
-    oracle = verdicts.Oracle(expected, again)
+    oracle = verdicts.Oracle(again() if expected is None else expected, again)
     if program.has_checkpoints and not program.intervenes:
       oracle = oracle._replace(
           restored=functools.partial(run, watcher.play),
           rewound=lambda: run(_reference(program, player.Marks.REWINDING)),
           saves_may_race=program.has_state,
       )
-    ruling = verdicts.weigh(played.seen, oracle, confirmations)
-    if ruling.verdict.is_same:
-      self.counts.update(played.counts)
-      self.operators.update(played.operators)
-    return ruling
+    return verdicts.weigh(actual, oracle, confirmations)
 
 
 def _reference(program: Program, marks: player.Marks) -> Any:

@@ -24,6 +24,7 @@ class Verdict(enum.Enum):
   SAME_AS_ANOTHER_RUN = "the same as another run of stock's"
   SAME_AS_RESTORED = "the same, with stock's own checkpoints"
   SAME_AS_REWOUND = "the same, from where stock's checkpoints go back to"
+  SAME_AS_SOUND_REPEAT = "the same, once stock's repeat loses no rows or end"
   SAME_BUT_FOR_RACING_ERRORS = "the same, but for errors that race on stock"
   STOCK_RACES = "compared until stock races"
   STOCK_HANGS = "compared until stock hangs or is slow"
