@@ -124,7 +124,10 @@ class Interleave final : public NestingOperator {
   absl::Status Open() override {
     places_.resize(cycle_length_);
     vacant_ = cycle_length_;
-    return NestingOperator::Open();
+    ABSL_RETURN_IF_ERROR(NestingOperator::Open());
+    if (scope().runtime->warm_start)
+      OpenAhead({0, 1, kOuterRows, BlockSizer::kBytes, /*wait=*/false});
+    return absl::OkStatus();
   }
 
   void Read(const Demand& demand, Blocks* out) override {

@@ -124,12 +124,14 @@ void ReadAhead::Read(const Demand& demand, Blocks* out) {
   const size_t size = out->size();
   // No other thread would go on with the rows that are needed.
   const bool synchronous = policy_.lookahead == 0;
+  // Rows that come due meanwhile could pass the one that it would wait for.
+  const bool waits = demand.wait && !(policy_.any_order && demand.due == 0);
   while (!cancelled_) {
     const bool moved = Take(&rest, out, &lock);
     const bool gave = out->size() > size;
     if (gave ? !synchronous || !out->back().ok() || rest.need == 0 ||
                    rest.rows == 0 || rest.bytes <= 0 || !slots_.empty()
-             : rest.need == 0 && (moved || !demand.wait)) {
+             : rest.need == 0 && (moved || !waits)) {
       break;
     }
     ScheduleRead();
@@ -153,7 +155,7 @@ void ReadAhead::Read(const Demand& demand, Blocks* out) {
 
 // Hands over results. Returns whether it came to any, or to the end of a slot.
 bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
-  bool moved = false, failed = false;
+  bool moved = false, gave = false, failed = false;
   while (
       !slots_.empty() && !paused_ && !failed &&
       (!moved || (demand->due > 0 && demand->rows > 0 && demand->bytes > 0))) {
@@ -168,6 +170,8 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
       const Block::Cause* cause = block.cause();
       if (!block.ok() && demand->due == 0 && (cause || !EndsReading(block)))
         break;
+      // The consumer may fail at an earlier row, and then stop.
+      if (cause != nullptr && !cause->ignored && gave) break;
       if (cause != nullptr && cause->ignored) {
         Ignore(block, cause->warns);
         continue;
@@ -175,6 +179,7 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
       ended_early_ |= cause != nullptr && block.end();
       *demand = demand->After(block.rows());
       rows += block.rows();
+      gave = true;
       failed = block.end() || (!block.ok() && policy_.fused_batch == 0);
       out->push_back(cause ? Block::Error(block.status()) : std::move(block));
     }

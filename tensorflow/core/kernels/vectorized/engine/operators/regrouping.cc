@@ -47,7 +47,7 @@ class Batch : public UnaryOperator {
       rows.bytes = std::max(demand.bytes, kBatchBytes);
     }
     rows.batch = {node().inputs[0].get(), size_, 0, allocator_};
-    if (!input_.Reach(size_, /*stop_at_error=*/!fused_, rows)) return;
+    if (!Reach(size_, rows)) return;
     if (std::optional<Block> many = ManySmall(demand))
       return out->push_back(*std::move(many));
     ElementWriter writer(out);
@@ -70,6 +70,11 @@ class Batch : public UnaryOperator {
   }
 
  protected:
+  // Reads the `size` rows of a batch, or those up to one that makes it fail.
+  virtual bool Reach(int64_t size, const Demand& demand) {
+    return input_.Reach(size, /*stop_at_error=*/!fused_, demand);
+  }
+
   // Checks the first `rows` rows. After an error, the last of `rows` has it.
   virtual absl::Status Admit(const Block& /*block*/, int64_t* /*rows*/) const {
     return absl::OkStatus();
@@ -271,6 +276,19 @@ class SparseBatch final : public Batch {
                 scope.argument(1).NumElements()) {}
 
  private:
+  bool Reach(int64_t size, const Demand& demand) override {
+    for (size_t checked = 0; input_.held_rows() < size; ++checked) {
+      if (checked == input_.held().size() &&
+          !Batch::Reach(input_.held_rows() + 1, demand)) {
+        return false;
+      }
+      const Block& block = input_.held()[checked];
+      if (int64_t rows = block.rows(); !block.ok() || !Admit(block, &rows).ok())
+        break;
+    }
+    return true;
+  }
+
   absl::Status Admit(const Block& block, int64_t* rows) const override {
     const Column& column = block.columns()[0];
     for (int64_t row = 0; row < std::min(column.RowsWithOwnShape(), *rows);

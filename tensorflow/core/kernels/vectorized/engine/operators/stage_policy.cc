@@ -139,6 +139,8 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
                   (policy.lookahead > 0 && policy.needs_lookahead);
   policy.any_order &= !ends && !policy.row_by_row && policy.fused_batch == 0 &&
                       !scope.runtime->symbolic;
+  // The few rows that are under way must not all wait for one.
+  if (policy.any_order && policy.admits != Admits::kAny) policy.max_rows = 1;
   if (policy.row_by_row) {
     policy.threads = 1;
     policy.max_rows = kNoLimit;

@@ -25,6 +25,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/data/name_utils.h"
@@ -58,6 +59,11 @@ constexpr int64_t kFormat = 3;
 // It carries `SaltOf` through stock's rewrites.
 constexpr char kSaltAttr[] = "_salt";
 
+struct Salt {
+  int64_t value;
+  bool rewritten;
+};
+
 // For tests, in which it must not pass unseen that a pipeline runs as written.
 bool MustPlan() {
   return absl::NullSafeStringView(std::getenv("TF_DATA_VECTORIZE_MUST_PLAN")) ==
@@ -68,7 +74,7 @@ class VectorizedDataset : public StandInDataset {
  public:
   VectorizedDataset(const std::string& op, const DatasetBase* input,
                     std::shared_ptr<const KernelHost> host, std::string site,
-                    int64_t salt)
+                    Salt salt)
       : StandInDataset(op, input),
         host_(std::move(host)),
         site_(std::move(site)),
@@ -86,7 +92,7 @@ class VectorizedDataset : public StandInDataset {
     ABSL_RETURN_IF_ERROR(ctx->is_graph_rewrite() && options().slack()
                              ? AddForSlack(input, b, output)
                              : Add(input, b, output));
-    if (ctx->is_graph_rewrite()) (*output)->AddAttr(kSaltAttr, salt_);
+    if (ctx->is_graph_rewrite()) (*output)->AddAttr(kSaltAttr, salt_.value);
     return absl::OkStatus();
   }
 
@@ -120,7 +126,8 @@ class VectorizedDataset : public StandInDataset {
   }
 
   absl::StatusOr<const Assembly*> Planned(IteratorContext* ctx, int level,
-                                          Measurement* measurement) const {
+                                          Measurement* measurement,
+                                          absl::string_view prefix) const {
     const PlanOptions options{level, ctx->symbolic_checkpoint(),
                               !ctx->split_providers().empty(), site_,
                               measurement != nullptr};
@@ -129,8 +136,12 @@ class VectorizedDataset : public StandInDataset {
         plans_.try_emplace({level, options.symbolic_checkpoints, options.splits,
                             measurement ? measurement->key : ""});
     if (is_new && (level != kAsWritten || options.measured)) {
-      absl::StatusOr<Assembly> assembly =
-          Assemble(host_->runtime(), original(), options, salt_);
+      // Stock keeps a rewritten pipeline only for iterators. Others, such as
+      // `reduce`, get new seeds each time.
+      const bool anew =
+          salt_.rewritten && !absl::StartsWith(prefix, "Iterator");
+      absl::StatusOr<Assembly> assembly = Assemble(
+          host_->runtime(), original(), options, anew ? 0 : salt_.value);
       if (!assembly.ok() && MustPlan()) {
         plans_.erase(entry);
         return assembly.status();
@@ -146,7 +157,7 @@ class VectorizedDataset : public StandInDataset {
 
   const std::shared_ptr<const KernelHost> host_;
   const std::string site_;
-  const int64_t salt_;
+  const Salt salt_;
   mutable absl::Mutex mu_;
   mutable std::map<std::tuple<int, bool, bool, std::string>, Assembly> plans_;
 };
@@ -262,8 +273,9 @@ class VectorizedDataset::Iterator
 
   absl::Status Open(IteratorContext* ctx, int level) {
     ABSL_RETURN_IF_ERROR(CheckRoomFor(0));
-    ABSL_ASSIGN_OR_RETURN(const Assembly* const planned,
-                          dataset()->Planned(ctx, level, measurement_.get()));
+    ABSL_ASSIGN_OR_RETURN(
+        const Assembly* const planned,
+        dataset()->Planned(ctx, level, measurement_.get(), prefix()));
     const Assembly& plan = *planned;
     if (level_ != kAsWritten && !plan.has_operators)
       ctx->PurgeCheckpoint(prefix());
@@ -357,9 +369,11 @@ absl::StatusOr<core::RefCountPtr<DatasetBase>> Vectorize(
       auto host,
       KernelHost::Create(ctx->function_library(),
                          FunctionLibraryDefinition(OpRegistry::Global())));
-  int64_t salt;
-  if (!TryGetNodeAttr(ctx->op_kernel().def(), kSaltAttr, &salt)) {
-    ABSL_ASSIGN_OR_RETURN(salt, SaltOf(ctx, input));
+  Salt salt;
+  salt.rewritten =
+      TryGetNodeAttr(ctx->op_kernel().def(), kSaltAttr, &salt.value);
+  if (!salt.rewritten) {
+    ABSL_ASSIGN_OR_RETURN(salt.value, SaltOf(ctx, input));
   }
   return core::RefCountPtr<DatasetBase>(
       new VectorizedDataset(kOp, input, std::move(host), site, salt));
