@@ -145,15 +145,6 @@ def _when_the_engine_runs(act):
   threading.Thread(target=wait_and_act, daemon=True).start()
 
 
-def _falls_idle():
-  for _ in range(200):
-    before = row_counts.now()
-    time.sleep(0.05)
-    if row_counts.now() == before:
-      return True
-  return False
-
-
 def _stop_by_cancelling(iterator):
   manager = cancellation.CancellationManager()
   get_next = tf.function(lambda: next(iterator)).get_concrete_function()
@@ -170,7 +161,8 @@ def _stop_each_search():
   return [
       name
       for name, build in _SEARCHES.items()
-      if _stop_by_cancelling(iter(vectorize(build()))) and _falls_idle()
+      if _stop_by_cancelling(iter(vectorize(build())))
+      and row_counts.falls_idle(0.05)
   ]
 
 
@@ -185,7 +177,7 @@ def _drop_each_search():
     next(iterator)
     running.wait()
     del iterator
-    stopped += [name] * _falls_idle()
+    stopped += [name] * row_counts.falls_idle(0.05)
   return stopped
 
 

@@ -2,15 +2,13 @@
 """Tests that a pipeline gets the threads that it asks for, and no more."""
 
 from concurrent import futures
-import fcntl
 import os
-import signal
 import threading
-import time
 
 from absl.testing import parameterized
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import leases
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 from tensorflow.python.eager import cancellation
@@ -18,45 +16,21 @@ from tensorflow.python.eager import cancellation
 Dataset = tf.data.Dataset
 vectorize = tf.data.experimental.vectorize
 
-_FILES = 24
-_POLL_SECONDS = 0.01
-# Only a failing test waits this long for reads that should have started.
-_PATIENT_POLLS = 1000
-# How long more reads have to start. Too short could only miss a fault.
-_LINGERING_POLLS = 10
+# More than the cores, and so than any quota of them.
+_LARGE_POOL = os.cpu_count() + 6
 
 
 class ReadsTest(base.VectorizeTestBase):
 
-  def setUp(self):
-    super().setUp()
-    self.addCleanup(
-        signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, signal.SIG_IGN)
-    )
-
   def _most_reads_at_once(self, build, expected):
     """Holds up all reads until `expected` of them wait, and counts them."""
-    paths = [self.create_tempfile(content="a").full_path for _ in range(_FILES)]
-    # To open a file is to wait until the lease on it is given up.
-    leases = [os.open(path, os.O_RDWR) for path in paths]
-    for lease in leases:
-      fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-
-    def waiting():
-      time.sleep(_POLL_SECONDS)
-      return sum(
-          fcntl.fcntl(lease, fcntl.F_GETLEASE) != fcntl.F_WRLCK
-          for lease in leases
-      )
-
+    paths = self.write_numbers(expected + 8)
     dataset = vectorize(build(Dataset.from_tensor_slices(paths)))
-    with self.assertEngineRuns(_FILES), futures.ThreadPoolExecutor(1) as pool:
-      elements = pool.submit(list, dataset)
-      any(waiting() >= expected for _ in range(_PATIENT_POLLS))
-      most = max(waiting() for _ in range(_LINGERING_POLLS))
-      for lease in leases:
-        os.close(lease)
-      self.assertLen(elements.result(), _FILES)
+    with self.assertEngineRuns(len(paths)):
+      with futures.ThreadPoolExecutor(1) as pool, leases.Leases(paths) as held:
+        elements = pool.submit(list, dataset)
+        most = held.count_waiting(expected)
+    self.assertLen(elements.result(), len(paths))
     return most
 
   @parameterized.named_parameters(
@@ -72,6 +46,13 @@ class ReadsTest(base.VectorizeTestBase):
        lambda d: d.map(tf.io.read_file, 1)),
       ("CpuBudget", 1, {"autotune__cpu_budget": 1},
        lambda d: d.map(tf.io.read_file)),
+      ("AutotuneFillsThePool", _LARGE_POOL,
+       {"threading__private_threadpool_size": _LARGE_POOL},
+       lambda d: d.map(tf.io.read_file, tf.data.AUTOTUNE)),
+      ("MinParallelism", 5,
+       {"threading__private_threadpool_size": 8, "autotune__cpu_budget": 1,
+        "autotune__min_parallelism": 5},
+       lambda d: d.map(tf.io.read_file, tf.data.AUTOTUNE)),
   )  # fmt: skip
   def testReadsAtOnce(self, expected, settings, read):
     most = self._most_reads_at_once(
@@ -79,15 +60,24 @@ class ReadsTest(base.VectorizeTestBase):
     )
     self.assertEqual(most, expected)
 
-  def testParallelInterleave(self):
+  @parameterized.named_parameters(
+      ("TwoCyclesAhead", 12, lambda d, read: d.interleave(read, 4, 1, 4)),
+      ("Autotune", 3 * _LARGE_POOL, lambda d, read: d.interleave(
+          read, _LARGE_POOL, 1, tf.data.AUTOTUNE)),
+      ("AnyOrder", 12, lambda d, read: d.interleave(read, 4, 1, 4, False)),
+      ("NamedNumberAhead", 7, lambda d, read: d.apply(
+          tf.data.experimental.parallel_interleave(
+              read, 4, prefetch_input_elements=3))),
+      ("Sequential", 1, lambda d, read: d.interleave(read, 4)),
+  )  # fmt: skip
+  def testFilesThatAnInterleaveOpens(self, expected, interleave):
     def lines(path):
       return tf.data.TextLineDataset(path).map(tf.strings.length)
 
     most = self._most_reads_at_once(
-        lambda files: files.interleave(lines, 6, num_parallel_calls=6), 6
+        lambda files: interleave(files, lines), expected
     )
-    # It may also open the files of its next cycles.
-    self.assertGreaterEqual(most, 6)
+    self.assertEqual(most, expected)
 
 
 class BlocksTest(base.VectorizeTestBase):
@@ -110,13 +100,10 @@ class BlocksTest(base.VectorizeTestBase):
       stalled = pool.submit(
           manager.get_cancelable_function(count.get_concrete_function())
       )
-      for _ in range(3 * _PATIENT_POLLS):
-        if (rows := row_counts.now().rows - before) >= goal:
-          break
-        time.sleep(_POLL_SECONDS)
+      reached = row_counts.reaches(before + goal)
       manager.start_cancel()
       self.assertIsInstance(stalled.exception(), tf.errors.CancelledError)
-    self.assertGreaterEqual(rows, goal)
+    self.assertTrue(reached)
 
   def testLaterEpochsStartWithFullBlocks(self):
     dataset = vectorize(Dataset.range(5000).map(base.increment).batch(50))

@@ -42,6 +42,15 @@ def failing_at(*rows):
   return tf.autograph.experimental.do_not_convert(check)
 
 
+def in_python(function, call=tf.numpy_function):
+  """Returns a TensorFlow function from a Python one, both of int64 scalars."""
+  return lambda x: tf.ensure_shape(call(function, [x], tf.int64), [])
+
+
+def number(text):
+  return tf.strings.to_number(text, tf.int64)
+
+
 def with_options(dataset, **settings):
   """Sets options, such as `autotune__cpu_budget` for `autotune.cpu_budget`."""
   options = tf.data.Options()
@@ -60,6 +69,13 @@ def unoptimized(dataset):
   """Keeps stock from reading ahead, so that its effects have one order."""
   return with_options(
       dataset, experimental_optimization__apply_default_optimizations=False
+  )
+
+
+def fused(dataset):
+  """As `unoptimized`, except that stock fuses a `map` with its `batch`."""
+  return with_options(
+      unoptimized(dataset), experimental_optimization__map_and_batch_fusion=True
   )
 
 
@@ -129,6 +145,16 @@ class VectorizeTestBase(tf.test.TestCase, parameterized.TestCase):
         iterations.assert_same(epoch, iterations.record(dataset, limit))
     self.assertNotEmpty(expected[-1])
     return expected[-1]
+
+  def write_numbers(self, files, lines=1):
+    """Returns the paths of text files whose lines count up from 0."""
+    folder = self.create_tempdir()
+    return [
+        folder.create_file(
+            str(i), "".join(f"{i * lines + j}\n" for j in range(lines))
+        ).full_path
+        for i in range(files)
+    ]
 
   def resumed(self, iterator, dataset):
     """Returns a new iterator over `dataset`, restored from `iterator`."""
