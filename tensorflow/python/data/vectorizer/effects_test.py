@@ -25,7 +25,7 @@ def _noting(log, name="", call=tf.numpy_function):
     log.append((name, int(x)))
     return x
 
-  return lambda x: tf.ensure_shape(call(note, [x], tf.int64), [])
+  return base.in_python(note, call)
 
 
 def _consume(dataset, log, count=40):
@@ -97,6 +97,23 @@ class PythonTest(base.VectorizeTestBase):
       log = []
       dataset = Dataset.range(300).map(_noting(log, call=call)).map(tf.square)
       return _consume(finish(base.unoptimized(dataset)), log)
+
+    self.assertSameOutcome(run)
+
+  @parameterized.named_parameters(
+      ("Assert", lambda x: tf.debugging.Assert(x != 2, [x])),
+      ("Comparison", lambda x: tf.debugging.assert_none_equal(x % 5, x * 0)),
+  )
+  def testNoCallAfterAFailedAssertion(self, check):
+    def run(finish):
+      log = []
+
+      def check_and_note(x):
+        check(x)
+        return _noting(log)(x)
+
+      dataset = Dataset.range(40).map(check_and_note).ignore_errors().batch(9)
+      return _consume(finish(base.unoptimized(dataset)), log, 3)
 
     self.assertSameOutcome(run)
 
