@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorizer import vectorize_test_base as base
 
 Dataset = tf.data.Dataset
@@ -125,6 +126,22 @@ class RandomOpsTest(base.VectorizeTestBase):
       actual = iterations.record(vectorize(dataset))
     iterations.assert_same(iterations.record(dataset), actual)
 
+  @parameterized.named_parameters(
+      ("Zip", lambda d: Dataset.zip(d, d)),
+      ("ZipOfOtherStages", lambda d: Dataset.zip(d.batch(3), d.map(tf.abs))),
+      ("Concatenate", lambda d: d.take(9).concatenate(d)),
+      ("Sample", lambda d: Dataset.sample_from_datasets([d, d], seed=1)),
+      ("Interleave", lambda d: Dataset.range(3).interleave(lambda _: d, 2)),
+      ("DatasetsAsElements", lambda d: Dataset.from_tensor_slices(
+          [d, d]).interleave(lambda inner: inner, 2, 5)),
+  )  # fmt: skip
+  def testVectorizedDatasetThatIsReadTwice(self, twice):
+    def run(finish):
+      dataset = twice(finish(Dataset.range(150).map(_noisy)))
+      return iterations.record(base.unoptimized(dataset))
+
+    self.assertSameOutcome(run)
+
   def testTakeAndRepeatAfterVectorize(self):
     def run(finish):
       dataset = finish(Dataset.range(300).map(_noisy)).take(37).repeat(3)
@@ -150,6 +167,35 @@ class RandomOpsTest(base.VectorizeTestBase):
       return float(tf.random.uniform([]))
 
     self.assertSameOutcome(run)
+
+  @parameterized.parameters(
+      Dataset.random, lambda: Dataset.range(99).shuffle(99, None, False)
+  )
+  def testIteratorsShareTheSeedsThatStockChose(self, source):
+    tf.random.set_seed(None)
+
+    def first(dataset):
+      return next(iter(dataset))
+
+    def run(finish):
+      dataset = finish(source().map(tf.abs).batch(20))
+      calls = [tf.function(first), first] * 2
+      return len({tuple(call(dataset).numpy()) for call in calls})
+
+    self.assertEqual(self.assertSameOutcome(run), 1)
+    with switches.set_to("1"), self.assertEngineRuns():
+      self.assertEqual(run(lambda dataset: dataset), 1)
+
+  def testEachReduceChoosesNewSeeds(self):
+    tf.random.set_seed(None)
+
+    def run(finish):
+      dataset = finish(Dataset.random().map(tf.abs).take(20))
+      return len({int(dataset.reduce(np.int64(0), tf.add)) for _ in range(3)})
+
+    self.assertEqual(self.assertSameOutcome(run), 3)
+    with switches.set_to("1"), self.assertEngineRuns():
+      self.assertEqual(run(lambda dataset: dataset), 3)
 
   def testUnseededRowsAndEpochsDiffer(self):
     tf.random.set_seed(None)
