@@ -57,6 +57,18 @@ class PositionTest(base.VectorizeTestBase):
     for count in 1, 5:
       self.assertResumesEvery(count, dataset)
 
+  @parameterized.named_parameters(
+      ("Interleave", lambda d: d.interleave(
+          lambda x: Dataset.range(x, x + 2), 5)),
+      ("Groups", lambda d: d.group_by_window(
+          lambda x: x % 2, lambda _, rows: rows, 2)),
+      ("Rebatch", lambda d: d.batch(1).rebatch(2)),
+  )  # fmt: skip
+  def testRowsThatAreHeldFollowAWrongCardinality(self, hold):
+    check = tf.data.experimental.assert_cardinality(9)
+    rows = Dataset.range(3).map(base.increment).apply(check)
+    self.assertEquivalent(lambda: base.unoptimized(hold(rows)), limit=30)
+
   def testIgnoreErrors(self):
     fail = base.failing_at(0, 13, 14, 299)
     recorded = self.assertEquivalent(
@@ -174,6 +186,18 @@ class KindTest(base.VectorizeTestBase):
     with self.assertEngineRuns():
       with self.assertRaisesRegex(tf.errors.OpError, words):
         list(vectorize(dataset))
+
+  def testParsingStageNamesNoOp(self):
+    parse = tf.data.experimental.parse_example_dataset(
+        {"a": tf.io.FixedLenFeature([], tf.int64)}
+    )
+    dataset = Dataset.from_tensors([b""]).apply(parse)
+
+    def run(finish):
+      (error,) = iterations.record(finish(dataset))
+      return error.type, "{{node" in error.message
+
+    self.assertEqual(self.assertSameOutcome(run), (_INVALID.type, False))
 
   def testConstantOfTheWrongType(self):
     def function(_):

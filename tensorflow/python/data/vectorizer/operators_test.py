@@ -323,5 +323,28 @@ class LongRunsTest(base.VectorizeTestBase):
     )
 
 
+class HugeSizeTest(base.VectorizeTestBase):
+
+  @parameterized.product(
+      size=[2**63 - 1, 2**62],
+      build=[
+          lambda d, n: d.batch(n),
+          lambda d, n: d.batch(n).batch(n).map(tf.abs).prefetch(2),
+          lambda d, n: d.filter(lambda x: x > 1).batch(n).take(n).repeat(2),
+          lambda d, n: d.map(tf.range).ragged_batch(n),
+          lambda d, n: d.batch(n).unbatch().batch(2),
+          lambda d, n: d.prefetch(n).batch(n),
+          lambda d, n: d.flat_map(lambda x: Dataset.range(x).batch(n)),
+          lambda d, n: d.window(n).flat_map(lambda rows: rows.batch(n)),
+          lambda d, n: d.group_by_window(
+              lambda x: x % 2, lambda _, rows: rows.batch(n), n
+          ),
+      ],
+  )
+  def testStandsForAllRows(self, size, build):
+    rows = Dataset.range(5).map(base.increment)
+    self.assertEquivalent(lambda: base.unoptimized(build(rows, size)))
+
+
 if __name__ == "__main__":
   tf.test.main()
