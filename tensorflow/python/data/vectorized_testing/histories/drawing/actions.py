@@ -93,7 +93,10 @@ class History(choices.Chooser):
   def _stock_restores_exactly(self) -> bool:
     """Whether its own checkpoints will do as the only oracle."""
     chain = self.chain
-    return not (chain.has_header or chain.has_state or chain.shuffles)
+    # A restored endless `repeat` forgets that its epoch has given no row yet.
+    forgets = chain.has_header or "ds = ds.repeat(None)" in chain.lines
+    has_epochs = chain.has_state or chain.shuffles
+    return chain.saves_anyway and not (forgets or has_epochs)
 
   def grow(self, grower: choices.Grower) -> None:
     if self.chain.staleness is None or grower is begin:

@@ -35,7 +35,6 @@ def _reading(chain: Chain) -> None:
   if chain.sequential and not chain.changes:
     chain.changes = chain.pick(*_READS)
     chain.map(f'lambda row: {{**row, "n": row["n"] + {_READS[chain.changes]}}}')
-    chain.can_be_saved &= chain.saves_anyway or chain.changes != "variable"
 
 
 def _relabeled(chain: Chain) -> None:
@@ -83,7 +82,7 @@ def _buffered(chain: Chain) -> None:
 
 def _mendable(chain: Chain) -> None:
   """Adds a `map` that fails on some rows, unless the pipeline is `mended`."""
-  if chain.sequential and not chain.mends:
+  if chain.sequential and chain.saves_anyway and not chain.mends:
     n = f'fails_unless(mended, row["n"], {chain.pick(2, 3, 5)})'
     chain.map(f'lambda row: {{**row, "n": {n}}}')
     chain.mends = "function"
@@ -91,7 +90,7 @@ def _mendable(chain: Chain) -> None:
 
 def _late_file(chain: Chain) -> None:
   """Starts with files, of which one is missing until the job is resumed."""
-  if chain.sequential:
+  if chain.sequential and chain.saves_anyway:
     first = f'written("records", {chain.pick(20, 33, 40)}, "")'
     chain.add(f'tf.data.TFRecordDataset([{first}, changing("late"), {first}])')
     chain.bare, chain.mends, chain.fails_for_ever = "s", "file", True

@@ -110,15 +110,22 @@ def _add_interleave(chain: Chain, function: str, calls: int | None) -> None:
     chain.symbolic = 0
 
 
-def _interleave(chain: Chain) -> None:
+def _repeated_rows(chain: Chain) -> str:
+  """Returns a function for `interleave`, which may read a variable."""
   inner = _INNER_SOURCES[chain.endless]
-  _add_interleave(chain, f"lambda row: {inner}", None)
+  if chain.chance(0.4):
+    inner += '.repeat(9).map(lambda row: {**row, "n": row["n"] + unchanged()})'
+    chain.can_be_saved &= chain.saves_anyway
+  return f"lambda row: {inner}"
+
+
+def _interleave(chain: Chain) -> None:
+  _add_interleave(chain, _repeated_rows(chain), None)
 
 
 def _parallel_interleave(chain: Chain) -> None:
   if not chain.sequential:
-    inner, calls = _INNER_SOURCES[chain.endless], chain.pick(1, 2, 5)
-    _add_interleave(chain, f"lambda row: {inner}", calls)
+    _add_interleave(chain, _repeated_rows(chain), chain.pick(1, 2, 5))
 
 
 def _inner_datasets(chain: Chain) -> None:

@@ -55,6 +55,12 @@ def weights() -> tf.Tensor:
 
 
 @functools.cache
+def unchanged() -> tf.Variable:
+  with tf.init_scope():
+    return tf.Variable(3, dtype=tf.int64)
+
+
+@functools.cache
 def table() -> tf.lookup.StaticHashTable:
   with tf.init_scope():
     keys = ["", "the", *map(str, range(0, 56, 2))]
