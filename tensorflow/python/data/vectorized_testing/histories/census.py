@@ -28,7 +28,7 @@ def all_operators(tensorflow: pathlib.Path) -> set[str]:
   directory = tensorflow / _OPERATORS
   sources = "".join(path.read_text() for path in directory.glob("*.cc"))
   names = dict(re.findall(r'OperatorKind (k\w+) = \{\s*"(\w+)"', sources))
-  header = (directory / "operators.h").read_text()
+  header = (directory.parent / "plan/operator_kinds.h").read_text()
   return {names[kind] for kind in re.findall(r"\bk\w+Operator\b", header)}
 
 

@@ -5,29 +5,14 @@ load("//tensorflow:vectorized.bzl", "vec_kernel_library")
 package(default_visibility = ["//visibility:public"])
 
 vec_kernel_library(
-    name = "measure",
-    srcs = [
-        "measurement.cc",
-        "metered_dataset.cc",
-    ],
-    hdrs = [
-        "measurement.h",
-        "metered_dataset.h",
-        "threads.h",
-    ],
+    name = "threads",
+    hdrs = ["threads.h"],
     tf_deps = [
         "//tensorflow/core:framework",
         "//tensorflow/core:lib",
-        "@com_google_absl//absl/base:no_destructor",
         "@com_google_absl//absl/status",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
     ],
-    deps = [
-        ":meter",
-        "//tensorflow/core/kernels/vectorized/engine/plan:headers",
-        "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
-    ],
+    deps = [":meter"],
 )
 
 vec_kernel_library(

@@ -65,7 +65,6 @@ vec_kernel_library(
         "input.h",
         "nesting.h",
         "operator.h",
-        "operators.h",
         "read_ahead.h",
         "read_history.h",
         "row_store.h",
@@ -97,15 +96,23 @@ vec_kernel_library(
 
 vec_cc_test(
     name = "operators_test",
-    srcs = ["operators_test.cc"],
+    srcs = [
+        "operators_test.cc",
+        "test_host.h",
+    ],
     tf_deps = [
+        "//tensorflow/core:core_cpu_internal",
         "//tensorflow/core:framework",
+        "//tensorflow/core:lib",
+        "//tensorflow/core/kernels/data:random_seed_ops",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/log:check",
+        "@com_google_absl//absl/strings",
     ],
     deps = [
         ":headers",
         "//tensorflow/core/kernels/vectorized/engine",
         "//tensorflow/core/kernels/vectorized/engine/runtime:test_threads",
+        "//tensorflow/core/ops/vectorized:ops",
     ],
 )

@@ -14,7 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/nesting.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
 namespace tensorflow {

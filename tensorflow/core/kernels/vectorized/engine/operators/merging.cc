@@ -14,7 +14,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/nesting.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 #include "tensorflow/core/platform/cpu_info.h"
 
 namespace tensorflow {

@@ -3,10 +3,15 @@
 // with checkpoints at any place.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <iterator>
 #include <memory>
+#include <optional>
 #include <random>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -14,9 +19,12 @@
 #include "absl/log/check.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/test_host.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/configure.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/test_threads.h"
+#include "tensorflow/core/lib/random/random_distributions.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -29,6 +37,102 @@ struct Case {
   PlanPtr node;
   Rows rows;
 };
+
+TestHost& Host() {
+  static TestHost* const host = new TestHost;
+  return *host;
+}
+
+struct Functions {
+  static const Functions& Get() {
+    static const Functions* const functions = new Functions;
+    return *functions;
+  }
+
+  static FunctionDefHelper::Node Number(const char* name, int64_t value) {
+    return FunctionDefHelper::Const<int64_t>(name, value);
+  }
+  static FunctionDefHelper::Node Op(const char* name, const char* op,
+                                    std::vector<std::string> inputs) {
+    FunctionDefHelper::Node node;
+    node.ret = {name};
+    node.op = op;
+    node.arg = std::move(inputs);
+    node.attr = {{"T", DT_INT64}};
+    return node;
+  }
+  static FunctionDefHelper::Node Random() {
+    FunctionDefHelper::Node node =
+        Op("number", "RandomUniformInt",
+           {"scalar:output:0", "low:output:0", "high:output:0"});
+    node.attr = {
+        {"T", DT_INT32}, {"Tout", DT_INT64}, {"seed", 1}, {"seed2", 2}};
+    return node;
+  }
+
+  // x + 7.
+  Function add = Host().Define(
+      "add", {Number("seven", 7), Op("sum", "AddV2", {"x", "seven:output:0"})},
+      {"sum:z:0"});
+  // The arguments of a range of x % 5 rows from x.
+  Function range =
+      Host().Define("range",
+                    {Number("one", 1), Number("five", 5),
+                     Op("size", "FloorMod", {"x", "five:output:0"}),
+                     Op("stop", "AddV2", {"x", "size:z:0"})},
+                    {"x", "stop:z:0", "one:output:0"});
+  // x plus a seeded random number.
+  Function draw = Host().Define(
+      "draw",
+      {FunctionDefHelper::Const<int32_t>("scalar", std::vector<int32_t>()),
+       Number("low", 0), Number("high", 1 << 30), Random(),
+       Op("sum", "AddV2", {"x", "number:output:0"})},
+      {"sum:z:0"});
+};
+
+Rows Shuffled(const Rows& rows, size_t capacity, int64_t seed) {
+  random::PhiloxRandom philox(seed, 1);
+  random::SingleSampleAdapter<random::PhiloxRandom> next(&philox);
+  std::deque<std::vector<int64_t>> buffer;
+  Rows result;
+  for (size_t read = 0; result.size() < rows.size(); buffer.pop_front()) {
+    while (read < rows.size() && buffer.size() < capacity)
+      buffer.push_back(rows[read++]);
+    std::swap(buffer.front(), buffer[next() % buffer.size()]);
+    result.push_back(buffer.front());
+  }
+  return result;
+}
+
+// One row at a time, of the ranges that `Functions::range` gives.
+Rows Interleaved(const Rows& rows, size_t cycle) {
+  std::vector<std::optional<std::pair<int64_t, int64_t>>> places(cycle);
+  Rows result;
+  for (size_t read = 0, open = 0, turn = 0; read < rows.size() || open > 0;
+       ++turn) {
+    auto& place = places[turn % cycle];
+    if (!place && read < rows.size()) {
+      const int64_t x = rows[read++][0];
+      place.emplace(x, x + x % 5);
+      ++open;
+    }
+    if (place && place->first < place->second) {
+      result.push_back({place->first++ + 7});
+    } else if (place) {
+      place.reset();
+      --open;
+    }
+  }
+  return result;
+}
+
+void Prepare(int64_t bytes, Runtime* runtime,
+             WorkQueue::StartThread start = StartTestThread) {
+  runtime->queue = std::make_shared<WorkQueue>(WorkQueue::Limits{64, 64, bytes},
+                                               std::move(start));
+  runtime->kernels = std::make_shared<KernelStates>();
+  runtime->stock = Host().stock();
+}
 
 class Trees {
  public:
@@ -49,7 +153,7 @@ class Trees {
     const int64_t size = rows.size(), n = 1 + Below(70);
     const auto middle = rows.begin() + std::min(n, size);
     Rows result;
-    switch (Below(7)) {
+    switch (Below(11)) {
       case 0:
         return {Node(kTakeOperator, {input}, {n}), {rows.begin(), middle}};
       case 1:
@@ -71,6 +175,17 @@ class Trees {
         return {Node(kUnbatchOperator,
                      {Node(kBatchOperator, {input}, {n, /*drop=*/1})}, {}),
                 {rows.begin(), rows.end() - size % n}};
+      case 6:
+      case 7:
+        for (const auto& row : rows) result.push_back({row[0] + 7});
+        return {Map(input, Functions::Get().add, n % 3 * 32), result};
+      case 8: {
+        const auto node = Node(kShuffleOperator, {input}, {n, n, 1});
+        node->arguments.push_back(Bind(Host().FixedSeeds(n, 1)));
+        return {node, Shuffled(rows, n, n)};
+      }
+      case 9:
+        return {Interleave(input, n), Interleaved(rows, n)};
       default:
         return {Node(kPrefetchOperator, {input}, {n}), rows};
     }
@@ -98,19 +213,49 @@ class Trees {
     return {Node(kZipOperator, std::move(inputs), {}), rows};
   }
 
- private:
-  PlanPtr Node(const OperatorKind& kind, std::vector<PlanPtr> inputs,
-               const std::vector<int64_t>& arguments) {
+  // `calls` is 0 for a sequential one.
+  std::shared_ptr<PlanNode> Map(PlanPtr input, const Function& function,
+                                int64_t calls) {
+    const auto node = Node(kRunOperator, {std::move(input)}, {});
+    Stage& stage = node->stages.emplace_back();
+    stage.function = function;
+    stage.input_types = {DT_INT64};
+    if (calls > 0) stage.parallel_calls = Bind(Tensor(calls));
+    (*node->def.mutable_attr())["output_shapes"].mutable_list()->add_shape();
+    return node;
+  }
+
+  // A parallel one, with a map inside.
+  PlanPtr Interleave(PlanPtr input, int64_t cycle) {
+    const auto range = Node(kRangeOperator, {}, {});
+    range->arguments = {0, 1, 2};
+    const auto ahead =
+        Node(kPrefetchOperator, {Map(range, Functions::Get().add, 0)}, {});
+    // Only datasets that may wait are opened ahead.
+    ahead->traits.may_wait = cycle % 2;
+    const auto node = Node(kParallelInterleaveOperator, {std::move(input)},
+                           {cycle, 1, -1, -1, -1});
+    node->inner = InnerPlan{Functions::Get().range, ahead};
+    return node;
+  }
+
+  std::shared_ptr<PlanNode> Node(const OperatorKind& kind,
+                                 std::vector<PlanPtr> inputs,
+                                 const std::vector<int64_t>& arguments) {
     const auto node = std::make_shared<PlanNode>();
     node->kind = &kind;
     node->inputs = std::move(inputs);
     node->types.assign(&kind == &kZipOperator ? node->inputs.size() : 1,
                        DT_INT64);
-    for (const int64_t argument : arguments) {
-      node->arguments.push_back(bindings_->size());
-      bindings_->emplace_back(argument);
-    }
+    for (const int64_t argument : arguments)
+      node->arguments.push_back(Bind(Tensor(argument)));
     return node;
+  }
+
+ private:
+  int Bind(Tensor value) {
+    bindings_->push_back(std::move(value));
+    return bindings_->size() - 1;
   }
 
   std::mt19937 random_;
@@ -122,8 +267,7 @@ void TestTree(int seed) {
   const Case first = trees.Draw(3), expected = trees.Zip(first, trees.Draw(2));
   Runtime runtime;
   runtime.symbolic = seed % 2;
-  runtime.queue = std::make_shared<WorkQueue>(
-      WorkQueue::Limits{64, 64, 1 << 20}, StartTestThread);
+  Prepare(1 << 20, &runtime);
   if (seed % 4 < 2) runtime.queue->WarmUp();
   CancellationManager cancellation;
   const Scope scope{expected.node.get(), trees.bindings(), &runtime,
@@ -148,7 +292,7 @@ void TestTree(int seed) {
         }
       }
     }
-    if (trees.Below(3) > 0) continue;
+    if (trees.Below(9) > 0) continue;
     Saved saved;
     CHECK_OK(input.Save("root", &saved));
     input.Close();
@@ -157,13 +301,12 @@ void TestTree(int seed) {
   CHECK(rows == expected.rows) << "Seed " << seed;
 }
 
-// Each source has a pipe of its own, and the iterator is cancelled at any time.
-void TestManyPipes(int seed) {
+// Each source is read ahead, and the iterator is cancelled at any time.
+void TestCancelling(int seed) {
   Trees trees(seed);
   const Case wide = trees.Wide(64);
   Runtime runtime;
-  runtime.queue = std::make_shared<WorkQueue>(
-      WorkQueue::Limits{64, 64, 1 << 16}, StartTestThread);
+  Prepare(1 << 16, &runtime);
   runtime.queue->WarmUp();
   CancellationManager cancellation;
   Input input;
@@ -187,6 +330,81 @@ void TestManyPipes(int seed) {
       << "Seed " << seed << ": " << status;
 }
 
+std::vector<Tensor> ReadAll(const PlanNode& node, const Trees& trees,
+                            Runtime* runtime) {
+  runtime->queue->WarmUp();
+  CancellationManager cancellation;
+  Input input;
+  CHECK_OK(
+      input.Open({&node, trees.bindings(), runtime, &cancellation, "test"}));
+  std::vector<Tensor> values;
+  for (; input.Peek({1, 1, 256})->ok(); input.Drop(1))
+    values.push_back(*input.held().front().columns()[0].Row(0));
+  CHECK(input.held().front().end()) << input.held().front().status();
+  return values;
+}
+
+void TestSeededNumbersFollowTheRows() {
+  Trees trees(0);
+  const PlanPtr node = trees.Map(trees.Node(kRangeOperator, {}, {0, 100000, 1}),
+                                 Functions::Get().draw, 64);
+  Runtime alone, many;
+  Prepare(1 << 20, &alone,
+          [](const std::function<void()>&) { return nullptr; });
+  Prepare(1 << 20, &many);
+  const std::vector<Tensor> expected = ReadAll(*node, trees, &alone);
+  CHECK_EQ(expected.size(), 100000);
+  CHECK(absl::c_equal(ReadAll(*node, trees, &many), expected,
+                      [](const Tensor& a, const Tensor& b) {
+                        return Scope::IntOf(a) == Scope::IntOf(b);
+                      }));
+}
+
+// It stands for the allocator of memory that is pinned for a GPU.
+class PinningAllocator : public AllocatorWrapper {
+ public:
+  PinningAllocator() : AllocatorWrapper(cpu_allocator()) {}
+
+  void* AllocateRaw(size_t alignment, size_t bytes,
+                    const AllocationAttributes&) override {
+    ++count;
+    return wrapped()->AllocateRaw(alignment, bytes);
+  }
+
+  std::atomic<int> count = 0;
+};
+
+void TestPinsOnlyWhatStockPins() {
+  constexpr int64_t kBatches = 20, kSize = 5000;
+  for (const bool fused : {false, true}) {
+    PinningAllocator pinning;
+    data::IteratorContext::Params params = Host().context();
+    params.allocator_getter = [&](AllocatorAttributes attributes) {
+      return attributes.gpu_compatible() ? &pinning : cpu_allocator();
+    };
+    data::IteratorContext context(params);
+    Runtime runtime;
+    Configure(&context, &runtime);
+    Prepare(1 << 20, &runtime);
+    Trees trees(0);
+    const PlanPtr rows =
+        trees.Map(trees.Node(kRangeOperator, {}, {0, kBatches * kSize, 1}),
+                  Functions::Get().add, 64);
+    const auto batches = trees.Node(kBatchOperator, {rows}, {kSize, 0});
+    batches->def.set_op(fused ? "MapAndBatchDataset" : "BatchDatasetV2");
+    int64_t next = 7;
+    for (const Tensor& batch : ReadAll(*batches, trees, &runtime)) {
+      for (int64_t i = 0; i < kSize; ++i)
+        CHECK_EQ(batch.flat<int64_t>()(i), next++);
+    }
+    CHECK_EQ(next, 7 + kBatches * kSize);
+    // The stage's threads write into each batch, so none is made twice. One
+    // more may have been made for the end.
+    CHECK_GE(pinning.count.load(), fused ? kBatches : 0);
+    CHECK_LE(pinning.count.load(), fused ? kBatches + 1 : 0);
+  }
+}
+
 void TestWhereCountersAreShared() {
   CHECK(!SharesCounters("Root::FiniteTake::Repeat[2]::BlockRun", false));
   CHECK(SharesCounters("Root::ForeverRepeat[2]::Vectorized::Take::BlockRun",
@@ -197,8 +415,10 @@ void TestWhereCountersAreShared() {
 }
 
 void TestAll() {
-  for (int seed = 0; seed < 2000; ++seed) TestTree(seed);
-  for (int seed = 0; seed < 20; ++seed) TestManyPipes(seed);
+  for (int seed = 0; seed < 600; ++seed) TestTree(seed);
+  for (int seed = 0; seed < 20; ++seed) TestCancelling(seed);
+  TestSeededNumbersFollowTheRows();
+  TestPinsOnlyWhatStockPins();
   TestWhereCountersAreShared();
 }
 

@@ -15,8 +15,8 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/epoch_random.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/row_store.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
 namespace vectorized {

@@ -19,9 +19,9 @@
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/data/finalization_utils.h"
 #include "tensorflow/core/framework/dataset.h"
-#include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
+#include "tensorflow/core/kernels/vectorized/engine/ops/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/ops/vectorized_dataset_op.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/stand_in_dataset.h"
 
 namespace tensorflow {
 namespace vectorized {

@@ -12,7 +12,7 @@
 #include "tensorflow/core/data/captured_function.h"
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/data/parallel_filter_dataset_op.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/stand_in_dataset.h"
 
 namespace tensorflow {
 namespace vectorized {

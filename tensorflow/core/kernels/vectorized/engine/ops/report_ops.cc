@@ -16,7 +16,7 @@
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
-#include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
+#include "tensorflow/core/kernels/vectorized/engine/ops/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"

@@ -34,12 +34,12 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/graph/graph.h"
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
-#include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/threads.h"
+#include "tensorflow/core/kernels/vectorized/engine/ops/measurement.h"
 #include "tensorflow/core/kernels/vectorized/engine/ops/writer_throttle.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/assemble.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/assemble.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/stand_in_dataset.h"
 
 namespace tensorflow {
 namespace vectorized {

@@ -34,7 +34,6 @@ vec_kernel_library(
         ":headers",
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
         "//tensorflow/core/kernels/vectorized/common:settings",
-        "//tensorflow/core/kernels/vectorized/engine/operators:headers",
     ],
 )
 
@@ -45,6 +44,7 @@ vec_kernel_library(
         "example_function.h",
         "functions.h",
         "level1.h",
+        "operator_kinds.h",
         "plan.h",
         "plan_graph.h",
         "planner.h",

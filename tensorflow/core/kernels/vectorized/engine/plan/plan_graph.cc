@@ -13,9 +13,9 @@
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/dataset_metadata.pb.h"
 #include "tensorflow/core/framework/node_def_util.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
 namespace vectorized {

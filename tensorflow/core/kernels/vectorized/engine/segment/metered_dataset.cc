@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 
-#include "tensorflow/core/kernels/vectorized/engine/measure/metered_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/metered_dataset.h"
 
 #include <memory>
 #include <string>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/stand_in_dataset.h"
 
 namespace tensorflow {
 namespace vectorized {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // A dataset that yields the elements of another in a different way.
 
-#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_STAND_IN_DATASET_H_
-#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_STAND_IN_DATASET_H_
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_STAND_IN_DATASET_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_STAND_IN_DATASET_H_
 
 #include <cstdint>
 #include <string>
@@ -72,4 +72,4 @@ class StandInDataset : public data::DatasetBase {
 }  // namespace vectorized
 }  // namespace tensorflow
 
-#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_STAND_IN_DATASET_H_
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_STAND_IN_DATASET_H_

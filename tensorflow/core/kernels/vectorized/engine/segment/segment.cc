@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 
-#include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/segment.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,12 +26,12 @@
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/configure.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/stand_in_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock_context.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/workers.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/format1.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/format2.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/stand_in_dataset.h"
 
 namespace tensorflow {
 namespace vectorized {

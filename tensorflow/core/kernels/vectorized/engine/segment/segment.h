@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // A tree of operators, as a dataset that stock's iterators can read.
 
-#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_SEGMENT_H_
-#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_SEGMENT_H_
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_SEGMENT_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_SEGMENT_H_
 
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
@@ -18,4 +18,4 @@ core::RefCountPtr<data::DatasetBase> MakeSegment(
 }  // namespace vectorized
 }  // namespace tensorflow
 
-#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_SEGMENT_H_
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_SEGMENT_H_

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // Makes the datasets that a plan calls for.
 
-#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
-#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_ASSEMBLE_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_ASSEMBLE_H_
 
 #include <cstdint>
 #include <memory>
@@ -46,4 +46,4 @@ bool IsTooShortToPlan(const data::DatasetBase* pipeline);
 }  // namespace vectorized
 }  // namespace tensorflow
 
-#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ASSEMBLE_H_
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_SEGMENT_ASSEMBLE_H_

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 
-#include "tensorflow/core/kernels/vectorized/engine/measure/measurement.h"
+#include "tensorflow/core/kernels/vectorized/engine/ops/measurement.h"
 
 #include <map>
 #include <memory>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Writes and reads checkpoints of format 2.
 
-#include "tensorflow/core/kernels/vectorized/engine/runtime/format2.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/format2.h"
 
 #include <cstdint>
 #include <memory>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 
-#include "tensorflow/core/kernels/vectorized/engine/runtime/format1.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/format1.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -15,8 +15,8 @@
 #include "tensorflow/core/framework/dataset.h"
 #include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/operators.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/task.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
 namespace vectorized {

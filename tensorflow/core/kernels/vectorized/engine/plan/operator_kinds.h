@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-// The operators, which dataset_table.cc gives to the dataset ops.
+// The operators, which dataset_table.cc gives to the dataset ops. These files
+// of operators/ define them.
 
-#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_OPERATORS_H_
-#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_OPERATORS_H_
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_OPERATOR_KINDS_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_OPERATOR_KINDS_H_
 
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
 
@@ -42,4 +43,4 @@ extern const OperatorKind kWindowsOperator;
 }  // namespace vectorized
 }  // namespace tensorflow
 
-#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPERATORS_OPERATORS_H_
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_OPERATOR_KINDS_H_

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // What has been measured of one pipeline, over all its iterators.
 
-#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_MEASURE_MEASUREMENT_H_
-#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_MEASURE_MEASUREMENT_H_
+#ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPS_MEASUREMENT_H_
+#define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPS_MEASUREMENT_H_
 
 #include <atomic>
 #include <cstdint>
@@ -79,4 +79,4 @@ class MeasuredIteration : public ResourceBase {
 }  // namespace vectorized
 }  // namespace tensorflow
 
-#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_MEASURE_MEASUREMENT_H_
+#endif  // TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_OPS_MEASUREMENT_H_

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 
-#include "tensorflow/core/kernels/vectorized/engine/runtime/assemble.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/assemble.h"
 
 #include <cstdint>
 #include <iterator>
@@ -20,9 +20,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
-#include "tensorflow/core/kernels/vectorized/engine/measure/metered_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
-#include "tensorflow/core/kernels/vectorized/engine/runtime/segment.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/metered_dataset.h"
+#include "tensorflow/core/kernels/vectorized/engine/segment/segment.h"
 #include "tensorflow/core/platform/fingerprint.h"
 
 namespace tensorflow {
