@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from tensorflow.python.eager import record
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
@@ -222,7 +223,7 @@ class _Loop:
       ]
 
     def sort_out(
-        rows: Tensor, state: list[Value], at_once: bool = False
+        rows: Tensor, state: list[Value], at_once: bool
     ) -> tuple[list[Value], Value, list[Value]]:
       """Tests the condition. Returns what stays, who leaves and with what."""
       subset = scope.subset(rows)
@@ -255,9 +256,11 @@ class _Loop:
         staying, *leaving = sort_out(rows, state, not finished.needs_order)
       return staying + finished.add(values[1 + count :], *leaving), []
 
-    staying, *leaving = sort_out(
-        math_ops.range(scope.length), self._initial_values()
-    )
+    state = self._initial_values()
+    # A tape does not use the gradient that `row_values.split` gives its op.
+    is_taped = record.should_record_backprop(layouts.flatten(state))
+    at_once = not (finished.needs_order or is_taped)
+    staying, *leaving = sort_out(math_ops.range(scope.length), state, at_once)
     left = finished.start(*leaving)
     values = self._while(
         lambda values: array_ops.size(values[0].t) > 0,
