@@ -132,7 +132,7 @@ def main(argv: Sequence[str], tables: Sequence[workload.Table]) -> int:
       print(table.title, flush=True)
       if table.write_data:
         table.write_data(data)
-      how = machine(), table.memory, table.processor_time
+      how = machine(), table.memory, table.processor_time, table.most_samples
       figures = measure.median(
           [measure.measure(rows, pythons, data, *how) for _ in range(args.runs)]
       )

@@ -4,7 +4,9 @@
 import dataclasses
 import functools
 import operator
+import os
 import pathlib
+import subprocess
 import sys
 from unittest import mock
 from xml.etree import ElementTree
@@ -24,6 +26,7 @@ from benchmarks import fingerprint
 from benchmarks import main
 from benchmarks import measure
 from benchmarks import report
+from benchmarks import simulated_host
 from benchmarks import worker
 from benchmarks import workload
 
@@ -173,6 +176,26 @@ class CommandTest(tf.test.TestCase):
     self.assertEqual(self._main({"a": _figure(1.9)}, "a"), 1)
     self.assertIn("2× (missed)", self._page())
     self.assertEqual(self._main({"a": _figure(2), "b": _figure(2)}, "t"), 1)
+
+  def testShareOfTheIdeal(self):
+    rows = [
+        dataclasses.replace(_row(name), ideal_seconds=ideal)
+        for name, ideal in (("a", 0.9), ("b", 0.4))
+    ]
+    self.tables = [workload.Table("t", "T", rows, ideal_floor=0.7)]
+    self.assertEqual(self._main({"a": _figure(2)}, "a"), 0)
+    self.assertIn("| 1 s, 90% of ideal | 2 s |", self._page())
+    self.assertEqual(self._main({"a": _figure(2), "b": _figure(2)}, "t"), 1)
+    self.assertRegex(self._page(), r"of the ideal.*0.60×.*0.7× \(missed\)")
+
+  def testSimulatedHost(self):
+    simulated_host.build(self.docs)
+    script = "import os; print(len(os.sched_getaffinity(0)))"
+    cores = subprocess.check_output(
+        [sys.executable, "-c", script],
+        env={**os.environ, **simulated_host.Host(37)(self.docs)},
+    )
+    self.assertEqual(int(cores), 37)
 
   def testMemory(self):
     large, small = (

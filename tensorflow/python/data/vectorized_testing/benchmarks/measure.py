@@ -7,12 +7,12 @@ import dataclasses
 import functools
 import pathlib
 import statistics
+from typing import Any
 
 from . import fingerprint
 from . import worker
 from . import workload
 
-_MOST_SAMPLES = 31
 _FEWEST_SAMPLES = 3
 # A program that has its fewest samples gets no more after this long.
 _SECONDS_FOR_A_PROGRAM = 5
@@ -54,6 +54,7 @@ def measure(
     machine: str,
     memory: bool = False,
     processor_time: bool = False,
+    most_samples: int = workload.MOST_SAMPLES,
 ) -> dict[str, Figure]:
   """Measures `rows`, with a new process for each environment that they use.
 
@@ -64,6 +65,7 @@ def measure(
     machine: A description of this machine.
     memory: Whether to measure memory too, with a process for each program.
     processor_time: Whether to count the time of all threads, not the clock's.
+    most_samples: How often each program is timed at most.
 
   Returns:
     The figure of each workload, by name.
@@ -83,12 +85,14 @@ def measure(
   with contextlib.ExitStack() as stack:
 
     @functools.cache
-    def start(environment: str, _: int) -> worker.Worker:
-      process = worker.Worker(pythons[environment])
+    def start(environment: str, variables: Any, _: int) -> worker.Worker:
+      process = worker.Worker(
+          pythons[environment], variables(data) if variables else None
+      )
       return stack.enter_context(contextlib.closing(process))
 
     workers = {
-        p: start(p.environment, i if memory else 0)
+        p: start(p.environment, p.variables, i if memory else 0)
         for i, p in enumerate(programs)
     }
     results = {
@@ -104,7 +108,7 @@ def measure(
             f"{row.name} differs from its baseline: {difference}."
         )
     samples: dict[workload.Program, list[float]] = {p: [] for p in programs}
-    for _ in range(_MOST_SAMPLES):
+    for _ in range(most_samples):
       for i, p in enumerate(programs):
         if _wants_more(samples[p]):
           samples[p].append(workers[p].call("sample", i, processor_time))

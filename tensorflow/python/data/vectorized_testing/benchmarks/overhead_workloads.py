@@ -61,7 +61,9 @@ def _ready_batches(kind: str, numpy: bool, _: pathlib.Path) -> Iterable[Any]:
   return _NumpyBatches(dataset) if numpy else dataset
 
 
-def _next(kind: str, title: str, numpy: bool = False) -> workload.Workload:
+def _next(
+    kind: str, title: str, numpy: bool = False, floor: float | None = None
+) -> workload.Workload:
   program = workload.Program(
       functools.partial(_ready_batches, kind, numpy),
       # Ragged rows come as an array of arrays.
@@ -73,6 +75,7 @@ def _next(kind: str, title: str, numpy: bool = False) -> workload.Workload:
       "the same on stock",
       program,
       program.on_stock(),
+      floor,
       rows=_BATCHES,
   )
 
@@ -130,7 +133,7 @@ TABLES = [
         "next",
         "One `next()`, of a batch that is ready",
         [
-            _next("pair", "a pair of tensors"),
+            _next("pair", "a pair of tensors", floor=25),
             _next("dict", "a dict of 20 tensors"),
             _next("ragged", "256 ragged rows"),
             _next("sparse", "256 sparse rows"),

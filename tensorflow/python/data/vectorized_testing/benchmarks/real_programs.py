@@ -16,6 +16,7 @@ importlib.import_module("tensorflow.python.data").__path__.append(
     str(pathlib.Path(__file__).parents[2])
 )
 
+from tensorflow.python.data.vectorized_testing.helpers import mock_storage
 from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
   catalog,
@@ -33,6 +34,11 @@ from tensorflow.python.data.vectorized_testing.helpers.real_pipelines import (
 PIPELINES = catalog.PIPELINES
 # Variants of two of those, for the tables on cores.
 _SHARDED = {f.__name__: f for f in (tabular.csv_shards, sentences.text_shards)}
+
+
+def slow_url(path: pathlib.Path, latency_ms: int) -> str:
+  """Returns a name for a file, each read of which waits."""
+  return mock_storage.url(path, latency_ms=latency_ms)
 
 
 def written(name: str, data: pathlib.Path) -> tf.data.Dataset:

@@ -14,6 +14,8 @@ from . import workload
 
 MARKER = "<!-- ci/benchmark.sh writes everything below this line. -->\n"
 
+_OF_IDEAL = "geometric mean, of the ideal"
+
 Figures = Mapping[str, measure.Figure]
 
 
@@ -48,6 +50,24 @@ def _mean(table: workload.Table, figures: Figures) -> float | None:
   return None
 
 
+def _shares(table: workload.Table, figures: Figures) -> dict[str, float]:
+  """Returns the share of its ideal speed that each measured row has."""
+  return {
+      # More than all of it is work from before the timed span.
+      row.name: min(row.ideal_seconds / figures[row.name].seconds, 1)
+      for row in table.workloads
+      if row.ideal_seconds and row.name in figures
+  }
+
+
+def _mean_share(table: workload.Table, figures: Figures) -> float | None:
+  """Returns their geometric mean, if all rows have one."""
+  shares = _shares(table, figures)
+  if len(shares) < len(table.workloads):
+    return None
+  return statistics.geometric_mean(shares.values())
+
+
 def _verdict(
     name: str, durations: str, ratio: float, floor: float | None
 ) -> Verdict:
@@ -61,13 +81,17 @@ def _verdict(
 
 def verdicts(table: workload.Table, figures: Figures) -> list[Verdict]:
   """Returns a verdict for each figure of `table`."""
-  result = []
+  result, shares = [], _shares(table, figures)
   for row in table.workloads:
     if figure := figures.get(row.name):
       durations = "{} against {:>7}".format(*_costs(figure))
+      if row.name in shares:
+        durations = f"{shares[row.name]:.0%} of ideal, {durations}"
       result.append(_verdict(row.name, durations, figure.ratio, row.floor))
   if mean := _mean(table, figures):
     result.append(_verdict("geometric mean", "", mean, table.mean_floor))
+  if share := _mean_share(table, figures):
+    result.append(_verdict(_OF_IDEAL, "", share, table.ideal_floor))
   return result
 
 
@@ -85,19 +109,26 @@ def _section(
       ["name", "workload", "against", "time", "baseline", "speed", "floor"],
       ["---"] * 3 + ["---:"] * 4,
   ]
+  shares = _shares(table, figures)
   for row in rows:
     figure = figures[row.name]
+    costs = _costs(figure)
+    if row.name in shares:
+      costs[0] += f", {shares[row.name]:.0%} of ideal"
     size = f" ({figure.data_bytes / 1e6:.3g} MB)" if figure.data_bytes else ""
     cells.append([
         f"`{row.name}`",
         row.title + size,
         row.against,
-        *_costs(figure),
+        *costs,
         *_ratio_cells(figure.ratio, row.floor),
     ])
   if mean := _mean(table, figures):
     ratio = _ratio_cells(mean, table.mean_floor)
     cells.append(["", "geometric mean", "", "", "", *ratio])
+  if share := _mean_share(table, figures):
+    ratio = _ratio_cells(share, table.ideal_floor)
+    cells.append(["", _OF_IDEAL, "", "", "", *ratio])
   machines = dict.fromkeys(figures[row.name].machine for row in rows)
   return "\n".join([
       f"\n## {table.title}\n",

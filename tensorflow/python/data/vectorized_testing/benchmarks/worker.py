@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """A process that prepares and times programs in one Python environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 import functools
 import os
 import pathlib
@@ -83,9 +83,12 @@ class Python(NamedTuple):
 class Worker:
   """The driver's side: calls the methods of a `_Programs` in a new process."""
 
-  def __init__(self, python: Python) -> None:
+  def __init__(
+      self, python: Python, variables: Mapping[str, str] | None = None
+  ) -> None:
     # A switch left on in the shell would change what is measured.
     env = {k: v for k, v in os.environ.items() if not k.startswith("TF_DATA_")}
+    env.update(variables or {})
     # Other environments lack this package, so it is a top-level one to all.
     paths = [python.path, str(pathlib.Path(__file__).parents[1])]
     env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))

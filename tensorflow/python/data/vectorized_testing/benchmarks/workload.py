@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """What a `*_workloads.py` file describes: tables of compared programs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 import dataclasses
 import enum
 import pathlib
@@ -9,6 +9,7 @@ from typing import Any
 
 OURS = "ours"
 STOCK = "stock"
+MOST_SAMPLES = 31
 
 
 class Seconds(float):
@@ -28,11 +29,14 @@ class Program:
     environment: `OURS`, `STOCK` or the name of a peer.
     comparable: Converts what the function returns, or each element of the
       dataset, before results are compared. It is not timed.
+    variables: Takes the data directory, and returns environment variables for
+      the program's process.
   """
 
   prepare: Callable[[pathlib.Path], Any]
   environment: str = OURS
   comparable: Callable[[Any], Any] | None = None
+  variables: Callable[[pathlib.Path], Mapping[str, str]] | None = None
 
   def on_stock(self) -> "Program":
     return dataclasses.replace(self, environment=STOCK)
@@ -67,6 +71,7 @@ class Workload:
     tolerance: The relative and absolute difference that floats may have.
     data: The file or folder in the data directory whose size is reported.
     rows: The times are reported for each of this many rows.
+    ideal_seconds: The least time for a row that a simulated host allows.
   """
 
   name: str
@@ -79,6 +84,7 @@ class Workload:
   tolerance: float = 0.0
   data: str | None = None
   rows: int = 1
+  ideal_seconds: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +99,9 @@ class Table:
     mean_floor: The least acceptable geometric mean of the ratios, if any.
     memory: Whether to give each program a process, and report its memory too.
     processor_time: Whether to count the time of all threads, not the clock's.
+    most_samples: How often each program is timed at most.
+    ideal_floor: The least acceptable geometric mean of the rows' shares of
+      their ideal speeds, if they have such.
   """
 
   name: str
@@ -102,3 +111,5 @@ class Table:
   mean_floor: float | None = None
   memory: bool = False
   processor_time: bool = False
+  most_samples: int = MOST_SAMPLES
+  ideal_floor: float | None = None
