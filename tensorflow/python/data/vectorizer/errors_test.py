@@ -63,11 +63,16 @@ class PositionTest(base.VectorizeTestBase):
       ("Groups", lambda d: d.group_by_window(
           lambda x: x % 2, lambda _, rows: rows, 2)),
       ("Rebatch", lambda d: d.batch(1).rebatch(2)),
+      # These stages hide that the error came with the end.
+      ("Prefetch", lambda d: d.prefetch(2).batch(1).rebatch(2)),
+      ("ParallelMap", lambda d: Dataset.zip(
+          d.map(tf.abs, 2), Dataset.range(99))),
+      ("ParallelBatch", lambda d: d.batch(1, True, 1).rebatch(2)),
   )  # fmt: skip
-  def testRowsThatAreHeldFollowAWrongCardinality(self, hold):
+  def testWhatFollowsAWrongCardinality(self, finish):
     check = tf.data.experimental.assert_cardinality(9)
     rows = Dataset.range(3).map(base.increment).apply(check)
-    self.assertEquivalent(lambda: base.unoptimized(hold(rows)), limit=30)
+    self.assertEquivalent(lambda: base.unoptimized(finish(rows)), limit=30)
 
   def testIgnoreErrors(self):
     fail = base.failing_at(0, 13, 14, 299)

@@ -67,6 +67,12 @@ def _plain(x):
   return x * 1
 
 
+def _interleaved(rows, read):
+  """Stock has two datasets in its cycle, four more, and three rows of each."""
+  rows = rows.interleave(lambda _: Dataset.range(50).map(read), 2, 1, 2)
+  return rows.batch(4)
+
+
 # The most rows that stock's buffers hold, and the stages.
 _PIPELINES = (
     ("Sequential", 0, lambda d, f: d.map(f).batch(4).map(_plain)),
@@ -90,6 +96,7 @@ _PIPELINES = (
         lambda _: Dataset.range(50).map(f)).batch(4).prefetch(1)),
     ("InInterleave", 4, lambda d, f: d.interleave(
         lambda _: Dataset.range(50).map(f), 3).batch(4).prefetch(1)),
+    ("InParallelInterleave", 18, _interleaved),
     ("Groups", 4, lambda d, f: d.map(f).group_by_window(
         lambda x: x * 0, lambda _, rows: rows.batch(4), 4).prefetch(1)),
     ("Windows", 4, lambda d, f: d.map(f).window(4).flat_map(
@@ -130,6 +137,9 @@ class StateTest(base.VectorizeTestBase):
   )
   def testOtherState(self, state, pipeline):
     self.assertIsFresh(state, *pipeline[1:])
+
+  def testDatasetsThatAreOpenedAhead(self):
+    self.assertIsFresh(_listing, 18, _interleaved)
 
 
 def _write_lines(path, value):
