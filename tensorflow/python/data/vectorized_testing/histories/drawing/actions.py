@@ -86,6 +86,8 @@ class History(choices.Chooser):
         chain.can_be_saved
         and (chain.sequential and chain.saves_anyway or not chain.has_effects)
         and not (chain.starts_early and chain.races)
+        # Stock's restore would lose rows, and bookmarks would keep the effects.
+        and not (chain.has_header and chain.has_effects)
         and (not self.intervenes or self._stock_restores_exactly)
     )
 
