@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests that a whole pipeline stays within its budget of bytes."""
 
+import functools
 import os
 import resource
 import zlib
@@ -123,6 +124,57 @@ def _few_strings_of_many():
   return rows.shard(20, 0).cache().batch(1000)
 
 
+def _frames(count=1500):
+  return Dataset.range(count).map(lambda x: tf.fill([_MEGABYTE // 64], x))
+
+
+def _windows_as_elements():
+  windows = _frames().window(8).map(lambda window: window.take(8))
+  return windows.flat_map(lambda window: window.batch(8)).map(tf.reduce_max)
+
+
+def _datasets_as_elements():
+  def dataset(x):
+    return Dataset.from_tensors(tf.fill([_MEGABYTE // 8], x))
+
+  return Dataset.range(200).map(dataset).flat_map(lambda inner: inner)
+
+
+def _cache_of_a_few_rows():
+  def few(x):
+    return Dataset.range(4096).map(lambda y: tf.fill([128], x + y)).skip(4090)
+
+  return Dataset.range(300).flat_map(few).cache()
+
+
+# Each operator, on large rows.
+_OPERATORS = {
+    "slicing": lambda rows: rows.skip(3).shard(2, 1).take(700).repeat(2),
+    "concatenate": lambda rows: rows.concatenate(rows),
+    "zip": lambda rows: Dataset.zip(rows, rows.skip(1), rows.skip(2)),
+    "prefetch": lambda rows: rows.prefetch(3).map(tf.abs).prefetch(3),
+    "take_while": lambda rows: rows.take_while(lambda x: x[0] < 1400),
+    "scan": lambda rows: rows.scan(0, lambda count, x: (count + 1, x)),
+    "shuffle": lambda rows: rows.shuffle(50, seed=1).repeat(2),
+    "padded_batch": lambda rows: rows.padded_batch(4),
+    "sparse_batch": lambda rows: rows.take(600).sparse_batch(2, [None]),
+    "rebatch": lambda rows: rows.batch(6).rebatch(4).unbatch(),
+    "group": lambda rows: rows.group_by_window(
+        lambda x: x[0] % 5, lambda _, group: group.batch(3), 3
+    ),
+    "interleave": lambda rows: rows.interleave(
+        lambda x: Dataset.from_tensors(x).repeat(2).map(tf.abs), 8, 1, 8
+    ),
+    "sample": lambda rows: Dataset.sample_from_datasets(
+        [rows.take(200)] * 8, seed=1
+    ),
+}
+
+
+def _operator(name):
+  return _OPERATORS[name](_frames()).map(lambda *row: 0)
+
+
 def _large_batches():
   rows = Dataset.range(600).map(lambda x: tf.fill([_MEGABYTE // 32], x))
   return rows.batch(100)
@@ -166,6 +218,10 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       (_held_rows,),
       (_windows_far_apart,),
       (_few_strings_of_many,),
+      (_windows_as_elements,),
+      (_datasets_as_elements,),
+      (_cache_of_a_few_rows,),
+      *((functools.partial(_operator, name),) for name in _OPERATORS),
       (_large_batches,),
       (_row_larger_than_the_budget,),
   )

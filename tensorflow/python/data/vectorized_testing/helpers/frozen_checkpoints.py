@@ -7,6 +7,7 @@ name of a series, on a build that writes that series:
   format1         commit 218c91d
   format2_level1  commit c024448
   format2_level3  commit c024448
+  format3_level4  the commit that added it
 """
 
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ import tensorflow as tf
 from tensorflow.python.data.vectorized_testing.helpers import checkpoint_entries
 from tensorflow.python.data.vectorized_testing.helpers import format1_pipelines
 from tensorflow.python.data.vectorized_testing.helpers import format2_pipelines
+from tensorflow.python.data.vectorized_testing.helpers import format3_pipelines
 from tensorflow.python.data.vectorized_testing.helpers import frozen_parts
 from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
@@ -31,6 +33,7 @@ SERIES = {
     "format1": format1_pipelines.PIPELINES,
     "format2_level1": format2_pipelines.LEVEL1,
     "format2_level3": format2_pipelines.LEVEL3,
+    "format3_level4": format3_pipelines.LEVEL4,
 }
 GRAPHS = [name for name, each in SERIES["format1"].items() if each.graph]
 
@@ -87,7 +90,11 @@ def lacks(path: pathlib.Path) -> list[str]:
       "explicit": r"Engine.*/block_0/",
       "symbolic": r"Engine.*/skip=[1-9]",
   }
-  patterns = ["/format=2$", f"/level={series[-1]}$", in_flight[kind]]
+  form, level = re.findall(r"\d+", series)
+  patterns = [f"/format={form}$", f"/level={level}$"]
+  # Later formats say where an explicit checkpoint's rows came from.
+  if form == "2" or kind == "symbolic":
+    patterns.append(in_flight[kind])
   patterns.append(SERIES[series][name].holds.get(kind, ""))
   entries = "\n".join(checkpoint_entries.of_file(str(path)))
   return [p for p in patterns if not re.search(p, entries, re.MULTILINE)]

@@ -73,6 +73,8 @@ class FormatsTest(tf.test.TestCase, parameterized.TestCase):
       ("format2_level1", "symbolic", _LEVEL1),
       ("format2_level3", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT}"),
       ("format2_level3", "symbolic", _LEVEL3),
+      ("format3_level4", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT}"),
+      ("format3_level4", "symbolic", _LEVEL3),
   )
   def testFixturesHoldEachOperatorWithRowsInFlight(self, series, kind, names):
     operators = set()

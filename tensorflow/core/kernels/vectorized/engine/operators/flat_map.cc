@@ -72,7 +72,7 @@ class Group final : public NestingOperator {
  public:
   explicit Group(const Scope& scope)
       : NestingOperator(scope), types_(scope.node->inputs[0]->types) {
-    input_.HeedErrorAtEnd();
+    input_.OnErrorAtEnd(AtEnd::kHeed);
     types_.pop_back();
     for (const auto& shape :
          node().inputs[0]->def.attr().at("output_shapes").list().shape()) {

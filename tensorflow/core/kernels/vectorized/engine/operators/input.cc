@@ -192,9 +192,10 @@ Block Input::Take(int64_t rows) {
   if ((gave_end_ = held_.front().end())) return Block::End();
   Block block = TakeFront(&held_, rows);
   CountTaken(block.rows(), !block.ok());
-  if (!heeds_error_at_end_ || block.ok()) return block;
+  if (at_end_ == AtEnd::kPassOn || !IsAtEnd(block.status())) return block;
   absl::Status error = block.status();
-  if (UnmarkAtEnd(&error)) Close();
+  UnmarkAtEnd(&error);
+  if (at_end_ == AtEnd::kHeed) Close();
   return Block::Error(std::move(error));
 }
 

@@ -16,6 +16,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -67,8 +68,7 @@ class Input {
   // Removes at most `rows` rows of the first block. The end stays.
   Block Take(int64_t rows);
 
-  // Makes it end after an error that comes with the end. See error_at_end.h.
-  void HeedErrorAtEnd() { heeds_error_at_end_ = true; }
+  void OnErrorAtEnd(AtEnd at_end) { at_end_ = at_end; }
 
   // Removes `rows` held rows, or all before the end. Returns how many.
   int64_t Drop(int64_t rows);
@@ -113,7 +113,7 @@ class Input {
   int64_t held_errors_ = 0;
   int64_t good_since_ = 0;  // Where the rows after the last error start.
   bool gave_end_ = false;
-  bool heeds_error_at_end_ = false;
+  AtEnd at_end_ = AtEnd::kPassOn;
   std::deque<Mark> marks_;
   int64_t next_mark_ = 0;
 };

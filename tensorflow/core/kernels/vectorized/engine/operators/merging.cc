@@ -94,7 +94,7 @@ class Interleave final : public NestingOperator {
         block_length_(
             scope.Int(scope.node->inner->function.captured.size() + 1)),
         cycle_length_(CycleLength(scope)) {
-    input_.HeedErrorAtEnd();
+    input_.OnErrorAtEnd(AtEnd::kHeed);
     if (scope.node->kind != &kParallelInterleaveOperator) return;
     const NodeDef& def = scope.node->def;
     const bool legacy = def.op() == "LegacyParallelInterleaveDatasetV2";

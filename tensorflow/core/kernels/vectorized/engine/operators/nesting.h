@@ -125,6 +125,7 @@ class InnerDataset {
     }
     element_ = std::move(element);
     index_ = index;
+    rows_.OnErrorAtEnd(AtEnd::kForget);
     Scope scope = outer.Inner(*std::move(values), index);
     scope.group = member.group;
     scope.future = member.future;

@@ -40,6 +40,8 @@ ReadAhead::ReadAhead(const Scope& scope, StagePolicy policy)
       policy_(std::move(policy)),
       cancellation_(scope.cancellation),
       draws_(scope.draws ? std::make_shared<DrawLog>(scope.draws) : nullptr) {
+  if (node().stages.empty() && policy_.lookahead > 0)
+    input_.OnErrorAtEnd(AtEnd::kForget);
   if (scope.group)
     lane_ = scope.future ? &scope.group->future : &scope.group->current;
 }
@@ -94,9 +96,9 @@ absl::Status ReadAhead::Open() {
 void ReadAhead::Expect(const Demand& demand) {
   // Speculation alone must not move the lookahead on.
   if (demand.due > 0) {
-    // An `interleave` that does not wait is only setting its datasets going.
-    due_ = CappedSum(scope().group && !demand.wait ? 0 : demand.due,
-                     policy_.lookahead);
+    // An `interleave` asks its datasets in this way to set them going.
+    const bool starts = scope().group && !demand.wait && demand.need == 0;
+    due_ = CappedSum(starts ? 0 : demand.due, policy_.lookahead);
     need_ =
         CappedSum(demand.need, policy_.needs_lookahead ? policy_.lookahead : 0);
   }

@@ -34,7 +34,9 @@ class Batch : public UnaryOperator {
         fused_(scope.node->def.op() == "MapAndBatchDataset"),
         copies_early_(fused_ || scope.node->def.op() == "ParallelBatchDataset"),
         allocator_(fused_ ? scope.runtime->fused_batch_allocator
-                          : cpu_allocator()) {}
+                          : cpu_allocator()) {
+    if (copies_early_) input_.OnErrorAtEnd(AtEnd::kForget);
+  }
 
   void Read(const Demand& demand, Blocks* out) override {
     Demand rows = demand.Through(

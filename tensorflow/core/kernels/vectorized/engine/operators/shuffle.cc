@@ -31,7 +31,9 @@ class Shuffle final : public Operator {
         holds_all_(scope.Int(0) < 0),
         count_(scope.node->arguments.size() > 4 ? scope.Int(3) : 1),
         capacity_(std::max<int64_t>(scope.Int(0), 0)),
-        store_(scope.node->types.size()) {}
+        store_(scope.node->types.size()) {
+    input_.OnErrorAtEnd(AtEnd::kForget);
+  }
 
   absl::Status Open() override {
     input_.WillOpen(InputScope());

@@ -83,7 +83,7 @@ class Unbatch : public UnaryOperator {
 class Rebatch final : public Unbatch {
  public:
   explicit Rebatch(const Scope& scope) : Unbatch(scope) {
-    input_.HeedErrorAtEnd();
+    input_.OnErrorAtEnd(AtEnd::kHeed);
   }
 
   void Read(const Demand& demand, Blocks* out) override {

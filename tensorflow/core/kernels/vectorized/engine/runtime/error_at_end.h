@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // A stock iterator may give an error together with the end, as that of
-// `assert_cardinality` does. Only `zip`, `interleave`, `group_by_window` and
-// `rebatch` heed both.
+// `assert_cardinality` does.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ERROR_AT_END_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_ERROR_AT_END_H_
@@ -11,6 +10,9 @@
 
 namespace tensorflow {
 namespace vectorized {
+
+// What a reader does with such an end, as stock's iterator in its place does.
+enum class AtEnd { kPassOn, kHeed, kForget };
 
 inline constexpr char kAtEndPayload[] = "tensorflow.vectorized.AlsoEnds";
 
