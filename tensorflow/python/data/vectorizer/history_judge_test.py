@@ -67,9 +67,7 @@ _STOCK_DROPS_EPOCHS = (
     "tf.data.Dataset.zip(numbers.map(lambda n: 6 // n).shuffle(1).take(9)"
     ".repeat(3), tf.data.Dataset.range(99))"
 )
-_STOCK_FORGETS_ITS_END = (
-    "numbers.map(lambda n: 1 // (n // 9)).shuffle(1).repeat()"
-)
+_ONLY_ERRORS = "numbers.map(lambda n: 1 // (n // 9))"
 
 _READS_TWICE = """\
 def life_0(seen, saved):
@@ -209,7 +207,8 @@ class HistoryJudgeTest(tf.test.TestCase, parameterized.TestCase):
 
   @parameterized.named_parameters(
       ("DropsEpochs", _STOCK_DROPS_EPOCHS),
-      ("ForgetsItsEnd", _STOCK_FORGETS_ITS_END),
+      ("ForgetsItsEnd", f"{_ONLY_ERRORS}.repeat()"),
+      ("ForgetsItsEndAfterAShuffle", f"{_ONLY_ERRORS}.shuffle(1).repeat()"),
   )
   def testFaultOfStocksRepeatExcusesOnlyTheRightRows(self, dataset):
     program = cases.Program(

@@ -5,8 +5,8 @@ We do not copy them, and are compared with this pipeline where they strike:
 
 * At an epoch's end `repeat` leaves its caller's end flag set. If the next epoch
   starts with an error, `zip`, `interleave` and the like drop all later rows.
-* An endless `repeat` that is fused with a `shuffle` ends after an epoch of only
-  errors, but starts another if it is asked again.
+* An endless `repeat` ends after an epoch without rows, but starts another if it
+  is asked again.
 
 A `zip` of one dataset gives the same elements. It also clears the flag before
 it reads, and stays at its end.
@@ -18,9 +18,9 @@ from tensorflow.python.data.vectorized_testing.histories.drawing import cases
 
 _DEFINITION = """\
 def sound_repeat(dataset, count=None):
-  if {fuses} and type(dataset).__name__ == "_ShuffleDataset":
-    return tf.data.Dataset.zip(dataset.repeat(count))
-  return tf.data.Dataset.zip(dataset).repeat(count)
+  if not ({fuses} and type(dataset).__name__ == "_ShuffleDataset"):
+    dataset = tf.data.Dataset.zip(dataset)
+  return tf.data.Dataset.zip(dataset.repeat(count))
 tf.data.Dataset.sound_repeat = sound_repeat"""
 
 
