@@ -111,16 +111,16 @@ class ThreadsTest(base.VectorizeTestBase):
       function=[_sum_of_a_row, _sum_of_constants],
       consume=[
           lambda d: d.get_single_element(),
-          lambda d: d.reduce(tf.zeros([9, 8]), tf.add),
+          lambda d: d.reduce(tf.zeros([40, 8]), tf.add),
           lambda d: tf.function(lambda: next(iter(d)))(),
       ],
   )
   def testOtherConsumers(self, function, consume):
     def run():
-      return outcomes.plain(consume(Dataset.range(9).map(function).batch(9)))
+      return outcomes.plain(consume(Dataset.range(40).map(function).batch(40)))
 
     expected = run()
-    with switches.set_to("1"), self.assertEngineRuns(9):
+    with switches.set_to("1"), self.assertEngineRuns(40):
       self.assertEqual(run(), expected)
 
 
