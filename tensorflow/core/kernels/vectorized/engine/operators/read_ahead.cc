@@ -21,8 +21,10 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// While one slow block holds up the consumer, the other threads go on.
-constexpr int64_t kBlocksPastASlowOne = 256;
+// While one slow block holds up the consumer, each other thread goes on.
+constexpr int64_t kBlocksPastASlowOne = 128;
+// About what a slot takes without its rows.
+constexpr int64_t kBytesPerSlot = 4 << 10;
 
 constexpr int64_t kSmallRowBytes = 64 << 10;
 constexpr int64_t kRowsWorthABlock = 64;
@@ -251,7 +253,7 @@ void ReadAhead::Notify() {
 
 void ReadAhead::Update(Slot* slot) {
   const int64_t rows = slot->open_rows + CountRows(slot->results);
-  const int64_t bytes = slot->open_bytes + slot->result_bytes;
+  const int64_t bytes = kBytesPerSlot + slot->open_bytes + slot->result_bytes;
   rows_ += rows - std::exchange(slot->counted_rows, rows);
   queue_.Hold(bytes - std::exchange(slot->counted_bytes, bytes));
   const bool failure = slot->good_rows < slot->input_rows ||
@@ -301,7 +303,8 @@ int64_t ReadAhead::RowsAsOnStock() const {
 // Blocks are read several in a row, so that each need not wake a thread.
 bool ReadAhead::IsFull(bool as_on_stock) {
   const int64_t limit = window() - (full_ ? window() / 3 : 0);
-  const int64_t more = frontier_ == slots_.begin() ? kBlocksPastASlowOne : 0;
+  const int64_t more =
+      frontier_ == slots_.begin() ? kBlocksPastASlowOne * policy_.threads : 0;
   return full_ = open_slots_ >= limit ||
                  (!as_on_stock &&
                   (!sizer_->measured() ||
