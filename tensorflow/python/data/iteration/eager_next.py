@@ -2,8 +2,10 @@
 """Takes the repeated work out of `next()` on an eager iterator."""
 
 from collections.abc import Callable
+import os
 from typing import Any
 
+from tensorflow.python import pywrap_tfe
 from tensorflow.python.data.iteration import decoding
 from tensorflow.python.data.iteration import direct_call
 from tensorflow.python.data.iteration import numpy_values
@@ -26,9 +28,19 @@ def is_plain() -> bool:
       ctx.executing_eagerly()
       and ctx._server_def is None
       and ctx._collective_ops_server_def is None
-      and not ctx.is_async()
+      and not _is_async(ctx)
       and not ctx.op_callbacks
   )
+
+
+def _is_async(ctx: Any) -> bool:
+  """Is `ctx.is_async()`, whose `Executor.__del__` could swallow a Ctrl-C."""
+  ctx.ensure_initialized()
+  executor = pywrap_tfe.TFE_ContextGetExecutorForThread(ctx._handle)
+  try:
+    return pywrap_tfe.TFE_ExecutorIsAsync(executor)
+  finally:
+    pywrap_tfe.TFE_DeleteExecutor(executor)
 
 
 def tensor_getter(iterator: Any) -> Callable[[], Any]:
@@ -75,6 +87,7 @@ def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
   decode = decoding.decoder(nest.flatten(iterator.element_spec))
   if (
       is_plain()
+      and os.environ.get("TF_DATA_FAST_KERNELS") != "0"
       and resource.device.endswith(":CPU:0")
       and dtypes.resource not in iterator._flat_output_types
   ):

@@ -4,6 +4,7 @@
 import collections
 from concurrent import futures
 import gc
+import os
 from unittest import mock
 import weakref
 
@@ -16,6 +17,7 @@ from tensorflow.python.data.vectorized_testing.helpers import element_kinds
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import stock
 from tensorflow.python.eager import context
+from tensorflow.python.eager import executor
 from tensorflow.python.ops import gen_dataset_ops
 
 Point = collections.namedtuple("Point", "y x")
@@ -58,6 +60,23 @@ class EagerNextTest(tf.test.TestCase, parameterized.TestCase):
       self.assertAllEqual(tf.constant(1) + 1, 2)
     self.assertLen(actual, 3)
     self.assertEqual(repr(actual), repr(expected))
+
+  def testRunsNoFinalizerThatCouldSwallowASignal(self):
+    iterator = iter(tf.data.Dataset.range(3))
+    with mock.patch.object(executor.Executor, "__del__") as finalizer:
+      self.assertEqual([int(next(iterator)) for _ in range(3)], [0, 1, 2])
+    finalizer.assert_not_called()
+
+  @parameterized.parameters(("0", 1), ("1", 0))
+  def testDispatchesTheOpOnlyWithoutFastKernels(self, value, calls):
+    self.enter_context(mock.patch.dict(os.environ, TF_DATA_FAST_KERNELS=value))
+    with mock.patch.object(
+        gen_dataset_ops,
+        "iterator_get_next",
+        wraps=gen_dataset_ops.iterator_get_next,
+    ) as op:
+      self.assertEqual(int(next(iter(tf.data.Dataset.range(7, 9)))), 7)
+    self.assertEqual(op.call_count, calls)
 
   @parameterized.parameters(
       "wide_dict", "named", "ordered", "composites", "ragged_static_batches"

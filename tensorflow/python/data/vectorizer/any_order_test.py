@@ -99,6 +99,21 @@ class AnyOrderTest(base.VectorizeTestBase):
     with self.assertEngineRuns(20_000):
       self.assertLen(np.unique(_take(vectorize(rows), 20)), 20_000)
 
+  @parameterized.parameters(
+      (lambda rows: rows.take(9),),
+      (lambda rows: rows.repeat(2),),
+      (lambda rows: Dataset.zip(rows, Dataset.range(9)).map(lambda x, _: x),),
+      (lambda rows: Dataset.range(2).flat_map(lambda _: rows),),
+  )
+  def testEndsAnInnerDatasetThatDrawsSeeds(self, finish):
+    def inner(x):
+      return finish(Dataset.range(9 * x, 9 * x + 9).shuffle(5, 1))
+
+    dataset = Dataset.range(6).interleave(inner, 2, 1, 2, False)
+    dataset = dataset.map(tf.abs).batch(4)
+    with self.assertEngineRuns():
+      self.assertCountEqual(_take(vectorize(dataset)), _take(dataset))
+
   def testArgumentOverridesTheOption(self):
     paths = self.write_numbers(_FILES, _LINES)
     files = Dataset.from_tensor_slices(paths)

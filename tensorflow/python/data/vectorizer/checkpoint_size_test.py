@@ -36,7 +36,9 @@ _PIPELINES = {
     "repeat": lambda files: Dataset.range(300).repeat().map(_noise),
     "zip": lambda files: Dataset.zip(_numbers().map(_noise), _numbers()),
     "shuffled_slices": lambda files: (
-        Dataset.from_tensor_slices(tf.range(9000)).shuffle(9000, 1).map(_noise)
+        Dataset.from_tensor_slices(tf.range(9000))
+        .shuffle(9000, 1, reshuffle_each_iteration=False)
+        .map(_noise)
     ),
     "records": lambda files: tf.data.TFRecordDataset(files[0]).map(_of_text),
     "lines": lambda files: tf.data.TextLineDataset(files[1]).map(_of_text),

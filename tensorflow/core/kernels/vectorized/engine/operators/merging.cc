@@ -112,13 +112,14 @@ class Interleave final : public NestingOperator {
                   : scope.runtime->queue->limits().autotuned_threads;
     if (waits) most_futures_ = or_default(3, CappedProduct(cycle_length_, 2));
     constexpr WorkQueue::Pool kPool = WorkQueue::Pool::kUnbounded;
+    any_order_ =
+        scope.attr("deterministic").s() == "false" && !scope.runtime->symbolic;
     group_.reset(new ReadGroup{
         {kPool, threads},
         {kPool, std::max<int64_t>(most_futures_, 1)},
         or_default(2, CappedSum(CappedProduct(block_length_, 2), 1)),
-        scope.node->meter()});
-    any_order_ =
-        scope.attr("deterministic").s() == "false" && !scope.runtime->symbolic;
+        scope.node->meter(),
+        any_order_});
   }
 
   absl::Status Open() override {
@@ -315,8 +316,13 @@ class Interleave final : public NestingOperator {
     if (all_vacant) return true;
     WorkQueue::Lock lock(queue);
     // Without other threads, it is read in order.
-    if (queue->short_of_threads()) return !(any_order_ = false);
-    if (demand.due > 0 && demand.wait && group_->events == before) {
+    if (queue->short_of_threads()) {
+      any_order_ = false;
+      steady_rows_ = 0;
+      return true;
+    }
+    if ((demand.need > 0 || (demand.due > 0 && demand.wait)) &&
+        group_->events == before) {
       const Span idle = Span::Idle();
       lock.Wait(&group_->news);
     }

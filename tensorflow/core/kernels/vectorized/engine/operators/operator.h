@@ -107,6 +107,8 @@ struct ReadGroup {
   WorkQueue::Lane future;
   int64_t lookahead;
   Meter* meter;
+  // If so, the `interleave` needs no row of any one of them.
+  bool any_order;
   // It counts the times that one of them has had something new.
   int64_t events = 0;
   absl::CondVar news = {};

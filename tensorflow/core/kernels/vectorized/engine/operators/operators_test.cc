@@ -17,6 +17,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/log/check.h"
+#include "absl/strings/str_cat.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
@@ -262,6 +263,15 @@ class Trees {
   const std::shared_ptr<Bindings> bindings_ = std::make_shared<Bindings>();
 };
 
+std::string Describe(const PlanNode& node, const Bindings& bindings) {
+  std::string text = absl::StrCat(node.kind->name, "(");
+  for (const PlanPtr& input : node.inputs)
+    absl::StrAppend(&text, Describe(*input, bindings), " ");
+  for (const int argument : node.arguments)
+    absl::StrAppend(&text, bindings[argument].SummarizeValue(1), " ");
+  return text + ")";
+}
+
 void TestTree(int seed) {
   Trees trees(seed);
   const Case first = trees.Draw(3), expected = trees.Zip(first, trees.Draw(2));
@@ -298,7 +308,10 @@ void TestTree(int seed) {
     input.Close();
     CHECK_OK(input.Restore("root", Saved::Unflatten(saved.Flatten()), scope));
   }
-  CHECK(rows == expected.rows) << "Seed " << seed;
+  CHECK(rows == expected.rows)
+      << "Seed " << seed << " differs from row "
+      << absl::c_mismatch(rows, expected.rows).first - rows.begin() << " of "
+      << rows.size() << ": " << Describe(*expected.node, *trees.bindings());
 }
 
 // Each source is read ahead, and the iterator is cancelled at any time.
@@ -405,6 +418,28 @@ void TestPinsOnlyWhatStockPins() {
   }
 }
 
+// The end of its input comes between two rows that a shard keeps.
+void TestShardGoesBackFromItsEnd() {
+  for (int64_t size = 10; size < 14; ++size) {
+    Trees trees(0);
+    const PlanPtr node = trees.Node(
+        kShardOperator, {trees.Node(kRangeOperator, {}, {0, size, 1})}, {4, 1});
+    Runtime runtime;
+    Prepare(1 << 20, &runtime);
+    CancellationManager cancellation;
+    const Scope scope{node.get(), trees.bindings(), &runtime, &cancellation,
+                      "test"};
+    Input input;
+    CHECK_OK(input.Open(scope));
+    CHECK(input.Reach(size, /*stop_at_error=*/false, Demand::Needed(size)));
+    input.Drop(1);
+    Saved saved;
+    CHECK_OK(input.Save("root", &saved));
+    CHECK_OK(input.Restore("root", saved, scope));
+    CHECK_EQ(Scope::IntOf(*input.Peek({1, 1, 1})->columns()[0].Row(0)), 5);
+  }
+}
+
 void TestWhereCountersAreShared() {
   CHECK(!SharesCounters("Root::FiniteTake::Repeat[2]::BlockRun", false));
   CHECK(SharesCounters("Root::ForeverRepeat[2]::Vectorized::Take::BlockRun",
@@ -414,11 +449,12 @@ void TestWhereCountersAreShared() {
   CHECK(!SharesCounters("Root::Interleave[1]::BlockRun", true));
 }
 
-void TestAll() {
-  for (int seed = 0; seed < 600; ++seed) TestTree(seed);
+void TestAll(int trees) {
+  for (int seed = 0; seed < trees; ++seed) TestTree(seed);
   for (int seed = 0; seed < 20; ++seed) TestCancelling(seed);
   TestSeededNumbersFollowTheRows();
   TestPinsOnlyWhatStockPins();
+  TestShardGoesBackFromItsEnd();
   TestWhereCountersAreShared();
 }
 
@@ -426,4 +462,7 @@ void TestAll() {
 }  // namespace vectorized
 }  // namespace tensorflow
 
-int main() { tensorflow::vectorized::TestAll(); }
+// The argument, if any, is how many trees to draw.
+int main(int argc, char** argv) {
+  tensorflow::vectorized::TestAll(argc > 1 ? std::stoi(argv[1]) : 600);
+}

@@ -43,6 +43,7 @@ class Scan final : public UnaryOperator {
     Demand own = demand;
     // A row may fail, and then be the last that is asked for.
     own.need = std::min<int64_t>(own.need, 1);
+    own.due = std::min<int64_t>(own.due, 1);
     Block* block = input_.Peek(own);
     if (block == nullptr) return;
     if (!block->ok()) return out->push_back(input_.Take(1));

@@ -99,7 +99,7 @@ class Stride final : public UnaryOperator {
     const int64_t size = block.rows();
     if (!block.ok()) {
       // Stock forgets how many it had dropped.
-      if (left_ > 0) left_ = this_gap_;
+      if (left_ > 0 && !block.end()) left_ = this_gap_;
       out->push_back(std::move(block));
     } else if (left_ >= size) {
       left_ -= size;
@@ -130,6 +130,7 @@ class Stride final : public UnaryOperator {
 
   // Back to a row that was kept.
   int64_t Rereadable(int64_t rows) override {
+    if (gap_ > kNoLimit / 2) return 0;
     const int64_t inputs = input_.Rereadable(InputsOfLast(rows));
     return (inputs + left_) / CappedSum(gap_, 1);
   }

@@ -133,8 +133,9 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
                     node.stages.back().kind == Stage::Kind::kTakeWhile;
   policy.may_stop =
       !policy.row_by_row && (ends || (may_fail && policy.lookahead == 0));
-  policy.needs_lookahead =
-      policy.admits == Admits::kNeeded || input.needed_only;
+  policy.needs_lookahead = policy.admits == Admits::kNeeded ||
+                           input.needed_only ||
+                           (scope.group && scope.group->any_order);
   policy.eager |= scope.group != nullptr ||
                   (policy.lookahead > 0 && policy.needs_lookahead);
   policy.any_order &= !ends && !policy.row_by_row && policy.fused_batch == 0 &&
