@@ -118,19 +118,15 @@ def _unbatch_lists(chain: Chain) -> None:
     function_stages.add_map(chain)
 
 
-def _batch_in_a_rare_way(chain: Chain) -> None:
-  """Adds a grouping that `add_batch` draws seldom, and undoes it."""
-  chain.map('lambda row: {"n": row["n"]}')
+def _sparse_batch_and_unbatch(chain: Chain) -> None:
+  _sparse_batch(chain)
+  chain.map('lambda rows: {"n": tf.concat([rows["n"], rows["p"].values], 0)}')
   chain.keys = ["n"]
-  way = chain.pick(_rebatch, _buckets, _group_by_window, _sparse_batch)
-  way(chain)
-  if way is _sparse_batch:
-    chain.map('lambda rows: {"n": tf.concat([rows["n"], rows["p"].values], 0)}')
   _unbatch(chain)
 
 
 STAGES = {
     _batch_and_unbatch: 1.2,
     _unbatch_lists: 0.5,
-    _batch_in_a_rare_way: 0.1,
+    _sparse_batch_and_unbatch: 0.1,
 }

@@ -186,6 +186,19 @@ def _read(chain: Chain, remote: bool = False) -> None:
   function_stages.add_map(chain)
 
 
+def _lines_in_one_reader(chain: Chain) -> None:
+  """Starts with a reader that stays open, as no `flat_map` is around it."""
+  paths = [f'written("lines", {n}, "")' for n in (chain.pick(20, 130), 0, 7)]
+  reader = (
+      f"tf.raw_ops.TextLineDataset(filenames=[{', '.join(paths)}],"
+      f" compression_type='', buffer_size={chain.pick(0, 64)})"
+  )
+  spec = "tf.TensorSpec([], tf.string)"
+  chain.add(f"tf.data.experimental.from_variant({reader}, {spec})")
+  chain.bare = "s"
+  function_stages.add_map(chain)
+
+
 def _listed(chain: Chain) -> None:
   kind = chain.pick(*_READERS)
   paths, arguments = _files(chain, kind)
@@ -229,6 +242,7 @@ SOURCES = {
     _loaded: 0.3,
     _generated: 0.4,
     _read: 4.0,
+    _lines_in_one_reader: 0.3,
     _listed: 1.0,
     _csv: 1.0,
     _refilled: 0.2,
