@@ -148,6 +148,12 @@ def _table():
     return base.static_table()
 
 
+@functools.cache
+def _variable():
+  with tf.init_scope():
+    return tf.Variable(7, dtype=tf.int64)
+
+
 def _lookup(o):
   return _table().lookup(o.x)
 
@@ -314,6 +320,7 @@ _CASES = [
            by_column=_NEVER),
     *_each("LookupTableFindV2", ("int64",), _lookup),
     *_each("LookupTableSizeV2", ("int64",), lambda o: o.x + _table().size()),
+    *_each("ReadVariableOp", ("int64",), lambda o: o.x + _variable()),
     *_each("Fingerprint", _ALL, lambda o: tf.fingerprint(o.matrix)),
     *_each("ResizeBilinear", _NUMBERS,
            lambda o: _call("ResizeBilinear", o.image, [3, 5]),

@@ -96,6 +96,8 @@ class RandomOpsTest(base.VectorizeTestBase):
       ("AfterFailingRows", lambda d: d.map(base.failing_at(3, 70)).map(_noisy)),
       ("Repeat", lambda d: d.map(_noisy).batch(8).repeat(3)),
       ("TakeThenRepeat", lambda d: d.map(_noisy).take(37).repeat(3)),
+      ("AfterAParallelMap", lambda d: d.map(tf.abs, 3).map(_noisy).take(37)
+          .repeat(3)),
       ("BatchTakeRepeat", lambda d: d.map(_noisy).batch(8).take(5).repeat(3)),
       ("TakeWhileThenRepeat", lambda d: d.map(_noisy).take_while(
           lambda x: x[0] < 37).repeat(3)),

@@ -48,7 +48,8 @@ def _groups() -> Dataset:
   groups = Dataset.range(600).group_by_window(
       lambda n: n // 100, _failing_group, 100
   )
-  return groups.map(parts.affine).ignore_errors().unbatch()
+  # At its end, stock would try the failed group for ever.
+  return groups.map(parts.affine).ignore_errors().unbatch().take(420)
 
 
 LEVEL4 = {

@@ -636,6 +636,8 @@ class Planner {
         Start(last, ends ? &kTakeWhileOperator : &kRunOperator));
     node->verdicts.clear();
     const NodeDef* first = &last;
+    // What an earlier stage reads ahead must not take a later one's numbers.
+    bool draws_in_order = false;
     for (const NodeDef* def = &last;;) {
       ABSL_ASSIGN_OR_RETURN(Stage stage, StageOf(*def));
       const Effects effects = stage.effects();
@@ -645,7 +647,10 @@ class Planner {
           alone ||
           (options_.level > 3 &&
            (effects.reads || (effects.seeded && IsSerialAndFused(*def))));
-      if (alone && def != &last) break;
+      if ((alone && def != &last) || (draws_in_order && WorksAhead(*def)))
+        break;
+      draws_in_order |=
+          options_.level > 3 && effects.seeded && !WorksAhead(*def);
       Inherit(effects, &node->traits);
       node->traits.needed_only |= alone;
       node->traits.asynchronous |= WorksAhead(*def);
