@@ -148,12 +148,6 @@ def _table():
     return base.static_table()
 
 
-@functools.cache
-def _variable():
-  with tf.init_scope():
-    return tf.Variable(7, dtype=tf.int64)
-
-
 def _lookup(o):
   return _table().lookup(o.x)
 
@@ -320,7 +314,6 @@ _CASES = [
            by_column=_NEVER),
     *_each("LookupTableFindV2", ("int64",), _lookup),
     *_each("LookupTableSizeV2", ("int64",), lambda o: o.x + _table().size()),
-    *_each("ReadVariableOp", ("int64",), lambda o: o.x + _variable()),
     *_each("Fingerprint", _ALL, lambda o: tf.fingerprint(o.matrix)),
     *_each("ResizeBilinear", _NUMBERS,
            lambda o: _call("ResizeBilinear", o.image, [3, 5]),
@@ -515,7 +508,17 @@ class TableTest(RulesTestBase):
     self.assertGreater(len(ops), 100)
     uneven = [case for table in uneven_cases.TABLES for case in table()]
     covered = {op for case in uneven for op in case.ops.split()} | _PARSING_OPS
+    covered.add("ReadVariableOp")  # Below.
     self.assertEmpty(set(ops) - {case.op for case in _CASES} - covered)
+
+  def testVariableIsReadOnceForABlock(self):
+    variable = tf.Variable(7, dtype=tf.int64)
+    dataset = Dataset.range(9000).map(lambda x: x + variable).batch(300)
+    with row_counts.counting() as counts:
+      actual = iterations.record(vectorize(dataset))
+    iterations.assert_same(iterations.record(dataset), actual)
+    self.assertEqual(counts.rows, 9000)
+    self.assertLess(counts.by_row, 900)
 
   def testEveryCaseMakesItsOp(self):
     for case in _CASES:
