@@ -17,8 +17,6 @@ vec_kernel_library(
         "//tensorflow/core/data:unbounded_thread_pool",
         "@com_google_absl//absl/algorithm:container",
         "@com_google_absl//absl/base:no_destructor",
-        "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/container:flat_hash_set",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
@@ -26,7 +24,6 @@ vec_kernel_library(
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:cord",
         "@com_google_absl//absl/synchronization",
-        "@com_google_absl//absl/types:span",
     ],
     deps = [
         ":cpu_quota",
