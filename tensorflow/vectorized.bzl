@@ -39,6 +39,31 @@ def vec_op_library(name, **kwargs):
     compiled_units(name = name, deps = [name + "_source"])
     native.cc_binary(name = name + ".so", linkshared = True, deps = [name])
 
+def vec_py_extension(name, deps = [], **kwargs):
+    """The Python module `name`, in a file `name`.so.
+
+    Args:
+      name: The target's.
+      deps: Our own targets.
+      **kwargs: As for `vec_kernel_library`.
+    """
+    vec_kernel_library(name = name + "_source", deps = deps + ["@tensorflow_wheel//:python"], **kwargs)
+
+    # At exit, Python ends a daemon thread by unwinding it. No destructor may
+    # run then, since the thread does not hold the GIL.
+    compiled_units(name = name, copts = ["-fno-exceptions"], deps = [name + "_source"])
+    up = "/.." * native.package_name().count("/")
+    native.cc_binary(
+        name = name + ".so",
+        srcs = ["//tensorflow/tools/vec_build:old_runtime.cc"],
+        linkopts = [
+            "-Wl,-Bsymbolic-functions",
+            "-Wl,-rpath,$$ORIGIN{0}:$$ORIGIN{0}/python".format(up),
+        ],
+        linkshared = True,
+        deps = [name],
+    )
+
 # buildifier: disable=unused-variable
 def vec_cc_test(name, deps, tf_deps = [], size = "small", tags = [], **kwargs):
     """A program with its own `main`, which fails by its exit status.

@@ -2,6 +2,8 @@
 
 load(":units.bzl", "compiled_units")
 
+exports_files(["old_runtime.cc"])
+
 compiled_units(
     name = "kernels",
     # buildifier: leave-alone
@@ -15,7 +17,6 @@ compiled_units(
             "/rows/",
             "/map_rows/",
             "/tfrecord/",
-            "/eager_next/",
         ],
     },
     visibility = ["//visibility:public"],

@@ -51,6 +51,8 @@ test "$1" = --version && exec echo "bazel $(cat .bazelversion)- (@non-git)"
 test -e compile_error && exit 1
 mkdir -p bazel-bin/tensorflow/tools/vec_build
 echo library > bazel-bin/tensorflow/tools/vec_build/libtensorflow_vectorized.so
+mkdir -p bazel-bin/tensorflow/python/data/iteration
+echo module > bazel-bin/tensorflow/python/data/iteration/_pywrap_eager_next.so
 """
 
 

@@ -42,6 +42,11 @@ for value in None, "", "0":
 """
 
 
+def _compiled_code():
+  paths = overlay.LIBRARY, overlay.EXTENSION
+  return b"".join((SITE / path).read_bytes() for path in paths)
+
+
 class InstalledTest(tf.test.TestCase):
 
   def testPipCheck(self):
@@ -61,12 +66,12 @@ class InstalledTest(tf.test.TestCase):
 
   def testTagIsTrueOfTheLibrary(self):
     fields = metadata.distribution(BASE.distribution).read_text("WHEEL")
-    library = (SITE / overlay.LIBRARY).read_bytes()
+    library = _compiled_code()
     self.assertIn(b"\0GLIBC_2.", library)
     self.assertIn(f"-{platform_tag.of(library, BASE.platform_tag)}\n", fields)
 
   def testGcc12OfDebian12KeepsTheTagOfTheBase(self):
-    library = (SITE / overlay.LIBRARY).read_bytes()
+    library = _compiled_code()
     compilers = set(re.findall(rb"(?:GCC: \(|clang version )[^\0]*", library))
     self.assertNotEmpty(compilers)
     if not all(b"(Debian 12.2.0-14" in name for name in compilers):

@@ -58,7 +58,7 @@ def bazel(base: BaseWheel, *args: str) -> None:
 
 
 def build(base: BaseWheel) -> dict[str, bytes]:
-  """Returns the library and the generated wrappers, by their wheel paths."""
+  """Returns the libraries and the generated wrappers, by their wheel paths."""
   project = base.project
   ops = sorted(path.stem for path in (project.root / _OPS).glob("*_ops.cc"))
   library = Path(overlay.LIBRARY).name
@@ -68,11 +68,15 @@ def build(base: BaseWheel) -> dict[str, bytes]:
       "build",
       "--show_result=0",
       f"//{_TOOLS}:{library}",
+      "//" + ":".join(overlay.EXTENSION.rsplit("/", 1)),
       f"//{_TOOLS}:op_wrappers.so",
       *(f"//{_OPS}:{name}.so" for name in ops),
   )
   built = project.root / "bazel-bin"
-  files = {overlay.LIBRARY: (built / _TOOLS / library).read_bytes()}
+  files = {
+      overlay.LIBRARY: (built / _TOOLS / library).read_bytes(),
+      overlay.EXTENSION: (built / overlay.EXTENSION).read_bytes(),
+  }
   for name in ops:
     files[f"tensorflow/python/ops/gen_{name}.py"] = system.run(
         sys.executable,
@@ -103,7 +107,12 @@ def saved(project: Project) -> dict[str, bytes]:
 def is_stale(project: Project) -> bool:
   """Returns whether a C++ source has changed since the last `save`."""
   library = project.native / overlay.LIBRARY
-  sources = [project.pin_file, *(project.root / "tensorflow/core").rglob("*")]
+  extension = (project.root / overlay.EXTENSION).parent
+  sources = [
+      project.pin_file,
+      *(project.root / "tensorflow/core").rglob("*"),
+      *(path for path in extension.glob("*") if path.suffix in (".cc", ".h")),
+  ]
   return not library.exists() or any(
       source.stat().st_mtime > library.stat().st_mtime for source in sources
   )

@@ -12,6 +12,7 @@ from vec_build.base_wheel import BaseWheel
 from vec_build.project import Project
 
 LIBRARY = "tensorflow/libtensorflow_vectorized.so"
+EXTENSION = "tensorflow/python/data/iteration/_pywrap_eager_next.so"
 _INIT = "tensorflow/__init__.py"
 _BUILD_INFO = "tensorflow/python/platform/build_info.py"
 

@@ -33,7 +33,7 @@ def of(library: bytes, base_tag: str) -> str:
   that is newer than the machine's glibc can leave only plain `linux`.
 
   Args:
-    library: The contents of a shared library that was built here.
+    library: The contents of the shared libraries that were built here.
     base_tag: The platform tag of the base wheel.
   """
   _, _, base_glibc, machine = base_tag.split("_", 3)

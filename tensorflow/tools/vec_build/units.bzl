@@ -39,7 +39,7 @@ _unit_files = rule(
     },
 )
 
-def compiled_units(name, deps, units = {}, **kwargs):
+def compiled_units(name, deps, units = {}, copts = [], **kwargs):
     """A library of all sources that `deps` list, and theirs.
 
     Args:
@@ -47,6 +47,7 @@ def compiled_units(name, deps, units = {}, **kwargs):
       deps: Our own libraries.
       units: The name of each unit, and parts of the paths that it takes. Earlier
         units choose first, and one more takes the rest.
+      copts: More options for the compiler.
       **kwargs: As for `cc_library`.
     """
     _unit_files(name = name + "_unit", deps = deps, units = units | {"rest": [""]}, **kwargs)
@@ -55,7 +56,7 @@ def compiled_units(name, deps, units = {}, **kwargs):
         srcs = [name + "_unit"],
         # Data stays visible, so that the statics in TensorFlow's inline
         # functions are shared with its own libraries.
-        copts = ["-fvisibility-inlines-hidden"],
+        copts = ["-fvisibility-inlines-hidden"] + copts,
         deps = deps,
         alwayslink = True,
         linkstatic = True,

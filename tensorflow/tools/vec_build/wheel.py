@@ -33,7 +33,7 @@ def build(
     system.progress(f"Applying {len(patches)} patches")
     patched = series.apply(patches, archive.read)
     new = overlay.files(base, archive.read, patched, compile_native(base))
-    tag = _tag(base, new[overlay.LIBRARY])
+    tag = _tag(base, b"".join(v for p, v in new.items() if p.endswith(".so")))
     old_info = _dist_info(base, base.project.version)
     names = {name for name in archive.namelist() if not name.endswith("/")}
     kept = {n for n in names if n not in new and not n.startswith(old_info)}
@@ -67,8 +67,8 @@ def metadata(base: BaseWheel) -> bytes:
   return _with_field(text, "Version", base.our_version)
 
 
-def _tag(base: BaseWheel, library: bytes) -> str:
-  platform = platform_tag.of(library, base.platform_tag)
+def _tag(base: BaseWheel, libraries: bytes) -> str:
+  platform = platform_tag.of(libraries, base.platform_tag)
   if platform != base.platform_tag:
     system.progress(
         f"This compiler's library needs the tag {platform}. For a wheel that"

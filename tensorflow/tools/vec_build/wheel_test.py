@@ -47,6 +47,7 @@ class WheelTest(testing.BuildTestBase):
     self.assertEqual(files["tensorflow/python/ours/added.py"], b"ADDED = 1\n")
     self.assertEqual(files["tensorflow/python/ours/__init__.py"], b"")
     self.assertEqual(files[overlay.LIBRARY], b"library\n")
+    self.assertEqual(files[overlay.EXTENSION], b"module\n")
     self.assertContainsSubset(testing.UPSTREAM, files)
 
   def testLeavesOutTestsAndTools(self):
@@ -75,8 +76,9 @@ class WheelTest(testing.BuildTestBase):
     self.assertIn(testing.MODULE.encode(), files[f"{INFO}/licenses/CHANGES"])
     self.assertEqual(files["tensorflow/THIRD_PARTY_NOTICES.txt"], b"Notices.\n")
 
-  def testTagFollowsTheLibrary(self):
-    library = {overlay.LIBRARY: b"\0GLIBC_2.32\0"}
+  @parameterized.parameters(overlay.LIBRARY, overlay.EXTENSION)
+  def testTagFollowsEachLibrary(self, name):
+    library = {overlay.LIBRARY: b"", name: b"\0GLIBC_2.32\0"}
     path = wheel.build(self.base(), self.scratch, lambda _: library)
     tag = testing.TAG.replace("2_27", "2_34")
     self.assertEqual(path.name, f"tensorflow_cpu-2.22.0+vec.1-{tag}.whl")

@@ -7,7 +7,6 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "kernels",
     deps = [
-        "//tensorflow/core/kernels/vectorized/eager_next:bind_iterator_op",
         "//tensorflow/core/kernels/vectorized/engine",
         "//tensorflow/core/kernels/vectorized/example:parse_example_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_op",

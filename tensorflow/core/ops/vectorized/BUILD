@@ -15,7 +15,6 @@ vec_kernel_library(
     name = "ops",
     deps = [
         ":batched_tensor_ops",
-        ":eager_next_ops",
         ":map_rows_ops",
         ":row_dataset_ops",
         ":vectorized_dataset_ops",
@@ -24,11 +23,6 @@ vec_kernel_library(
 
 vec_op_library(
     name = "batched_tensor_ops",
-    tf_deps = FRAMEWORK,
-)
-
-vec_op_library(
-    name = "eager_next_ops",
     tf_deps = FRAMEWORK,
 )
 

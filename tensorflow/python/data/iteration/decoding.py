@@ -17,34 +17,12 @@ from tensorflow.python.ops import gen_sparse_ops
 from tensorflow.python.ops.ragged import ragged_tensor
 from tensorflow.python.ops.ragged import row_partition
 
-Tensors = list[tensor_lib.Tensor]
+Tensors = Sequence[tensor_lib.Tensor]
 Decoder = Callable[[Tensors], Any]
 
 
-def decoder(specs: Sequence[Any]) -> Callable[[Tensors], list[Any]]:
-  """Returns a function that decodes a list of tensors, in place.
-
-  It does not check the shapes of dense tensors, as `IteratorGetNext` has.
-
-  Args:
-    specs: The `tf.TypeSpec` of each component.
-  """
-  # When a component's turn comes, each one before it takes one place.
-  steps = [
-      (slice(i, i + len(spec._flat_tensor_specs)), _component_decoder(spec))
-      for i, spec in enumerate(specs)
-      if type(spec) is not tensor_lib.TensorSpec
-  ]
-
-  def decode_all(flat: list[Any]) -> list[Any]:
-    for place, decode in steps:
-      flat[place] = [decode(flat[place])]
-    return flat
-
-  return decode_all
-
-
-def _component_decoder(spec: Any) -> Decoder:
+def decoder(spec: Any) -> Decoder:
+  """Returns a function that makes a component of its flat tensors."""
   kind = type(spec)
   if kind is sparse_tensor.SparseTensorSpec and spec.shape.rank:
     return _sparse_decoder(spec)
@@ -55,7 +33,7 @@ def _component_decoder(spec: Any) -> Decoder:
       and spec.flat_values_spec is None
   ):
     return _ragged_decoder(spec)
-  return spec._from_compatible_tensor_list
+  return lambda tensors: spec._from_compatible_tensor_list(list(tensors))
 
 
 def _matcher(shape: Sequence[int | None]) -> Callable[[Sequence[int]], bool]:
@@ -97,7 +75,7 @@ def _ragged_decoder(spec: ragged_tensor.RaggedTensorSpec) -> Decoder:
     if not values_fit(result._shape_tuple()) or (
         splits_shape and all_splits[0]._shape_tuple() != splits_shape
     ):
-      return spec._from_compatible_tensor_list(tensors)
+      return spec._from_compatible_tensor_list(list(tensors))
     for splits in reversed(all_splits):
       result = _ragged(result, splits)
     if is_uniform:
@@ -118,7 +96,7 @@ def _sparse_decoder(spec: sparse_tensor.SparseTensorSpec) -> Decoder:
         and min(sizes) >= 0
         and indices._shape_tuple() == (*values._shape_tuple(), len(sizes))
     ):
-      return spec._from_compatible_tensor_list(tensors)
+      return spec._from_compatible_tensor_list(list(tensors))
     result = object.__new__(sparse_tensor.SparseTensor)
     result._indices, result._values = indices, values
     result._dense_shape = shape

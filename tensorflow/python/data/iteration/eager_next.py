@@ -1,98 +1,137 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Takes the repeated work out of `next()` on an eager iterator."""
+"""Takes the repeated work out of `next()` on an eager iterator.
+
+An iterator gets an element from `self._read(self)`. Its class sets `_read` to
+one of this module's two functions, which puts a reader in its own place at the
+first eager call. A reader is C++, and does not refer to its iterator: a cycle
+would keep the pipeline's threads running.
+
+The iterator's `_next_internal` is the general code. A reader leaves to it each
+call that is traced, asynchronous or remote, or that op callbacks watch.
+"""
 
 from collections.abc import Callable
+import functools
 import os
 from typing import Any
 
-from tensorflow.python import pywrap_tfe
+from tensorflow.python.data.iteration import _pywrap_eager_next
 from tensorflow.python.data.iteration import decoding
-from tensorflow.python.data.iteration import direct_call
+from tensorflow.python.data.iteration import layouts
 from tensorflow.python.data.iteration import numpy_values
-from tensorflow.python.data.iteration import packing
 from tensorflow.python.data.util import nest
-from tensorflow.python.eager import context
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import errors
+from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import gen_dataset_ops
 
+Reader = Callable[[Any], Any]
 
-def is_plain() -> bool:
-  """Whether ops run at once, in this process, and unwatched.
 
-  Otherwise the error that ends an iteration would stay in the thread's
-  executor, so the op needs an executor of its own.
-  """
-  ctx = context.context()
+def read_tensors(iterator: Any) -> Any:
+  """The `_read` of `OwnedIterator`."""
+  if not _pywrap_eager_next.is_plain():
+    return _read_generally(iterator)
+  known = _has_shortcut(iterator)
+  iterator._read = _reader(iterator, False) if known else _read_generally
+  return iterator._read(iterator)
+
+
+def read_numpy(iterator: Any) -> Any:
+  """The `_read` of `NumpyIterator`."""
+  if not _pywrap_eager_next.is_plain():
+    return _read_generally(iterator)
+  source = iterator._iterator
+  known = (
+      _has_shortcut(iterator)
+      and _has_shortcut(source)
+      and layouts.has_plain_containers(source.element_spec)
+      and numpy_values.CONVERTERS.keys()
+      >= set(map(type, nest.flatten(source.element_spec)))
+  )
+  iterator._read = _reader(source, True) if known else _read_generally
+  return iterator._read(iterator)
+
+
+def _read_generally(iterator: Any) -> Any:
+  return iterator._next_internal()
+
+
+def _has_shortcut(iterator: Any) -> bool:
+  # A subclass has none, since it may have changed the general code.
   return (
-      ctx.executing_eagerly()
-      and ctx._server_def is None
-      and ctx._collective_ops_server_def is None
-      and not _is_async(ctx)
-      and not ctx.op_callbacks
+      "_read" in vars(type(iterator))
+      and os.environ.get("TF_DATA_FAST_KERNELS") != "0"
   )
 
 
-def _is_async(ctx: Any) -> bool:
-  """Is `ctx.is_async()`, whose `Executor.__del__` could swallow a Ctrl-C."""
-  ctx.ensure_initialized()
-  executor = pywrap_tfe.TFE_ContextGetExecutorForThread(ctx._handle)
-  try:
-    return pywrap_tfe.TFE_ExecutorIsAsync(executor)
-  finally:
-    pywrap_tfe.TFE_DeleteExecutor(executor)
+def _reader(iterator: Any, as_numpy: bool) -> Reader:
+  """Returns a reader of the elements of an `OwnedIterator`."""
+  return _direct_reader(iterator, as_numpy) or _op_reader(iterator, as_numpy)
 
 
-def tensor_getter(iterator: Any) -> Callable[[], Any]:
-  """Returns an `OwnedIterator`'s `get_next`, for use while `is_plain()`."""
-  get_components = _component_getter(iterator)
-  pack = packing.packer(iterator.element_spec)
-  return lambda: pack(get_components())
-
-
-def numpy_getter(iterator: Any) -> Callable[[], Any] | None:
-  """Returns `NumpyIterator.__next__` over an `OwnedIterator`, likewise.
-
-  Gives `None` if elements hold a class that only the general code knows.
-  """
-  spec = iterator.element_spec
-  kinds, known = list(map(type, nest.flatten(spec))), numpy_values.CONVERTERS
-  if not (known.keys() >= set(kinds) and packing.has_plain_containers(spec)):
-    return None
-  converters = [known[kind] for kind in kinds]
-  get_components, pack = _component_getter(iterator), packing.packer(spec)
-
-  def get_arrays() -> Any:
-    try:
-      components = get_components()
-    except errors.OutOfRangeError:
-      raise StopIteration from None
-    return pack([convert(x) for convert, x in zip(converters, components)])
-
-  return get_arrays
-
-
-def _component_getter(iterator: Any) -> Callable[[], list[Any]]:
-  """Returns a function that gives the flat components of the next element.
-
-  It does not refer to `iterator`: a cycle would keep its threads running.
-  """
+def _direct_reader(iterator: Any, as_numpy: bool) -> Reader | None:
+  """Returns a reader that dispatches no op, if the iterator allows one."""
   resource = iterator._iterator_resource
-  # Every call converts its attributes anew, and plain numbers cost least.
   types = [dtype.as_datatype_enum for dtype in iterator._flat_output_types]
-  shapes = [
-      None if shape.rank is None else shape.as_list()
+  device = resource.device
+  if not device.endswith(":CPU:0") or dtypes.resource.as_datatype_enum in types:
+    return None
+  converted: list[bool] = []
+
+  def of_component(spec: Any) -> layouts.Layout:
+    if type(spec) is tensor_lib.TensorSpec:
+      converted.append(as_numpy)
+      return layouts.VALUE
+    converted.extend(False for _ in spec._flat_tensor_specs)
+    return _component_layout(spec, as_numpy)
+
+  layout = layouts.of(iterator.element_spec, of_component)
+  return _pywrap_eager_next.direct_reader(
+      layout,
+      resource,
+      list(zip(types, _shapes(iterator), converted)),
+      functools.partial(_error, len(types), device),
+  )
+
+
+def _op_reader(iterator: Any, as_numpy: bool) -> Reader:
+  of_component = functools.partial(_component_layout, as_numpy=as_numpy)
+  # Every call converts its attributes anew, and plain numbers cost least.
+  dispatch = functools.partial(
+      gen_dataset_ops.iterator_get_next,
+      iterator._iterator_resource,
+      [dtype.as_datatype_enum for dtype in iterator._flat_output_types],
+      _shapes(iterator),
+  )
+  return _pywrap_eager_next.dispatching_reader(
+      layouts.of(iterator.element_spec, of_component), dispatch
+  )
+
+
+def _shapes(iterator: Any) -> list[list[int] | None]:
+  return [
+      None if shape.rank is None else [-1 if n is None else n for n in shape]
       for shape in iterator._flat_output_shapes
   ]
-  decode = decoding.decoder(nest.flatten(iterator.element_spec))
-  if (
-      is_plain()
-      and os.environ.get("TF_DATA_FAST_KERNELS") != "0"
-      and resource.device.endswith(":CPU:0")
-      and dtypes.resource not in iterator._flat_output_types
-  ):
-    get_flat = direct_call.DirectCall(resource, types, shapes)
-    return lambda: decode(get_flat())
-  return lambda: decode(
-      gen_dataset_ops.iterator_get_next(resource, types, shapes)
-  )
+
+
+def _component_layout(spec: Any, as_numpy: bool) -> layouts.Layout:
+  """Returns the layout that makes a component of its flat tensors."""
+  layout = layouts.VALUE
+  # The shape of a dense tensor has been checked already.
+  if type(spec) is not tensor_lib.TensorSpec:
+    flat = layouts.Layout("tuple", (layout,) * len(spec._flat_tensor_specs))
+    layout = layouts.call(decoding.decoder(spec), [flat])
+  if as_numpy:
+    return layouts.call(numpy_values.CONVERTERS[type(spec)], [layout])
+  return layout
+
+
+def _error(count: int, device: str, code: int, message: bytes) -> Exception:
+  """Returns the error of `IteratorGetNext`, as an eager op words it."""
+  op = f"IteratorGetNext_output_types_{count}_device_{device}"
+  origin = "{{function_node __wrapped__" + op + "}}"
+  text = message.decode(errors="backslashreplace")
+  error = errors.exception_type_from_error_code(code)
+  return error(None, None, f"{origin} {text} [Op:IteratorGetNext] name: ")

@@ -128,10 +128,13 @@ class ExportTest(parameterized.TestCase):
       if not path.endswith("/BUILD"):
         self.assertEqual(files[path], content, path)
     builds = self.assertComplete(files)
+    extension = "python/data/iteration:_pywrap_eager_next"
     for label, dep in (
         ("core:ops", "core/ops/vectorized:ops"),
         ("core:all_kernels_impl", "core/kernels/vectorized:kernels"),
         ("python:no_contrib", "python/ops/batched_io:parse_tensor_op"),
+        ("python:_pywrap_tensorflow", extension),
+        ("python/data/iteration:eager_next", extension),
         ("python/ops:map_rows_ops_gen", "core/ops/vectorized:map_rows_ops"),
         ("python/data/ops:dataset_ops", "python/data/row_ops:dataset_ops_srcs"),
         ("python/data/ops:dataset_ops", "python/ops:row_dataset_ops_gen"),

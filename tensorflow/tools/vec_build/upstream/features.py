@@ -176,7 +176,6 @@ FEATURES = (
             ),
         },
         files=(
-            f"{_OPS}/eager_next_ops.cc",
             f"{_KERNELS}/eager_next/*",
             "python/data/iteration/*",
         ),

@@ -3,7 +3,7 @@
 
 load("@rules_python//python:py_library.bzl", "py_library")
 load("//tensorflow:tensorflow.bzl", "tf_cc_test", "tf_copts", "tf_kernel_library")
-load("//tensorflow:tensorflow.default.bzl", "tf_py_strict_test")
+load("//tensorflow:tensorflow.default.bzl", "tf_py_strict_test", "tf_python_pybind_extension")
 load("//tensorflow/core/platform:rules_cc.bzl", "cc_library")
 
 def vec_cc_library(name, copts = [], **kwargs):
@@ -24,6 +24,10 @@ def vec_op_library(name, deps = [], tf_deps = [], **kwargs):
         linkstatic = True,
         **kwargs
     )
+
+def vec_py_extension(name, deps = [], tf_deps = [], **kwargs):
+    """The Python module `name`."""
+    tf_python_pybind_extension(name = name, deps = deps + tf_deps, **kwargs)
 
 def vec_cc_test(name, deps = [], tf_deps = [], size = "small", **kwargs):
     """A program with its own `main`, which fails by its exit status."""

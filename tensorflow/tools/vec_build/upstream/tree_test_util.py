@@ -19,8 +19,8 @@ _OTHER_TARGETS = (
     "//tensorflow/core:all_kernels_impl",
     "//tensorflow/core:ops",
     "//tensorflow/core:protos_all_py",
+    "//tensorflow/python:_pywrap_tensorflow",
     "//tensorflow/python:no_contrib",
-    "//tensorflow/python/eager:pywrap_tfe_lib",
     "//third_party/py/numpy:numpy",
 )
 _TABLE = """\

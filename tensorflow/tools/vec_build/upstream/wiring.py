@@ -28,9 +28,8 @@ _KERNELS = "//tensorflow/core/kernels/vectorized"
 _GATHERED = {
     f"//{plan.OPS}:ops": "//tensorflow/core:ops",
     f"{_KERNELS}:kernels": "//tensorflow/core:all_kernels_impl",
-    # Only Python uses it, and the eager C API that it calls needs all kernels.
-    f"{_KERNELS}/eager_next:bind_iterator_op": (
-        "//tensorflow/python/eager:pywrap_tfe_lib"
+    "//tensorflow/python/data/iteration:_pywrap_eager_next": (
+        "//tensorflow/python:_pywrap_tensorflow"
     ),
 }
 _ALL_PYTHON = "//tensorflow/python:no_contrib"
