@@ -290,6 +290,7 @@ class VectorizedDataset::Iterator
         }));
     input_ = std::move(opened);
     level_ = plan.has_operators ? level : kAsWritten;
+    is_open_.store(true, std::memory_order_release);
     return absl::OkStatus();
   }
 
@@ -298,8 +299,10 @@ class VectorizedDataset::Iterator
   // A `global_shuffle` downstream reads by position, which only stock's
   // iterators can. It says so in every call, but not when the iterator is made.
   absl::Status Prepare(IteratorContext* ctx) {
-    absl::MutexLock lock(mu_);
     const bool by_index = ctx->index_mapper() != nullptr;
+    if (!by_index && is_open_.load(std::memory_order_acquire))
+      return absl::OkStatus();
+    absl::MutexLock lock(mu_);
     if (input_ != nullptr && (!by_index || level_ == kAsWritten))
       return absl::OkStatus();
     return Open(ctx, by_index ? kAsWritten : first_level_);
@@ -313,6 +316,8 @@ class VectorizedDataset::Iterator
   int first_level_ = kNewestLevel;
   int level_ = kAsWritten;
   std::unique_ptr<IteratorBase> input_;
+  // Whether there is an `input_`, for calls that take no lock.
+  std::atomic<bool> is_open_{false};
 };
 
 std::unique_ptr<IteratorBase> VectorizedDataset::MakeIteratorInternal(
