@@ -4,6 +4,7 @@
 from collections.abc import Callable, Iterable, Iterator
 import functools
 import pathlib
+import time
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _RECORD_BYTES = 100
 _SHARDS = 4
 _EPOCHS = 2
 _BATCHES = 500
+_SECONDS_TO_FILL_THE_BUFFER = 0.05
 
 
 def _first_element(vectorize: bool, _: pathlib.Path) -> Callable[[], tf.Tensor]:
@@ -80,6 +82,22 @@ def _next(
   )
 
 
+def _buffered_pairs(_: pathlib.Path) -> Callable[[], workload.Seconds]:
+  dataset = tf.data.Dataset.from_tensors(_ready_batch("pair"))
+  dataset = dataset.repeat(_BATCHES + 1).prefetch(_BATCHES + 1)
+
+  def run() -> workload.Seconds:
+    iterator = iter(dataset)
+    next(iterator)
+    time.sleep(_SECONDS_TO_FILL_THE_BUFFER)
+    start = time.perf_counter()
+    for _ in range(_BATCHES):
+      next(iterator)
+    return workload.Seconds(time.perf_counter() - start)
+
+  return run
+
+
 def _write(data: pathlib.Path) -> None:
   rng = np.random.default_rng(0)
   in_a_shard = _RECORDS // _SHARDS // _EPOCHS
@@ -134,6 +152,15 @@ TABLES = [
         "One `next()`, of a batch that is ready",
         [
             _next("pair", "a pair of tensors", floor=25),
+            workload.Workload(
+                "next_pair_buffered",
+                "a pair of tensors, from a full `prefetch` buffer",
+                "the same on stock",
+                workload.Program(_buffered_pairs),
+                workload.Program(_buffered_pairs, workload.STOCK),
+                same=workload.Same.NOTHING,
+                rows=_BATCHES,
+            ),
             _next("dict", "a dict of 20 tensors"),
             _next("ragged", "256 ragged rows"),
             _next("sparse", "256 sparse rows"),
