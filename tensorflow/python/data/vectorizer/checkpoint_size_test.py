@@ -28,6 +28,14 @@ def _numbers():
   return Dataset.range(10**6)
 
 
+def _few(n):
+  return Dataset.range(n, n + n % 7)
+
+
+def _running_sum(total, n):
+  return total + n, total
+
+
 _PIPELINES = {
     "range": lambda files: _numbers().map(_noise),
     "parallel_map": lambda files: _numbers().map(_noise, 2),
@@ -46,6 +54,33 @@ _PIPELINES = {
         Dataset.from_tensor_slices([files[0]] * 4)
         .interleave(tf.data.TFRecordDataset, 2, 1, 2)
         .map(_of_text)
+    ),
+    "shuffled_lines": lambda files: (
+        tf.data.TextLineDataset(files[1]).shuffle(50, 1, False).map(_of_text)
+    ),
+    "shuffle_after_its_input_ends": lambda files: (
+        Dataset.range(1700).shuffle(50, 1, False).repeat().map(_noise)
+    ),
+    "shuffled_results": lambda files: (
+        _numbers().map(_noise).shuffle(20, 1, False)
+    ),
+    "filter": lambda files: _numbers().map(_noise).filter(lambda x: x[0] < 0.7),
+    "unbatch": lambda files: _numbers().batch(30).unbatch().map(_noise),
+    "flat_map": lambda files: _numbers().flat_map(_few).map(_noise),
+    "short_datasets": lambda files: _numbers().interleave(_few, 3).map(_noise),
+    "scan": lambda files: (
+        _numbers().scan(tf.constant(0, tf.int64), _running_sum).map(_noise)
+    ),
+    "windows": lambda files: (
+        _numbers()
+        .window(3, 2)
+        .flat_map(lambda window: window.batch(3))
+        .map(lambda window: _noise(window[2]))
+    ),
+    "groups": lambda files: (
+        _numbers()
+        .group_by_window(lambda n: n % 3, lambda _, group: group, 5)
+        .map(_noise)
     ),
     "sample": lambda files: Dataset.sample_from_datasets(
         [_numbers().map(_noise), _numbers().skip(9).map(_noise)], seed=1

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import processes
+from tensorflow.python.data.vectorized_testing.helpers import record_files
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
 
 Dataset = tf.data.Dataset
@@ -175,6 +176,25 @@ def _operator(name):
   return _OPERATORS[name](_frames()).map(lambda *row: 0)
 
 
+def _record(n):
+  length = tf.cast(40_000 + n * 7919 % 80_000, tf.int32)
+  return tf.strings.substr(b"x" * 120_000, 0, length)
+
+
+def _shuffled_large_rows():
+  """The buffer's rows are allocated and freed many times over."""
+  rows = Dataset.range(30_000).map(_record, tf.data.AUTOTUNE)
+  return rows.shuffle(2000, seed=1).map(tf.strings.length, 2).batch(32)
+
+
+def _shuffled_records():
+  records = [b"x" * (40_000 + 800 * n) for n in range(99)]
+  path = os.path.join(tf.compat.v1.test.get_temp_dir(), "records")
+  record_files.write(path, records)
+  rows = tf.data.TFRecordDataset(path).repeat(300).shuffle(2000, seed=1)
+  return rows.map(tf.strings.length, tf.data.AUTOTUNE).batch(32)
+
+
 def _large_batches():
   rows = Dataset.range(600).map(lambda x: tf.fill([_MEGABYTE // 32], x))
   return rows.batch(100)
@@ -222,6 +242,8 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       (_datasets_as_elements,),
       (_cache_of_a_few_rows,),
       *((functools.partial(_operator, name),) for name in _OPERATORS),
+      (_shuffled_large_rows,),
+      (_shuffled_records,),
       (_large_batches,),
       (_row_larger_than_the_budget,),
   )

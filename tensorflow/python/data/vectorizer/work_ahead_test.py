@@ -41,6 +41,15 @@ class TakeTest(base.VectorizeTestBase):
           lambda _: _computed().take(300))),
       ("OfAFlatMap", 300, lambda: Dataset.range(3).flat_map(
           lambda _: _computed()).take(300)),
+      # With the rows of the maps that `unbatch` and sampling add.
+      ("Unbatch", 330, lambda: _computed().batch(10).unbatch().take(300)),
+      ("Windows", 304, lambda: _computed().window(4, 1).flat_map(
+          lambda window: window.batch(4)).take(300)),
+      # These cannot know how many rows each input gives.
+      ("Interleave", 330, lambda: Dataset.range(3).interleave(
+          lambda _: _computed(), 3).take(300)),
+      ("Sample", 700, lambda: Dataset.sample_from_datasets(
+          [_computed()] * 3, seed=1).take(300)),
   )  # fmt: skip
   def testBoundsTheRowsThatAreComputed(self, most, build):
     with row_counts.counting() as counts:

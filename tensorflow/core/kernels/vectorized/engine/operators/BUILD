@@ -63,6 +63,7 @@ vec_kernel_library(
         "epoch_random.h",
         "fused_batch.h",
         "input.h",
+        "marks.h",
         "nesting.h",
         "operator.h",
         "read_ahead.h",

@@ -63,9 +63,14 @@ class EpochRandom {
     return size > number ? number : number % static_cast<uint32_t>(size);
   }
 
+  // How many epochs' seeds all iterators have drawn.
+  void SaveDraws(Saved* saved) const {
+    saved->Put("draws", seeds_ ? seeds_->draws() : 0);
+  }
+
   // As it was `numbers` ago, in this epoch.
   void Save(Saved* saved, int64_t numbers = 0) const {
-    saved->Put("draws", seeds_ ? seeds_->draws() : 0);
+    SaveDraws(saved);
     saved->Put("seed", seed_);
     saved->Put("seed2", seed2_);
     saved->Put("position", position_ - numbers);

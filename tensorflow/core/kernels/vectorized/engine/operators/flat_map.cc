@@ -13,6 +13,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/nesting.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
@@ -30,7 +31,8 @@ class FlatMap final : public NestingOperator {
       if (inner_.is_open()) {
         const Block* block = inner_.rows().Peek(demand);
         if (block == nullptr) return;
-        if (!block->end()) return out->push_back(inner_.rows().Take(kNoLimit));
+        if (!block->end())
+          return marks_.Count(out->emplace_back(inner_.rows().Take(kNoLimit)));
         if (!MayAdvance(demand)) return;
         inner_.Close();
       }
@@ -41,18 +43,27 @@ class FlatMap final : public NestingOperator {
           !input_.Peek(OuterDemand(demand))) {
         return;
       }
+      if (marks_.RowsSinceLast() >= kRowsBetweenMarks)
+        marks_.Add(input_.taken(), opened_);
       const std::optional<absl::Status> status = OpenNext(&inner_, demand);
       if (!status) return;
-      if (!status->ok()) return out->push_back(Block::Error(*status));
+      if (!status->ok())
+        return marks_.Count(out->emplace_back(Block::Error(*status)));
     }
   }
 
   absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
 
   int64_t Rereadable(int64_t rows) override {
-    return inner_.rows().Rereadable(rows);
+    const int64_t own = inner_.rows().Rereadable(rows);
+    if (own == rows) return own;
+    return std::max(own, marks_.Reach(rows, &input_).value_or(0));
   }
   absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    if (rows > 0 && inner_.rows().Rereadable(rows) < rows) {
+      saved->Put("opened", marks_.StateBefore(rows));
+      return marks_.SaveBefore(rows, &input_, saved);
+    }
     ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved, rows));
     return NestingOperator::Save(saved);
   }
@@ -64,7 +75,11 @@ class FlatMap final : public NestingOperator {
   }
 
  private:
+  static constexpr int64_t kRowsBetweenMarks = 128;
+
   InnerDataset inner_;
+  // Before an inner dataset.
+  Marks<> marks_{scope(), HasSameDatasetsAgain(scope()), kMostInnerRowsToSkip};
 };
 
 // `group_by_window`. The last component of its input is the key.
@@ -91,8 +106,10 @@ class Group final : public NestingOperator {
       if (inner_.is_open()) {
         const Block* block = inner_.rows().Peek(demand);
         if (block == nullptr) return;
-        if (!block->end()) return out->push_back(inner_.rows().Take(kNoLimit));
+        if (!block->end())
+          return marks_.Count(out->emplace_back(inner_.rows().Take(kNoLimit)));
         inner_.Close();
+        MarkIfItPays();
       }
       if (!MayOpen(demand)) return;
       if (full_) {
@@ -110,24 +127,25 @@ class Group final : public NestingOperator {
       } else if (block->end() && !groups_.empty()) {
         full_ = groups_.begin()->first;
       } else {
-        return out->push_back(input_.Take(1));
+        return marks_.Count(out->emplace_back(input_.Take(1)));
       }
     }
-    out->push_back(Block::Error(status));
+    marks_.Count(out->emplace_back(Block::Error(status)));
   }
 
   absl::Status Save(Saved* saved) override {
-    int64_t index = 0;
-    for (const auto& [key, elements] : groups_) {
-      Blocks blocks;
-      for (const auto& element : elements)
-        blocks.push_back(Block::Element(element));
-      saved->Put(absl::StrCat("key_", index), key);
-      saved->Put(absl::StrCat("group_", index++), blocks);
-    }
-    if (full_) saved->Put("full", *full_);
+    SaveGroups(saved);
     ABSL_RETURN_IF_ERROR(inner_.Save("inner", saved));
     return NestingOperator::Save(saved);
+  }
+
+  int64_t Rereadable(int64_t rows) override {
+    return marks_.Reach(rows, &input_).value_or(0);
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    *saved = marks_.StateBefore(rows);
+    return marks_.SaveBefore(rows, &input_, saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
@@ -141,8 +159,11 @@ class Group final : public NestingOperator {
       ABSL_ASSIGN_OR_RETURN(Blocks blocks,
                             saved.GetBlocks(absl::StrCat("group_", i), types_));
       for (Block& block : blocks) {
-        ABSL_ASSIGN_OR_RETURN(groups_[key].emplace_back(),
-                              block.TakeElement(0));
+        ABSL_RETURN_IF_ERROR(block.status());
+        for (int64_t row = 0; row < block.rows(); ++row) {
+          ABSL_ASSIGN_OR_RETURN(groups_[key].emplace_back(),
+                                block.TakeElement(row));
+        }
       }
     }
     return inner_.Restore("inner", saved, scope(), function_,
@@ -150,6 +171,34 @@ class Group final : public NestingOperator {
   }
 
  private:
+  // Returns the bytes of their rows.
+  int64_t SaveGroups(Saved* saved) const {
+    int64_t index = 0, bytes = 0;
+    for (const auto& [key, elements] : groups_) {
+      Block rows({});
+      for (size_t c = 0; c < types_.size(); ++c) {
+        std::vector<Tensor> column;
+        for (const auto& element : elements) column.push_back(element[c]);
+        rows.columns().push_back(Column::Loose(std::move(column)));
+      }
+      bytes += rows.Bytes();
+      saved->Put(absl::StrCat("key_", index), key);
+      saved->Put(absl::StrCat("group_", index++), Blocks{std::move(rows)});
+    }
+    if (full_) saved->Put("full", *full_);
+    return bytes;
+  }
+
+  // Between two inner datasets, and seldom enough for the copy to cost little.
+  void MarkIfItPays() {
+    if (!marks_.Takes(0) || input_.taken() < next_mark_) return;
+    Saved saved;
+    saved.Put("opened", opened_);
+    const int64_t bytes = SaveGroups(&saved);
+    next_mark_ = input_.taken() + 16 * (saved.cost() + kOuterRows);
+    marks_.Add(input_.taken(), std::move(saved), 1 + bytes);
+  }
+
   // Puts rows into their groups, until one is full.
   absl::Status Sort(Block* block, bool may_fail) {
     absl::Status status;
@@ -205,6 +254,8 @@ class Group final : public NestingOperator {
   std::map<int64_t, std::vector<std::vector<Tensor>>> groups_;
   std::optional<int64_t> full_;  // The key of the group that comes next.
   InnerDataset inner_;
+  Marks<Saved> marks_{scope(), HasSameRowsAgain(scope())};
+  int64_t next_mark_ = 0;
 };
 
 }  // namespace

@@ -291,10 +291,14 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
                           each->Has(kSkip) ? each->GetCount(kSkip) : 0);
     skip = CappedSum(skip, rows);
   }
-  while (skip > 0 && !Peek(Demand::Needed(skip))->end()) {
+  return Skip(skip);
+}
+
+absl::Status Input::Skip(int64_t rows) {
+  while (rows > 0 && !Peek(Demand::Needed(rows))->end()) {
     if (absl::IsCancelled(held_.front().status()))
       return held_.front().status();
-    skip -= Drop(skip);
+    rows -= Drop(rows);
   }
   return absl::OkStatus();
 }

@@ -73,6 +73,9 @@ class Input {
   // Removes `rows` held rows, or all before the end. Returns how many.
   int64_t Drop(int64_t rows);
 
+  // Reads and drops `rows` needed rows, or all before the end.
+  absl::Status Skip(int64_t rows);
+
   // Whether `Take` has given the end.
   bool has_given_end() const { return gave_end_; }
 

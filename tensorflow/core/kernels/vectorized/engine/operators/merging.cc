@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/nesting.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 #include "tensorflow/core/platform/cpu_info.h"
@@ -24,65 +25,82 @@ namespace {
 // Lists whose turn it is for each row, and then merges those rows at once.
 class Turns {
  public:
-  explicit Turns(int inputs) : part_of_input_(inputs, -1) {}
+  // It wants at least `rows` rows, if they are at hand.
+  Turns(int inputs, const Demand& demand, int64_t rows = 0)
+      : demand_(demand),
+        most_(std::max(demand.rows, std::min(rows, demand.most))),
+        inputs_(inputs) {}
 
   int64_t size() const { return sources_.size(); }
+  bool full() const { return size() >= most_ || bytes_ >= demand_.bytes; }
+  // Whether it has the rows that were asked for.
+  bool satisfied() const { return size() >= demand_.rows; }
 
-  // How many rows of an input's first block are on the list.
-  int64_t listed(int input) const {
-    return part_of_input_[input] < 0 ? 0 : parts_[part_of_input_[input]].second;
+  // How many more rows of an input may be listed.
+  int64_t left(int input) const { return inputs_[input].left; }
+
+  // Offers the rows of the first block of `input`.
+  void Offer(int index, Input* input) {
+    if (parts_.empty()) {
+      const int64_t row_bytes = 1 + input->held().front().Slice(0, 1).Bytes();
+      most_ =
+          std::max(demand_.rows, std::min(most_, demand_.bytes / row_bytes));
+    }
+    inputs_[index] = {static_cast<int32_t>(parts_.size()),
+                      input->held().front().rows()};
+    parts_.emplace_back(std::vector<Column>());
+    offers_.emplace_back(index, input);
   }
 
-  void Add(int index, Input* input, int64_t rows) {
-    int& part = part_of_input_[index];
-    if (part < 0) {
-      part = parts_.size();
-      parts_.emplace_back(input, 0);
-    }
-    parts_[part].second += rows;
-    while (rows-- > 0) sources_.push_back(part);
-  }
-
-  // Lists the last `period` turns again, as often as the parts have rows and
-  // the list may have `most`. Each part in them has `share` of those turns.
-  void Repeat(int64_t period, int64_t share, int64_t most) {
-    const int64_t first = size() - period;
-    int64_t times = (most - size()) / period;
-    for (int64_t i = first; i < size(); i += share) {
-      const auto& [input, rows] = parts_[sources_[i]];
-      times = std::min(times, (input->held().front().rows() - rows) / share);
-    }
-    if (times <= 0) return;
-    for (int64_t i = first; i < size(); i += share)
-      parts_[sources_[i]].second += times * share;
-    sources_.resize(size() + times * period);
-    for (int64_t i = first + period; i < size(); ++i)
-      sources_[i] = sources_[i - period];
+  // If those are the last on offer, the input goes on to its next block.
+  void Add(int index, int64_t rows) {
+    auto& [part, left] = inputs_[index];
+    for (int64_t i = 0; i < rows; ++i) sources_.push_back(part);
+    if ((left -= rows) > 0) return;
+    parts_[part] = std::exchange(offers_[part].second, nullptr)->Take(kNoLimit);
+    bytes_ += parts_[part].Bytes();
   }
 
   void Merge(Blocks* out) && {
-    std::vector<Block> blocks;
-    for (const auto& [input, rows] : parts_)
-      blocks.push_back(input->Take(rows));
-    if (!blocks.empty())
-      out->push_back(Block::Merge(std::move(blocks), sources_));
+    for (size_t part = 0; part < parts_.size(); ++part) {
+      if (const auto [index, input] = offers_[part]; input != nullptr)
+        parts_[part] = input->Take(input->held().front().rows() - left(index));
+    }
+    if (!parts_.empty())
+      out->push_back(Block::Merge(std::move(parts_), sources_));
   }
 
   // What to ask of one of the inputs. Only the row of this turn is certain.
-  Demand Of(const Demand& all) const {
-    const Demand rest = all.After(size());
-    const int64_t inputs = part_of_input_.size();
-    Demand one = rest.OfNextRow(all.rows);
-    one.bytes = 1 + std::min(all.bytes, BlockSizer::kBytes) /
-                        std::max<int64_t>(inputs / 4, 1);
-    one.most = rest.most;
+  Demand OfOne() const {
+    const Demand rest = demand_.After(size());
+    const int64_t inputs = inputs_.size();
+    Demand one = rest.OfNextRow(
+        std::max(demand_.rows, std::min(most_, BlockSizer::kMaxRows)));
+    const int64_t bytes = std::min(demand_.bytes, BlockSizer::kBytes);
+    one.bytes = 1 + std::max(bytes / std::max<int64_t>(inputs / 4, 1),
+                             std::min(bytes / 32, kBytesOfAllInputs / inputs));
+    if (rest.most != kNoLimit) one.most = 1 + rest.most / inputs;
     return one;
   }
 
  private:
-  std::vector<int> part_of_input_;
-  std::vector<std::pair<Input*, int64_t>> parts_;
+  // What the blocks of very many inputs may take together.
+  static constexpr int64_t kBytesOfAllInputs = 8 << 20;
+
+  struct Offered {
+    int32_t part = 0;
+    int64_t left = 0;
+  };
+
+  const Demand demand_;
+  int64_t most_;
+  std::vector<Offered> inputs_;
+  // For each block that was offered: its listed rows once they are taken, and
+  // until then its input.
+  std::vector<Block> parts_;
+  std::vector<std::pair<int, Input*>> offers_;
   std::vector<int32_t> sources_;
+  int64_t bytes_ = 0;  // Of the blocks that are used up.
 };
 
 // An error takes a turn in stock's parallel kernel, but not in the sequential
@@ -115,8 +133,9 @@ class Interleave final : public NestingOperator {
     any_order_ =
         scope.attr("deterministic").s() == "false" && !scope.runtime->symbolic;
     group_.reset(new ReadGroup{
-        {kPool, threads},
-        {kPool, std::max<int64_t>(most_futures_, 1)},
+        {kPool, threads, scope.node->inner->root.get()},
+        {kPool, std::max<int64_t>(most_futures_, 1),
+         scope.node->inner->root.get()},
         or_default(2, CappedSum(CappedProduct(block_length_, 2), 1)),
         scope.node->meter(),
         any_order_});
@@ -132,32 +151,37 @@ class Interleave final : public NestingOperator {
   }
 
   void Read(const Demand& demand, Blocks* out) override {
-    Turns turns(cycle_length_);
+    MarkIfItPays();
+    const size_t size = out->size();
+    // Each dataset's part of a block costs as much as many rows.
+    Turns turns(cycle_length_, demand, kRoundsInABlock * cycle_length_);
     std::optional<Block> last;
-    OpenAhead(turns.Of(demand));
-    if (any_order_ && !FindReadyPlace(turns.Of(demand))) return;
-    for (int64_t idle = 0, whole_turns = 0;
-         !last && turns.size() < demand.rows && idle <= 2 * cycle_length_;) {
-      const Demand one = turns.Of(demand);
-      InnerDataset& inner = places_[index_].inner;
-      const Block* block = inner.is_open() ? PeekAt(&inner, one) : nullptr;
-      if (block != nullptr && block->ok()) {
-        const int64_t rows = std::min(block->rows() - turns.listed(index_),
-                                      block_length_ - taken_);
-        if (rows == 0) break;
-        const int64_t before = turns.size();
-        turns.Add(index_, &inner.rows(), rows);
+    OpenAhead(turns.OfOne());
+    if (any_order_ && !FindReadyPlace(turns.OfOne())) return;
+    for (int64_t idle = 0;
+         !last && !turns.full() && idle <= 2 * cycle_length_;) {
+      if (turns.left(index_) > 0) {
+        const int64_t rows =
+            std::min(turns.left(index_), block_length_ - taken_);
+        turns.Add(index_, rows);
         CountTurns(rows);
+        steady_rows_ += rows;
         idle = 0;
-        // Until a block runs out, each round is like a whole one before it.
-        whole_turns = rows == block_length_ ? whole_turns + 1 : 0;
-        if (whole_turns == cycle_length_) {
-          turns.Repeat(std::exchange(whole_turns, 0) * rows, rows, demand.rows);
-        }
-        steady_rows_ += turns.size() - before;
         continue;
       }
-      whole_turns = 0;
+      const Demand one = turns.OfOne();
+      InnerDataset& inner = places_[index_].inner;
+      // Rows that were asked for must not wait for others.
+      if (turns.satisfied() && inner.rows().held().empty() &&
+          group_ == nullptr && node().inner->root->traits.may_wait) {
+        break;
+      }
+      const Block* block = inner.is_open() ? PeekAt(&inner, one) : nullptr;
+      if (block != nullptr && block->ok()) {
+        turns.Offer(index_, &inner.rows());
+        continue;
+      }
+      if (turns.satisfied()) break;
       if (inner.is_open() ? block == nullptr
                           : places_[index_].vacant() && !Fill(one, &last))
         break;
@@ -167,25 +191,25 @@ class Interleave final : public NestingOperator {
     }
     std::move(turns).Merge(out);
     if (last) out->push_back(*std::move(last));
+    for (size_t i = size; i < out->size(); ++i) marks_.Count((*out)[i]);
   }
 
   absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
 
   int64_t Rereadable(int64_t rows) override {
-    rows = any_order_ ? 0 : std::min(rows, steady_rows_);
-    const Past past = Before(rows);
-    for (int64_t i = 0; i < cycle_length_; ++i) {
-      if (places_[i].inner.rows().Rereadable(past.rows[i]) < past.rows[i])
-        return 0;
-    }
-    return rows;
+    if (any_order_) return 0;
+    const int64_t steady = SteadyRereadable(rows);
+    if (steady == rows) return rows;
+    return std::max(steady, marks_.Reach(rows, &input_).value_or(0));
   }
 
   absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    if (rows > 0 && SteadyRereadable(rows) < rows) {
+      *saved = marks_.StateBefore(rows);
+      return marks_.SaveBefore(rows, &input_, saved);
+    }
     const Past past = Before(rows);
-    saved->Put("cycle_length", cycle_length_);
-    saved->Put("cycle_index", past.index);
-    saved->Put("block_index", past.taken);
+    SaveTurn(past, saved);
     const int64_t count = cycle_length_ + futures_.size();
     saved->Put("futures", count - cycle_length_);
     for (int64_t i = 0; i < count; ++i) {
@@ -237,6 +261,7 @@ class Interleave final : public NestingOperator {
     std::optional<Block> failure;
   };
 
+  static constexpr int64_t kRoundsInABlock = 64;
   // No checkpoint has more, unless it is damaged.
   static constexpr int64_t kMostFutures = 1 << 24;
 
@@ -261,6 +286,40 @@ class Interleave final : public NestingOperator {
       rows -= count;
     }
     return past;
+  }
+
+  // How many of the last `rows` each open dataset can take back.
+  int64_t SteadyRereadable(int64_t rows) {
+    const Past past = Before(rows = std::min(rows, steady_rows_));
+    for (int64_t i = 0; i < cycle_length_; ++i) {
+      if (places_[i].inner.rows().Rereadable(past.rows[i]) < past.rows[i])
+        return 0;
+    }
+    return rows;
+  }
+
+  void SaveTurn(const Past& past, Saved* saved) const {
+    saved->Put("cycle_length", cycle_length_);
+    saved->Put("cycle_index", past.index);
+    saved->Put("block_index", past.taken);
+  }
+
+  // For short datasets, and seldom enough to cost little beside opening them.
+  void MarkIfItPays() {
+    if (!marks_.Takes(0) || opened_ < next_mark_ || !futures_.empty()) return;
+    next_mark_ = opened_ + 4 * cycle_length_;
+    Saved saved;
+    SaveTurn({index_, taken_, {}}, &saved);
+    saved.Put("opened", opened_);
+    int64_t bytes = 1, rows = 0;
+    for (int64_t i = 0; i < cycle_length_; ++i) {
+      InnerDataset& inner = places_[i].inner;
+      rows += inner.rows().taken();
+      if (places_[i].failure || rows > kMostInnerRowsToSkip) return;
+      inner.SaveFromStart(absl::StrCat("inner_", i), &saved);
+      bytes += inner.element_bytes();
+    }
+    marks_.Add(input_.taken(), std::move(saved), bytes);
   }
 
   // Those of the cycle come first.
@@ -438,6 +497,9 @@ class Interleave final : public NestingOperator {
   int64_t taken_ = 0;  // In this turn.
   // How many have been given since a place was filled, emptied or failed.
   int64_t steady_rows_ = 0;
+  Marks<Saved> marks_{scope(), HasSameDatasetsAgain(scope()),
+                      2 * kMostInnerRowsToSkip};
+  int64_t next_mark_ = 0;  // In datasets that have been opened.
 };
 
 // `choose_from_datasets` and `sample_from_datasets`. The first input picks one
@@ -448,18 +510,19 @@ class Choose final : public ManyInputOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     Input& selector = inputs_[0];
-    const Block* picks = selector.Peek(demand.OfNextRow(demand.rows));
+    Demand own = demand.OfNextRow(demand.rows);
+    own.most = demand.most;
+    const Block* picks = selector.Peek(own);
     if (picks == nullptr) return;
     std::optional<Block> last;
     if (!picks->ok()) last = selector.Take(1);
-    Turns turns(inputs_.size());
+    Turns turns(inputs_.size(), demand);
     int64_t used = 0;
-    for (; !last && used < picks->rows() && turns.size() < demand.rows;
-         ++used) {
+    for (; !last && used < picks->rows() && !turns.full(); ++used) {
       const int64_t pick =
           *static_cast<const int64_t*>(picks->columns()[0].RowData(used));
       if (pick < 0 || pick >= static_cast<int64_t>(inputs_.size()) - 1) {
-        if (!MayFail(turns.Of(demand))) break;
+        if (!MayFail(turns.OfOne())) break;
         last = Block::Error(absl::InvalidArgumentError(
             absl::StrCat("Selector index out of range: ", pick,
                          " >= ", inputs_.size() - 1)));
@@ -470,16 +533,19 @@ class Choose final : public ManyInputOperator {
         picked_.clear();
         continue;
       }
-      const Block* block = input.Peek(turns.Of(demand));
-      if (block == nullptr || block->rows() == turns.listed(pick + 1)) break;
-      if (block->ok()) {
-        turns.Add(pick + 1, &input, 1);
+      if (turns.left(pick + 1) == 0) {
+        const Block* block = input.Peek(turns.OfOne());
+        if (block == nullptr) break;
+        if (block->ok()) turns.Offer(pick + 1, &input);
+      }
+      if (turns.left(pick + 1) > 0) {
+        turns.Add(pick + 1, 1);
         picked_.push_back(pick + 1);
-      } else if (!block->end()) {
+      } else if (!input.held().front().end()) {
         last = input.Take(1);
       } else {
         // A checkpoint of a closed input may not tell its epoch.
-        if (turns.Of(demand).need == 0 && !node().traits.is_stateless()) break;
+        if (turns.OfOne().need == 0 && !node().traits.is_stateless()) break;
         input.Close();
         picked_.clear();
         if (scope().attr("stop_on_empty_dataset").b() ||

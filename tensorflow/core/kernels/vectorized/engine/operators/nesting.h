@@ -25,6 +25,9 @@ namespace vectorized {
 // How many elements to read at once that each become a dataset.
 inline constexpr int64_t kOuterRows = 16;
 
+// How many rows of inner datasets a restore may compute only to skip them.
+inline constexpr int64_t kMostInnerRowsToSkip = 4096;
+
 inline Demand OuterDemand(const Demand& demand) {
   Demand outer = demand.OfNextRow(kOuterRows);
   outer.bytes = BlockSizer::kBytes;
@@ -72,6 +75,19 @@ class InnerDataset {
     return absl::OkStatus();
   }
 
+  // The same as where it was opened and how many rows it has given, which costs
+  // less. Its rows must be the same again.
+  void SaveFromStart(const std::string& key, Saved* parent) const {
+    if (!is_open()) return;
+    Saved saved;
+    saved.Put("index", index_);
+    saved.Put("element", Blocks{Block::Element(element_)});
+    saved.Put(Input::kSkip, rows_.taken());
+    parent->Put(key, std::move(saved));
+  }
+
+  int64_t element_bytes() const { return HeldBytes(element_); }
+
   absl::Status Restore(const std::string& key, const Saved& parent,
                        const Scope& outer, const BoundFunction& function,
                        const DataTypeVector& types,
@@ -85,7 +101,11 @@ class InnerDataset {
                                      : saved.GetElement("element", types));
     ABSL_ASSIGN_OR_RETURN(
         Scope scope, Make(outer, function, std::move(element), index, member));
-    return rows_.Restore("rows", saved, std::move(scope));
+    if (!saved.Has(Input::kSkip))
+      return rows_.Restore("rows", saved, std::move(scope));
+    ABSL_ASSIGN_OR_RETURN(const int64_t skip, saved.GetCount(Input::kSkip));
+    ABSL_RETURN_IF_ERROR(rows_.Open(std::move(scope)));
+    return rows_.Skip(skip);
   }
 
  private:

@@ -29,6 +29,7 @@ constexpr int64_t kBytesPerSlot = 4 << 10;
 constexpr int64_t kSmallRowBytes = 64 << 10;
 constexpr int64_t kRowsWorthABlock = 64;
 constexpr int64_t kNanosecondsWorthAThread = 100'000;
+constexpr int64_t kNanosecondsOfASlowRow = 1'000'000;
 
 bool EndsReading(const Block& block) {
   return block.end() || absl::IsCancelled(block.status());
@@ -41,7 +42,11 @@ ReadAhead::ReadAhead(const Scope& scope, StagePolicy policy)
       queue_(*scope.runtime->queue),
       policy_(std::move(policy)),
       cancellation_(scope.cancellation),
-      draws_(scope.draws ? std::make_shared<DrawLog>(scope.draws) : nullptr) {
+      draws_(scope.draws ? std::make_shared<DrawLog>(scope.draws) : nullptr),
+      // To pass each row to another thread would cost more than most effects.
+      own_lane_(WorkQueue::Pool::kUnbounded, 1,
+                policy_.row_by_row ? nullptr : scope.node),
+      marks_(scope, !policy_.keeps_count && HasSameRowsAgain(scope)) {
   if (node().stages.empty() && policy_.lookahead > 0)
     input_.OnErrorAtEnd(AtEnd::kForget);
   if (scope.group)
@@ -121,6 +126,16 @@ void ReadAhead::Expect(const Demand& demand) {
   Unpause();
 }
 
+// As stock does when the consumer waits for a slow row, and threads for more.
+void ReadAhead::WidenIfIdle() {
+  if (policy_.lookahead < policy_.most_lookahead && due_ > 0 && rows_ >= due_ &&
+      jobs_ < policy_.threads && open_slots_ < policy_.threads &&
+      sizer_->row_nanoseconds() > kNanosecondsOfASlowRow) {
+    policy_.lookahead += policy_.fused_batch;
+    due_ = CappedSum(due_, policy_.fused_batch);
+  }
+}
+
 void ReadAhead::Read(const Demand& demand, Blocks* out) {
   Lock lock(&queue_);
   Expect(demand);
@@ -150,6 +165,7 @@ void ReadAhead::Read(const Demand& demand, Blocks* out) {
     waiting_ = true;
     lock.Wait(&news_);
     waiting_ = false;
+    WidenIfIdle();
   }
   if (cancelled_) out->push_back(Block::Cancelled());
   if (synchronous) need_ = 0;
@@ -167,7 +183,8 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
     if (slot.results.empty() && !slot.done) break;
     moved = true;
     BeforeTaking(&slot, lock);
-    slot.touched = true;
+    if (!std::exchange(slot.touched, true) && slot.taken_before)
+      marks_.Add(*slot.taken_before);
     int64_t rows = 0;
     for (; !slot.results.empty() && !failed; slot.results.pop_front()) {
       Block& block = slot.results.front();
@@ -176,6 +193,7 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
         break;
       // The consumer may fail at an earlier row, and then stop.
       if (cause != nullptr && !cause->ignored && gave) break;
+      marks_.Count(block);
       if (cause != nullptr && cause->ignored) {
         Ignore(block, cause->warns);
         continue;
@@ -400,8 +418,10 @@ void ReadAhead::Run(Lock* lock) {
     // Several inner datasets are read side by side.
     const Span span(meter(), Span::Kind::kRead,
                     /*parallel=*/scope().side_by_side);
+    const int64_t taken = input_.taken();
     slot = Fetch(demand, batch);
     if (slot == nullptr) return;
+    slot->taken_before = taken;
     slot->after = Snapshot();
     ended = input_.has_given_end();
   });
@@ -511,6 +531,10 @@ absl::Status ReadAhead::Save(Saved* saved) {
     Lock lock(&queue_);
     Pause(&lock);
   }
+  if (MayRunAgain() && !slots_.empty() && slots_.front()->touched &&
+      marks_.Reach(0, &input_)) {
+    return SaveBefore(0, saved);
+  }
   // The last slots are left out, as far as their rows can be read again.
   const int64_t rereadable =
       MayRunAgain() ? input_.Rereadable(RowsUnderWay()) : 0;
@@ -557,16 +581,18 @@ int64_t ReadAhead::RowsUnderWay() const {
 }
 
 int64_t ReadAhead::Rereadable(int64_t rows) {
-  if (!policy_.keeps_count || !MayRunAgain()) return 0;
+  if (!MayRunAgain()) return 0;
   {
     Lock lock(&queue_);
     Pause(&lock);
   }
+  if (!policy_.keeps_count) return marks_.Reach(rows, &input_).value_or(0);
   const int64_t own = std::max<int64_t>(RowsUnderWay(), 0);
   return std::max<int64_t>(input_.Rereadable(CappedSum(rows, own)) - own, 0);
 }
 
 absl::Status ReadAhead::SaveBefore(int64_t rows, Saved* saved) {
+  if (!policy_.keeps_count) return marks_.SaveBefore(rows, &input_, saved);
   return input_.Save("input", saved,
                      rows + std::max<int64_t>(RowsUnderWay(), 0));
 }

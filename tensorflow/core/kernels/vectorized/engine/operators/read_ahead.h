@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -18,6 +19,7 @@
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/task.h"
 
@@ -79,6 +81,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
 
     // The rest is kept by `ReadAhead`.
     bool touched = false;  // Whether it may have lost some of its rows.
+    std::optional<int64_t> taken_before;  // From the input, if it was read.
     Slots::iterator place;
     int64_t counted_rows = 0;
     int64_t counted_bytes = 0;
@@ -158,6 +161,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   bool MayRunAgain() const;
 
   void Expect(const Demand& demand);
+  void WidenIfIdle();
   bool Take(Demand* demand, Blocks* out, Lock* lock);
   void Drop(Slot* slot);
   bool HasEnoughToTake() const;
@@ -172,7 +176,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   void Add(std::unique_ptr<Slot> slot, int64_t nanoseconds);
 
   const std::shared_ptr<DrawLog> draws_;  // Since `start_`.
-  WorkQueue::Lane own_lane_{WorkQueue::Pool::kUnbounded, 1};
+  WorkQueue::Lane own_lane_;
   WorkQueue::Lane* lane_ = &own_lane_;
 
   Slots slots_;
@@ -208,6 +212,9 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   bool cancelled_ = false;
   // A function has given the end, before its input did.
   bool ended_early_ = false;
+
+  // Where its slots began, if not each row gives one.
+  Marks<> marks_;
 
   // For a symbolic checkpoint: the operator before its first slot, and how many
   // of that slot's results are gone.

@@ -24,6 +24,7 @@ namespace {
 constexpr int64_t kMaxBytesToCopy = 2 << 10;
 // A view of such a row takes about as much.
 constexpr int64_t kMaxBytesOfLastingRows = 128;
+constexpr int64_t kMaxStringBytesToCopy = 32 << 10;
 constexpr int64_t kChunkRows = 64;
 constexpr size_t kRowsAhead = 16;
 
@@ -33,8 +34,8 @@ inline char* RowStore::Component::At(size_t place) const {
   return chunk_data_[place / kChunkRows] + place % kChunkRows * bytes_;
 }
 
-// A string that is put in must get bytes of its own.
-void RowStore::Component::CopyStrings(char* from, char* to, bool keep) const {
+void RowStore::Component::CopyStrings(char* from, char* to, bool keep,
+                                      StringArena* arena) const {
   auto* out = reinterpret_cast<tstring*>(to);
   for (tstring& text : absl::MakeSpan(reinterpret_cast<tstring*>(from),
                                       bytes_ / sizeof(tstring))) {
@@ -43,12 +44,12 @@ void RowStore::Component::CopyStrings(char* from, char* to, bool keep) const {
     } else if (!keep && !StringArena::Holds(text)) {
       *out++ = std::move(text);
     } else {
-      (out++)->assign(std::as_const(text).data(), text.size());
+      arena->Assign(text, out++);
     }
   }
 }
 
-void RowStore::Component::PutFrom(Column* column, bool lasts) {
+int64_t RowStore::Component::PutFrom(Column* column, bool lasts, bool copies) {
   source_ = column;
   source_lasts_ = lasts;
   source_data_ = nullptr;
@@ -58,7 +59,7 @@ void RowStore::Component::PutFrom(Column* column, bool lasts) {
     if (auto stack = std::move(*column).Stack(); stack.ok())
       *column = Column::Stacked(*std::move(stack));
   }
-  if (!column->stacked()) return;
+  if (!column->stacked()) return 0;
   const DataType dtype = column->dtype();
   const TensorShape shape = column->RowShape(0);
   const int64_t bytes = shape.num_elements() * ScalarWidth(dtype);
@@ -68,10 +69,11 @@ void RowStore::Component::PutFrom(Column* column, bool lasts) {
     shape_ = shape;
     bytes_ = bytes;
   }
-  if (dtype != dtype_ || shape != shape_) return;
+  if (dtype != dtype_ || shape != shape_) return 0;
   source_data_ = static_cast<char*>(column->values().data()) +
                  column->first_row() * bytes_;
-  source_is_shared_ = !column->values().RefCountIsOne();
+  copies_source_ = copies || !column->values().RefCountIsOne();
+  return bytes_;
 }
 
 absl::Status RowStore::Component::Put(absl::Span<const int64_t> places,
@@ -94,10 +96,12 @@ absl::Status RowStore::Component::Put(absl::Span<const int64_t> places,
     chunk_data_[place / kChunkRows] =
         static_cast<char*>(chunks_.emplace_back(std::move(rows)).data());
   }
+  // A string that is put in must get bytes of its own.
+  StringArena arena(/*apart=*/true);
   WithRowBytes(bytes_, [&](auto bytes) {
     for (size_t row = 0; row < places.size(); ++row) {
       Copy(source_data_ + row * bytes, At(places[row]), bytes,
-           /*keep=*/source_is_shared_);
+           /*keep=*/copies_source_, &arena);
     }
   });
   return absl::OkStatus();
@@ -108,6 +112,7 @@ absl::StatusOr<Column> RowStore::Component::Get(
   const auto is_loose = [&](size_t place) {
     return place < loose_.size() && loose_[place].has_value();
   };
+  StringArena arena;
   if (loose_.empty() || absl::c_none_of(places, is_loose)) {
     ABSL_ASSIGN_OR_RETURN(Tensor stack, AllocateRows(cpu_allocator(), dtype_,
                                                      places.size(), shape_));
@@ -116,7 +121,7 @@ absl::StatusOr<Column> RowStore::Component::Get(
       for (size_t i = 0; i < places.size(); ++i, to += bytes) {
         if (i + kRowsAhead < places.size())
           __builtin_prefetch(At(places[i + kRowsAhead]));
-        Copy(At(places[i]), to, bytes, keep);
+        Copy(At(places[i]), to, bytes, keep, &arena);
       }
     });
     return Column::Stacked(std::move(stack));
@@ -130,7 +135,8 @@ absl::StatusOr<Column> RowStore::Component::Get(
     } else {
       ABSL_ASSIGN_OR_RETURN(rows.emplace_back(),
                             AllocateTensor(RowAllocator(), dtype_, shape_));
-      Copy(At(place), static_cast<char*>(rows.back().data()), bytes_, keep);
+      Copy(At(place), static_cast<char*>(rows.back().data()), bytes_, keep,
+           &arena);
     }
   }
   return Column::Loose(std::move(rows));
@@ -141,10 +147,12 @@ void RowStore::PutFrom(Block* block,
   // A few rows tell enough.
   const int64_t rows = std::min<int64_t>(block->rows(), 16);
   row_bytes_ = 1 + block->Slice(0, rows).Bytes() / rows;
+  heap_row_bytes_ = row_bytes_;
   for (size_t c = 0; c < components_.size(); ++c) {
     Column& column = block->columns()[c];
-    components_[c].PutFrom(
-        &column, lasts(column.loose() ? column.loose_row(0) : column.values()));
+    heap_row_bytes_ -= components_[c].PutFrom(
+        &column, lasts(column.loose() ? column.loose_row(0) : column.values()),
+        copies_strings_ && row_bytes_ <= kMaxStringBytesToCopy);
   }
 }
 

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
+#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -27,6 +28,10 @@ class RowStore {
   // Names the block that the next rows come from. `lasts` says whether a view
   // of one of its tensors would keep nothing more alive.
   void PutFrom(Block* block, absl::FunctionRef<bool(const Tensor&)> lasts);
+
+  // From now on, strings that cost little to copy are not moved in, so that
+  // they lie in the heap of the thread that calls `Put`.
+  void CopyShortStrings() { copies_strings_ = true; }
 
   int64_t NewPlace() {
     if (free_.empty()) return size_++;
@@ -44,11 +49,14 @@ class RowStore {
 
   // Of the rows that were put in last.
   int64_t row_bytes() const { return row_bytes_; }
+  // How many of those are allocated and freed with each row.
+  int64_t heap_row_bytes() const { return heap_row_bytes_; }
 
  private:
   class Component {
    public:
-    void PutFrom(Column* column, bool lasts);
+    // Returns the bytes of a row that it has a place for.
+    int64_t PutFrom(Column* column, bool lasts, bool copies);
     // `size` is the number of all places.
     absl::Status Put(absl::Span<const int64_t> places, int64_t size);
     absl::StatusOr<Column> Get(absl::Span<const int64_t> places, bool keep);
@@ -56,11 +64,12 @@ class RowStore {
    private:
     char* At(size_t place) const;
     template <typename Bytes>
-    void Copy(char* from, char* to, Bytes bytes, bool keep) const {
-      dtype_ == DT_STRING ? CopyStrings(from, to, keep)
+    void Copy(char* from, char* to, Bytes bytes, bool keep,
+              StringArena* arena) const {
+      dtype_ == DT_STRING ? CopyStrings(from, to, keep, arena)
                           : void(std::memcpy(to, from, bytes));
     }
-    void CopyStrings(char* from, char* to, bool keep) const;
+    void CopyStrings(char* from, char* to, bool keep, StringArena* arena) const;
 
     // The rows that are copied.
     DataType dtype_ = DT_INVALID;
@@ -73,7 +82,7 @@ class RowStore {
 
     Column* source_ = nullptr;
     char* source_data_ = nullptr;  // Null if its rows are not copied.
-    bool source_is_shared_ = false;
+    bool copies_source_ = false;
     bool source_lasts_ = false;
   };
 
@@ -81,6 +90,8 @@ class RowStore {
   std::vector<int64_t> free_;
   int64_t size_ = 0;
   int64_t row_bytes_ = 1;
+  int64_t heap_row_bytes_ = 0;
+  bool copies_strings_ = false;
 };
 
 }  // namespace vectorized

@@ -12,6 +12,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
@@ -46,7 +47,8 @@ class Scan final : public UnaryOperator {
     own.due = std::min<int64_t>(own.due, 1);
     Block* block = input_.Peek(own);
     if (block == nullptr) return;
-    if (!block->ok()) return out->push_back(input_.Take(1));
+    if (!block->ok()) return marks_.Count(out->emplace_back(input_.Take(1)));
+    marks_.Add(input_.taken(), state_, 1 + HeldBytes(state_));
     std::vector<std::vector<Tensor>> columns(shapes_.size());
     absl::Status status;
     int64_t rows = 0;
@@ -65,18 +67,28 @@ class Scan final : public UnaryOperator {
       Block& results = out->emplace_back(std::vector<Column>());
       for (auto& column : columns)
         results.columns().push_back(Column::Loose(std::move(column)));
+      marks_.Count(results);
     }
     if (absl::IsOutOfRange(status) &&
         scope().attr("preserve_cardinality").b()) {
       status = absl::InvalidArgumentError(absl::StrCat(
           "Function invocation produced OutOfRangeError: ", status.message()));
     }
-    if (!status.ok()) out->push_back(Block::Error(status));
+    if (!status.ok()) marks_.Count(out->emplace_back(Block::Error(status)));
   }
 
   absl::Status Save(Saved* saved) override {
     saved->Put("state", Blocks{Block::Element(state_)});
     return UnaryOperator::Save(saved);
+  }
+
+  int64_t Rereadable(int64_t rows) override {
+    return marks_.Reach(rows, &input_).value_or(0);
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    saved->Put("state", Blocks{Block::Element(marks_.StateBefore(rows))});
+    return marks_.SaveBefore(rows, &input_, saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
@@ -113,6 +125,7 @@ class Scan final : public UnaryOperator {
   BoundFunction function_;
   std::vector<PartialTensorShape> shapes_;
   std::vector<Tensor> state_;
+  Marks<std::vector<Tensor>> marks_{scope(), HasSameRowsAgain(scope())};
 };
 
 }  // namespace

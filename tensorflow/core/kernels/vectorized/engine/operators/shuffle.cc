@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -15,6 +16,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/epoch_random.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/row_store.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
@@ -35,12 +37,17 @@ class Shuffle final : public Operator {
     input_.OnErrorAtEnd(AtEnd::kForget);
   }
 
+  ~Shuffle() override { FixRoles(false); }
+
   absl::Status Open() override {
+    // The rows' size is not known until the thread that fills the buffer is.
+    FixRoles(holds_all_ || capacity_ >= kFewRows);
     input_.WillOpen(InputScope());
     return random_.Open(scope());
   }
 
   void Read(const Demand& demand, Blocks* out) override {
+    MarkIfItPays();
     std::vector<int64_t> drawn;
     std::vector<int64_t> places;  // For the first rows of `block`.
     std::optional<Block> last;
@@ -63,33 +70,24 @@ class Shuffle final : public Operator {
     }
     Store(&places);
     if (!failure_.ok()) return out->push_back(Block::Error(failure_));
-    if (!drawn.empty()) out->push_back(store_.Get(drawn));
+    if (!drawn.empty()) marks_.Count(out->emplace_back(store_.Get(drawn)));
     if (last && last->end()) store_ = RowStore(node().types.size());
-    if (last) out->push_back(*std::move(last));
+    if (last) marks_.Count(out->emplace_back(*std::move(last)));
   }
 
   absl::Status Save(Saved* saved) override {
-    ABSL_RETURN_IF_ERROR(failure_);
-    random_.Save(saved);
-    saved->Put("epochs_opened", opened_);
-    saved->Put("epochs_held", static_cast<int64_t>(epochs_.size()));
-    saved->Put("capacity", capacity_);
-    saved->Put("had_rows", int64_t{had_rows_});
-    saved->Put("just_opened", int64_t{just_opened_});
-    const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
-    for (size_t e = 0; e < epochs_.size(); ++e) {
-      const std::vector<int64_t> places(epochs_[e].begin(), epochs_[e].end());
-      Blocks blocks;
-      for (size_t i = 0; i < places.size(); i += step) {
-        ABSL_RETURN_IF_ERROR(blocks
-                                 .emplace_back(store_.Get(
-                                     absl::MakeSpan(places).subspan(i, step),
-                                     /*keep=*/true))
-                                 .status());
-      }
-      saved->Put(absl::StrCat("buffer_", e), blocks);
-    }
+    ABSL_RETURN_IF_ERROR(SaveBuffer(saved));
     return input_.Save("input", saved);
+  }
+
+  int64_t Rereadable(int64_t rows) override {
+    return marks_.Reach(rows, marked_input()).value_or(0);
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    *saved = marks_.StateBefore(rows);
+    random_.SaveDraws(saved);
+    return marks_.SaveBefore(rows, marked_input(), saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
@@ -124,6 +122,68 @@ class Shuffle final : public Operator {
 
  private:
   static constexpr size_t kMaxEpochs = 3;
+  static constexpr int64_t kMuchBytes = 8 << 20;
+  static constexpr int64_t kBuffersBetweenMarks = 4;
+  static constexpr int64_t kRowsBetweenMarks = 1024;
+  static constexpr int64_t kFewRows = 16;
+
+  absl::Status SaveBuffer(Saved* saved) {
+    ABSL_RETURN_IF_ERROR(failure_);
+    random_.Save(saved);
+    saved->Put("epochs_opened", opened_);
+    saved->Put("epochs_held", static_cast<int64_t>(epochs_.size()));
+    saved->Put("capacity", capacity_);
+    saved->Put("had_rows", int64_t{had_rows_});
+    saved->Put("just_opened", int64_t{just_opened_});
+    const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
+    for (size_t e = 0; e < epochs_.size(); ++e) {
+      const std::vector<int64_t> places(epochs_[e].begin(), epochs_[e].end());
+      Blocks blocks;
+      for (size_t i = 0; i < places.size(); i += step) {
+        ABSL_RETURN_IF_ERROR(blocks
+                                 .emplace_back(store_.Get(
+                                     absl::MakeSpan(places).subspan(i, step),
+                                     /*keep=*/true))
+                                 .status());
+      }
+      saved->Put(absl::StrCat("buffer_", e), blocks);
+    }
+    return absl::OkStatus();
+  }
+
+  // What is read ahead of a small buffer can be many times its size. So it is
+  // copied now and then, for a checkpoint to go back to.
+  void MarkIfItPays() {
+    const int64_t bytes = CappedProduct(capacity_, store_.row_bytes());
+    if (!marks_.Takes(bytes)) return marks_.Clear();
+    const int64_t rows_between =
+        kBuffersBetweenMarks * capacity_ +
+        std::min(BlockSizer::kBytes / store_.row_bytes(), kRowsBetweenMarks);
+    if (marks_.RowsSinceLast() <= rows_between || !input_.is_open() ||
+        ended_.is_open()) {
+      return;
+    }
+    if (Saved saved; SaveBuffer(&saved).ok())
+      marks_.Add(input_.taken(), std::move(saved), 1 + bytes);
+  }
+
+  void FixRoles(bool wanted) {
+    if (std::exchange(fixes_roles_, wanted) == wanted) return;
+    const WorkQueue::Lock lock(scope().runtime->queue.get());
+    scope().runtime->queue->FixRoles(wanted);
+  }
+
+  Input* marked_input() { return ended_.is_open() ? &ended_ : &input_; }
+
+  // An input whose end was only read ahead stays, for the marks' sake.
+  void CloseInput(const Demand& demand) {
+    if (!ended_.is_open() && !marks_.empty() && demand.need == 0 &&
+        node().inputs[0]->traits.is_stateless()) {
+      ended_ = std::exchange(input_, Input());
+    }
+    if (!ended_.is_open()) marks_.Clear();
+    input_.Close();
+  }
 
   Scope InputScope() const {
     Scope input = scope().Input(0);
@@ -155,6 +215,13 @@ class Shuffle final : public Operator {
   void Store(std::vector<int64_t>* places) {
     failure_.Update(store_.Put(*places));
     stored_ += input_.Drop(places->size());
+    if (!places->empty()) {
+      holds_much_ |=
+          CappedProduct(capacity_, store_.heap_row_bytes()) > kMuchBytes;
+      if (holds_much_ || (!holds_all_ && stored_ >= kFewRows))
+        FixRoles(holds_much_);
+      if (holds_much_ && has_stages_) store_.CopyShortStrings();
+    }
     places->clear();
   }
 
@@ -198,7 +265,7 @@ class Shuffle final : public Operator {
         return OutlivesIterator(rows);
       });
     } else if (next->end()) {
-      input_.Close();
+      CloseInput(demand);
     } else {
       *error = input_.Take(1);
     }
@@ -210,6 +277,8 @@ class Shuffle final : public Operator {
     if (epochs_.front().empty() && !needed) return false;
     while (epochs_.front().empty()) {
       epochs_.pop_front();
+      marks_.Clear();
+      ended_.Close();
       random_.StartEpoch(opened_ - epochs_.size());
     }
     std::deque<int64_t>& places = epochs_.front();
@@ -220,7 +289,17 @@ class Shuffle final : public Operator {
     return true;
   }
 
+  static bool HasStages(const PlanNode& node) {
+    return !node.stages.empty() ||
+           (node.inner && HasStages(*node.inner->root)) ||
+           absl::c_any_of(node.inputs, [](const PlanPtr& input) {
+             return HasStages(*input);
+           });
+  }
+
   const bool holds_all_;
+  // Whether its rows may have been made on any of the functions' threads.
+  const bool has_stages_ = HasStages(node());
   const int64_t count_;  // Negative if there is no end.
   int64_t capacity_;
   RowStore store_;
@@ -234,6 +313,10 @@ class Shuffle final : public Operator {
   bool just_opened_ = false;
   EpochRandom random_;
   Input input_;
+  Input ended_;
+  Marks<Saved> marks_{scope(), /*wanted=*/true};
+  bool holds_much_ = false;
+  bool fixes_roles_ = false;
 };
 
 }  // namespace

@@ -19,6 +19,8 @@ using Pool = WorkQueue::Pool;
 
 // Stock's autotuner gives an unbounded pool up to this many calls for a thread.
 constexpr int64_t kUnboundedCallsPerThread = 10;
+// That a fused `map` and `batch` holds on stock.
+constexpr int64_t kMostBatches = 16;
 
 // Where a stage runs, and on how many threads. `calls` is 0 if it is
 // sequential, and negative for AUTOTUNE.
@@ -38,8 +40,8 @@ std::pair<Pool, int64_t> ThreadsOf(const Stage& stage, int64_t calls,
   return {Pool::kAutotuned, limits.autotuned_threads};
 }
 
-// Stock holds whole batches. It adds one if it is short of them, which we count
-// only where that cannot show.
+// Stock holds whole batches. It adds more if it is short of them, the first of
+// which we count at once where that cannot show.
 int64_t LookaheadOf(int64_t threads, int64_t batch, const Effects& effects) {
   if (batch == 0) return threads;
   return CappedProduct(
@@ -90,7 +92,8 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
     const int64_t calls = scope.Bound(stage.parallel_calls);
     const bool serial = calls == 0 || calls == 1;
     const auto [pool, threads] = ThreadsOf(stage, calls, *scope.runtime);
-    policy.lanes.emplace_back(pool, threads);
+    // All functions have one role, as they have one pool on stock.
+    policy.lanes.emplace_back(pool, threads, scope.runtime->queue.get());
     policy.threads = std::max(policy.threads, threads);
     policy.fused_batch = scope.Bound(stage.batch_size);
     // What earlier stages read ahead has not been through this one.
@@ -142,6 +145,9 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
                       !scope.runtime->symbolic;
   // The few rows that are under way must not all wait for one.
   if (policy.any_order && policy.admits != Admits::kAny) policy.max_rows = 1;
+  if (policy.admits == Admits::kDue && policy.parallel) {
+    policy.most_lookahead = CappedProduct(policy.fused_batch, kMostBatches);
+  }
   if (policy.row_by_row) {
     policy.threads = 1;
     policy.max_rows = kNoLimit;

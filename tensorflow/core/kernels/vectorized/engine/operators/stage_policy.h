@@ -25,6 +25,8 @@ struct StagePolicy {
 
   // So many rows stock works on ahead of its consumer, whatever they cost.
   int64_t lookahead = 0;
+  // What that may grow to, a batch at a time, if it leaves threads idle.
+  int64_t most_lookahead = 0;
   // Whether those count as needed, since they cannot be had otherwise.
   bool needs_lookahead = false;
   // Whether stock's autotuner chooses how many they are.

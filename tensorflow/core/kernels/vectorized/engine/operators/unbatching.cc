@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stacking.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
@@ -52,12 +53,13 @@ Block SplitBatch(const Block& block, int64_t row, bool all) {
   return Block(std::move(columns));
 }
 
-class Unbatch : public UnaryOperator {
+class Splitter : public UnaryOperator {
  public:
   using UnaryOperator::UnaryOperator;
 
   void Read(const Demand& demand, Blocks* out) override {
-    const Demand elements = demand.OfNextRow(1 + demand.rows / size_);
+    Demand elements = demand.OfNextRow(1 + demand.rows / size_);
+    if (demand.most != kNoLimit) elements.most = 1 + (demand.most - 1) / size_;
     if (!input_.Peek(elements)) return;
     Block block = input_.Take(elements.rows);
     if (!block.ok()) return out->push_back(std::move(block));
@@ -79,17 +81,40 @@ class Unbatch : public UnaryOperator {
   int64_t size_ = BlockSizer::kMaxRows;  // Of the last element.
 };
 
-// Its sizes are positive, and its rows have a static shape.
-class Rebatch final : public Unbatch {
+class Unbatch final : public Splitter {
  public:
-  explicit Rebatch(const Scope& scope) : Unbatch(scope) {
+  using Splitter::Splitter;
+
+  void Read(const Demand& demand, Blocks* out) override {
+    marks_.Add(input_.taken());
+    const size_t size = out->size();
+    Splitter::Read(demand, out);
+    for (size_t i = size; i < out->size(); ++i) marks_.Count((*out)[i]);
+  }
+
+  int64_t Rereadable(int64_t rows) override {
+    return marks_.Reach(rows, &input_).value_or(0);
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    return marks_.SaveBefore(rows, &input_, saved);
+  }
+
+ private:
+  Marks<> marks_{scope(), HasSameRowsAgain(scope())};
+};
+
+// Its sizes are positive, and its rows have a static shape.
+class Rebatch final : public Splitter {
+ public:
+  explicit Rebatch(const Scope& scope) : Splitter(scope) {
     input_.OnErrorAtEnd(AtEnd::kHeed);
   }
 
   void Read(const Demand& demand, Blocks* out) override {
     if (!HasBatch()) {
-      Unbatch::Read(demand.OfNextRow(CappedProduct(demand.rows, size())),
-                    &rows_);
+      Splitter::Read(demand.OfNextRow(CappedProduct(demand.rows, size())),
+                     &rows_);
     }
     ElementWriter writer(out);
     while (writer.rows() < demand.rows && writer.bytes() < demand.bytes &&
@@ -104,14 +129,14 @@ class Rebatch final : public Unbatch {
   absl::Status Save(Saved* saved) override {
     saved->Put("turn", turn_);
     saved->Put("rows", rows_);
-    return Unbatch::Save(saved);
+    return Splitter::Save(saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
     ABSL_ASSIGN_OR_RETURN(turn_,
                           saved.GetCount("turn", sizes().NumElements() - 1));
     ABSL_ASSIGN_OR_RETURN(rows_, saved.GetBlocks("rows", node().types));
-    return Unbatch::Restore(saved);
+    return Splitter::Restore(saved);
   }
 
  private:

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stacking.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
@@ -32,6 +33,33 @@ class Windows final : public UnaryOperator {
         drop_remainder_(scope.Int(3)) {}
 
   void Read(const Demand& demand, Blocks* out) override {
+    marks_.Add(input_.taken(), to_drop_);
+    const size_t size = out->size();
+    Slide(demand, out);
+    for (size_t i = size; i < out->size(); ++i) marks_.Count((*out)[i]);
+  }
+
+  absl::Status Save(Saved* saved) override {
+    saved->Put("to_drop", to_drop_);
+    return UnaryOperator::Save(saved);
+  }
+
+  absl::Status Restore(const Saved& saved) override {
+    ABSL_ASSIGN_OR_RETURN(to_drop_, saved.GetCount("to_drop"));
+    return UnaryOperator::Restore(saved);
+  }
+
+  int64_t Rereadable(int64_t rows) override {
+    return marks_.Reach(rows, &input_).value_or(0);
+  }
+
+  absl::Status SaveBefore(int64_t rows, Saved* saved) override {
+    saved->Put("to_drop", marks_.StateBefore(rows));
+    return marks_.SaveBefore(rows, &input_, saved);
+  }
+
+ private:
+  void Slide(const Demand& demand, Blocks* out) {
     const auto inputs_for = [&](int64_t windows) {
       return CappedSum(CappedProduct(windows - 1, shift_),
                        CappedSum(span_, to_drop_));
@@ -40,7 +68,6 @@ class Windows final : public UnaryOperator {
       Demand all = demand.Through(inputs_for);
       // A window may fail, and then be the last that is asked for.
       all.need = std::min(all.need, inputs_for(1));
-      all.most = kNoLimit;
       return all;
     };
     while (to_drop_ > 0) {
@@ -62,7 +89,7 @@ class Windows final : public UnaryOperator {
       const int64_t wanted =
           inputs_for(std::min(demand.rows, 1 + demand.bytes / window_bytes));
       input_.Reach(wanted, /*stop_at_error=*/true,
-                   {0, 0, wanted, demand.bytes, /*wait=*/false});
+                   {0, 0, wanted, demand.bytes, /*wait=*/false, rows().most});
       if (const Block first = Joined(wanted);
           first.ok() && IsStacked(first) && first.rows() >= span_) {
         return out->push_back(Many(first, demand.need));
@@ -74,17 +101,6 @@ class Windows final : public UnaryOperator {
     Shift(shift_, /*needed=*/demand.need > 0);
   }
 
-  absl::Status Save(Saved* saved) override {
-    saved->Put("to_drop", to_drop_);
-    return UnaryOperator::Save(saved);
-  }
-
-  absl::Status Restore(const Saved& saved) override {
-    ABSL_ASSIGN_OR_RETURN(to_drop_, saved.GetCount("to_drop"));
-    return UnaryOperator::Restore(saved);
-  }
-
- private:
   // Stock reads the gap after a window before it gives that window, which shows
   // if the input has effects or seeds.
   void Shift(int64_t rows, bool needed) {
@@ -179,6 +195,7 @@ class Windows final : public UnaryOperator {
   int64_t to_drop_ = 0;  // Before the next window.
   // How many windows remain of held rows that could not be stacked.
   int64_t singles_ = 0;
+  Marks<> marks_{scope(), HasSameRowsAgain(scope())};
 };
 
 }  // namespace

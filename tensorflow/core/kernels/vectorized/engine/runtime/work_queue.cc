@@ -34,7 +34,7 @@ void WorkQueue::Lock::Wait(absl::CondVar* event) {
   if (queue_.short_of_threads_) {
     // There may be no thread to signal that the consumer could go on.
     event->WaitWithTimeout(&queue_.mu_, absl::Milliseconds(1));
-  } else if (queue_.NeedsThread()) {
+  } else if (queue_.CrewToCall() != nullptr) {
     Unlocked([] {});
   } else {
     event->Wait(&queue_.mu_);
@@ -44,10 +44,10 @@ void WorkQueue::Lock::Wait(absl::CondVar* event) {
 WorkQueue::~WorkQueue() {
   {
     const Lock lock(this);
-    DCHECK_EQ(ready_ + parked_.size(), 0);
+    DCHECK(parked_.empty());
     DCHECK_EQ(bytes_, 0);
     stopping_ = true;
-    for (const auto& [age, wake] : idle_) wake->Signal();
+    for (absl::CondVar& wake : wakes_) wake.Signal();
   }
   // A thread that is being joined may just have started another.
   for (bool more = true; more;) {
@@ -64,12 +64,13 @@ void WorkQueue::Change(Lane* lane, absl::FunctionRef<void()> change) {
                                                     : nullptr;
   };
   Job* const before = first();
-  ready_ -= lane->ready_.size();
+  Crew& crew = *lane->crew_;
+  crew.ready -= lane->ready_.size();
   change();
-  ready_ += lane->ready_.size();
+  crew.ready += lane->ready_.size();
   Job* const after = first();
   if (before == after) return;
-  Jobs& firsts = firsts_[static_cast<int>(lane->pool_)];
+  Jobs& firsts = crew.firsts[static_cast<int>(lane->pool_)];
   if (before != nullptr) firsts.erase(before);
   if (after != nullptr) firsts.insert(after);
 }
@@ -81,6 +82,8 @@ void WorkQueue::Push(Job* job, Lane* lane, Ticket ticket, int64_t room) {
   job->lane_ = lane;
   job->ticket_ = ticket;
   job->room_ = room;
+  if (lane->ready_.empty())
+    lane->crew_ = &crews_[fixed_roles_ ? lane->role_ : nullptr];
   Change(lane, [&] { lane->ready_.insert(job); });
 }
 
@@ -108,7 +111,7 @@ bool WorkQueue::HasThread(Pool pool) const {
           (pool == Pool::kExplicit || autotuned_ < limits_.autotuned_threads));
 }
 
-WorkQueue::Job* WorkQueue::Next() {
+WorkQueue::Job* WorkQueue::Next(Crew* crew) {
   for (int64_t room = 0;
        !parked_.empty() && HasRoomFor(room += (*parked_.begin())->room_);) {
     SetParked(*parked_.begin(), false);
@@ -117,7 +120,7 @@ WorkQueue::Job* WorkQueue::Next() {
   for (const Pool pool :
        {Pool::kAutotuned, Pool::kExplicit, Pool::kUnbounded}) {
     if (!HasThread(pool)) continue;
-    const Jobs& firsts = firsts_[static_cast<int>(pool)];
+    const Jobs& firsts = crew->firsts[static_cast<int>(pool)];
     while (!firsts.empty() && !HasRoomFor((*firsts.begin())->room_))
       SetParked(*firsts.begin(), true);
     if (!firsts.empty() && (!next || ByTicket()(*firsts.begin(), next)))
@@ -142,43 +145,56 @@ void WorkQueue::Run(Job* job, Lock* lock) {
 bool WorkQueue::TryToRun(Job* job, Lock* lock) {
   if (!job->queued() || job->lane_->free_ == 0 || !HasThread(job->lane_->pool_))
     return false;
+  if (fixed_roles_ && job->lane_->role_ != nullptr && !short_of_threads_)
+    return false;
   Run(job, lock);
   return true;
 }
 
 // Each thread that comes calls the next, so a busy queue calls several at once.
-bool WorkQueue::NeedsThread() {
-  return cold_nanoseconds_ == 0 && coming_ <= running_ / 8 &&
-         Next() != nullptr && coming_ < ready_;
+WorkQueue::Crew* WorkQueue::CrewToCall() {
+  if (cold_nanoseconds_ > 0) return nullptr;
+  for (auto& [role, crew] : crews_) {
+    if (crew.coming <= running_ / 8 && Next(&crew) != nullptr &&
+        crew.coming < crew.ready) {
+      return &crew;
+    }
+  }
+  return nullptr;
 }
 
 void WorkQueue::Unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-  const bool calls = NeedsThread(), was_short = short_of_threads_;
-  coming_ += calls;
-  absl::CondVar* const wake =
-      calls && !idle_.empty() ? idle_.extract(idle_.begin()).mapped() : nullptr;
+  Crew* const crew = CrewToCall();
+  if (crew == nullptr) return mu_.unlock();
+  const bool was_short = short_of_threads_;
+  ++crew->coming;
+  const auto idle = crew->idle.empty() ? decltype(crew->idle)::node_type()
+                                       : crew->idle.extract(crew->idle.begin());
   mu_.unlock();
-  if (wake != nullptr) return wake->Signal();
-  if (!calls) return;
-  std::shared_ptr<void> thread = start_([this] { Serve(); });
+  if (idle) return idle.mapped()->Signal();
+  std::shared_ptr<void> thread = start_([this, crew] { Serve(crew); });
   if (thread == nullptr || was_short) {
     const absl::MutexLock lock(mu_);
     short_of_threads_ = thread == nullptr;
-    coming_ -= short_of_threads_;
+    crew->coming -= short_of_threads_;
   }
   const absl::MutexLock lock(threads_mu_);
   if (thread != nullptr) threads_.push_back(std::move(thread));
 }
 
-void WorkQueue::Serve() {
+void WorkQueue::Serve(Crew* crew) {
   Lock lock(this);
-  const int age = wakes_.size();
+  const int64_t age = NextPlace();
   absl::CondVar& wake = wakes_.emplace_back();
   while (!stopping_) {
-    --coming_;
-    while (Job* job = Next()) Run(job, &lock);
-    idle_[age] = &wake;
-    while (!stopping_ && idle_.count(age) > 0) wake.Wait(&mu_);
+    --crew->coming;
+    while (Job* job = Next(crew)) Run(job, &lock);
+    // Unless threads take turns, the oldest is called first. Then the same few
+    // do most of the work, and the heaps of the others stay small.
+    const int64_t place = fixed_roles_ ? NextPlace() : age;
+    crew->idle[place] = &wake;
+    if (CrewToCall() != nullptr) lock.Unlocked([] {});
+    while (!stopping_ && crew->idle.count(place) > 0) wake.Wait(&mu_);
   }
 }
 

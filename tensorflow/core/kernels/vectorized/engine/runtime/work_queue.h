@@ -98,17 +98,31 @@ class WorkQueue {
   };
   using Jobs = std::set<Job*, ByTicket>;
 
+  // Some threads, and the jobs that they run.
+  struct Crew {
+    // For each pool, the first job of each lane that has one and is not full.
+    std::array<Jobs, 3> firsts;
+    int64_t ready = 0;
+    // Its idle threads, in the order in which they are called.
+    std::map<int64_t, absl::CondVar*> idle;
+    int coming = 0;  // Threads that have been called and are not here yet.
+  };
+
  public:
   // Jobs of which only so many may run at once, as the calls of one `map`.
   class Lane {
    public:
-    Lane(Pool pool, int64_t width) : pool_(pool), free_(width) {}
+    // For `role`, see `FixRoles`.
+    Lane(Pool pool, int64_t width, const void* role = nullptr)
+        : pool_(pool), free_(width), role_(role) {}
 
    private:
     friend class WorkQueue;
 
     Pool pool_;
     int64_t free_;
+    const void* role_;
+    Crew* crew_ = nullptr;
     Jobs ready_;
   };
 
@@ -135,6 +149,13 @@ class WorkQueue {
   // Until a millisecond's work has been done, the consumer does it all.
   void WarmUp() { cold_nanoseconds_ = 0; }
 
+  // While anyone wants that, the lanes that share a role have threads of their
+  // own, which take turns. The C library has a heap for each thread, which
+  // stays as large as it has ever been. So rows that are held for long would
+  // take their size several times over if the work that makes them moved from
+  // thread to thread.
+  void FixRoles(bool wanted) { fixed_roles_ += wanted ? 1 : -1; }
+
   // How many threads are in functions.
   int running() const { return running_; }
   bool short_of_threads() const { return short_of_threads_; }
@@ -146,31 +167,26 @@ class WorkQueue {
   }
   void Change(Lane* lane, absl::FunctionRef<void()> change);
   void SetParked(Job* job, bool parked);
-  Job* Next();
+  Job* Next(Crew* crew);
   void Run(Job* job, Lock* lock);
-  bool NeedsThread();
+  Crew* CrewToCall();
   void Unlock();
-  void Serve();
+  void Serve(Crew* crew);
 
   const Limits limits_;
   const StartThread start_;
 
   absl::Mutex mu_;
-  // For each pool, the first job of each lane that has one and is not full.
-  std::array<Jobs, 3> firsts_;
+  std::map<const void*, Crew> crews_;  // By role.
+  int fixed_roles_ = 0;
   Jobs parked_;  // They wait for room.
-  int64_t ready_ = 0;
   int64_t next_place_ = 0;
   int64_t bytes_ = 0;
   int64_t cold_nanoseconds_ = 1'000'000;
   int running_ = 0;
   int autotuned_ = 0;
 
-  // Idle threads, by their age. The oldest is called first: then the same few
-  // do most of the work, and the heaps of the others stay small.
-  std::map<int, absl::CondVar*> idle_;
   std::deque<absl::CondVar> wakes_;  // One for each thread.
-  int coming_ = 0;  // Threads that have been called and are not here yet.
   bool short_of_threads_ = false;
   bool stopping_ = false;
 

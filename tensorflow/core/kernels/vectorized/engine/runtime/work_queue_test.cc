@@ -7,6 +7,8 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -118,6 +120,41 @@ void TestConsumerWorksAlone() {
   CHECK_EQ(runs, 1);
 }
 
+// Each role's jobs run on its own threads, and never on the consumer's.
+void TestRoles() {
+  const char roles[2] = {};
+  std::deque<Lane> lanes;
+  std::deque<TestJob> jobs;
+  std::set<std::thread::id> threads[2];
+  absl::CondVar ran;
+  int left = 0;
+  for (int i = 0; i < 2; ++i) {
+    lanes.emplace_back(Pool::kUnbounded, 1, &roles[i]);
+    jobs.emplace_back([&, i](Lock*) {
+      threads[i].insert(std::this_thread::get_id());
+      --left;
+      ran.Signal();
+    });
+  }
+  WorkQueue queue({1, 1, 1}, StartTestThread);
+  Lock lock(&queue);
+  queue.FixRoles(true);
+  for (int round = 0; round < 100; ++round) {
+    left = 2;
+    for (int i = 0; i < 2; ++i) {
+      queue.Push(&jobs[i], &lanes[i], {0, (round + i) % 2});
+      CHECK(!queue.TryToRun(&jobs[i], &lock));
+    }
+    while (left > 0) lock.Wait(&ran);
+  }
+  CHECK_EQ(threads[0].size(), 1u);
+  CHECK_EQ(threads[1].size(), 1u);
+  CHECK(threads[0] != threads[1]);
+  queue.FixRoles(false);
+  queue.Push(&jobs[0], &lanes[0], {0, 0});
+  CHECK(queue.TryToRun(&jobs[0], &lock));
+}
+
 void TestBlockSizes() {
   BlockSizer sizer;
   for (const int64_t expected : {1, 1, 2, 4, 8}) {
@@ -142,6 +179,7 @@ void TestAll() {
   TestLimit(Pool::kUnbounded, /*width=*/64, /*together=*/64);
   TestOrderAndRoom();
   TestConsumerWorksAlone();
+  TestRoles();
   TestBlockSizes();
 }
 
