@@ -6,10 +6,10 @@ ready, and collects those that cannot be into a stretch. The stretch grows until
 only values of one shape for all rows leave it, and becomes one loop.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 import contextlib
 import dataclasses
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
@@ -19,6 +19,7 @@ from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_array_ops
 from tensorflow.python.ops import gen_optional_ops
+from tensorflow.python.ops import math_ops
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import backward
 from tensorflow.python.ops.parallel_for.analysis import graphs
@@ -26,9 +27,11 @@ from tensorflow.python.ops.parallel_for.analysis import schedule
 from tensorflow.python.ops.parallel_for.analysis import shape_probe
 from tensorflow.python.ops.parallel_for.analysis import side_effects
 from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import lazy_copies
 from tensorflow.python.ops.parallel_for.conversion import row_loop
 from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
+from tensorflow.python.ops.parallel_for.conversion import second_pass
 from tensorflow.python.ops.parallel_for.converters.control_flow import (
   branch_converters,
 )
@@ -75,12 +78,6 @@ def _with_checked_shape(value: Value, shape: layouts.TensorShape) -> Value:
     return value
   rows = layouts.with_rows(shape)
   return pfor.wrap(gen_array_ops.ensure_shape(value.t, rows))
-
-
-def too_late(t: Tensor) -> NoReturn:
-  raise LookupError(
-      f"it reads {t.name}, which is computed after its function has returned."
-  )
 
 
 def uses_v1_control_flow(operations: Iterable[Operation]) -> bool:
@@ -154,6 +151,7 @@ class Converter(pfor.PFor):
   """Converts the ops of one graph. Converters know it as `pfor_input.pfor`."""
 
   call = staticmethod(call)
+  convert_plan = staticmethod(convert)
 
   def __init__(
       self,
@@ -171,7 +169,13 @@ class Converter(pfor.PFor):
         scope.partitioned,
         scope.config,
     )
-    self.scope = dataclasses.replace(scope, enclosing=self.lookup)
+    self.scope = dataclasses.replace(
+        scope,
+        enclosing=self.lookup,
+        postponed=[] if scope.in_pieces else scope.postponed,
+        in_pieces=False,
+    )
+    self._pieces = second_pass.Pass(self) if scope.in_pieces else None
     self._enclosing = scope.enclosing
     self.plan = plan
     self._sparse_results = sparse_results
@@ -182,6 +186,8 @@ class Converter(pfor.PFor):
     self._emitted: dict[Operation, slice] = {}
     for t, value in inputs:
       self._conversion_map[t] = value
+    if self._pieces:
+      self._pieces.set_copies_aside(t for t, _ in inputs)
 
   def is_used(self, t: Tensor) -> bool:
     return self.plan.is_used(t)
@@ -199,7 +205,7 @@ class Converter(pfor.PFor):
     if (value := self._conversion_map.get(t)) is not None:
       return value
     if t.op in self.plan:
-      too_late(t)
+      scope_lib.too_late(t)
     return self._enclosing(t) if self._enclosing else pfor.wrap(t, False)
 
   def substitute(self, t: Tensor, value: Value) -> None:
@@ -213,7 +219,10 @@ class Converter(pfor.PFor):
     """Returns ops that finish only when what `operations` became has run."""
     found = []
     for op in operations:
-      values = [self._conversion_map.get(t) for t in op.outputs]
+      values = [
+          layouts.without_copies(self._conversion_map.get(t))
+          for t in op.outputs
+      ]
       # What stands for an argument may be of an enclosing graph.
       found += [
           (t if t.graph is self._graph else array_ops.identity(t)).op
@@ -235,6 +244,11 @@ class Converter(pfor.PFor):
       for op in self.plan.order:
         self._repeat(op)
       return
+    self._run_rounds()
+    if self._pieces:
+      self._pieces.finish()
+
+  def _run_rounds(self) -> None:
     waiting = self.plan.order
     while waiting:
       causes: dict[Operation, str] = {}
@@ -242,7 +256,8 @@ class Converter(pfor.PFor):
       for op in waiting:
         needs = [s for s in self.plan.sources(op) if s in blocked]
         if not needs:
-          reason = self._try_converting(op)
+          with self._only_once([op]):
+            reason = self._try_converting(op)
         elif all(s in causes for s in needs) and (
             op in self.plan.per_row or any(t.op in causes for t in op.inputs)
         ):
@@ -257,8 +272,27 @@ class Converter(pfor.PFor):
         return
       self.scope.looped.extend(causes.items())
       stretch = self.plan.close(causes, list(blocked), self._varying)
-      self._run_per_row(stretch)
+      with self._only_once(stretch, is_loop=True):
+        self._run_per_row(stretch)
       waiting = [op for op in blocked if op not in stretch]
+
+  @contextlib.contextmanager
+  def _only_once(
+      self, operations: Collection[Operation], is_loop: bool = False
+  ) -> Iterator[None]:
+    """Keeps `operations` out of a second pass in pieces, if they must be."""
+    if not self._pieces or not (
+        is_loop or any(map(second_pass.ends_piece, operations))
+    ):
+      yield
+      return
+    scope = self.scope
+    with self._pieces.interrupted_by(operations):
+      self.scope = dataclasses.replace(scope, in_pieces=not is_loop)
+      try:
+        yield
+      finally:
+        self.scope = scope
 
   def _repeat(self, op: Operation) -> None:
     """Emits `op` for the one row."""
@@ -493,15 +527,21 @@ class Converter(pfor.PFor):
   def _emit_loop(self, stretch: schedule.Stretch) -> None:
     entering = self._entering(stretch)
     leaving = self.plan.leaving(stretch)
+    lazy = {}
+    for reference, value in entering.items():
+      if lazy_copies.apply_to(value):
+        lazy[reference] = lazy_copies.LazyCopies(value, self.scope.length)
+        entering[reference] = pfor.wrap(math_ops.range(self.scope.length))
 
     def run_row(row: list[Tensor]) -> tuple[list[Tensor], list[Operation]]:
+      row = [lazy[t].row(x) if t in lazy else x for t, x in zip(entering, row)]
       one_row = convert(
           dataclasses.replace(
               self.scope,
               length=1,
               may_be_empty=False,
               is_one_row=True,
-              enclosing=too_late,
+              enclosing=scope_lib.too_late,
           ),
           schedule.Schedule(list(stretch), leaving, list(stretch), ()),
           [(t.deref(), pfor.wrap(x, False)) for t, x in zip(entering, row)],

@@ -26,6 +26,18 @@ Tensor: TypeAlias = tensor_lib.Tensor
 TensorShape: TypeAlias = tensor_shape.TensorShape
 
 
+class Copies(pfor.WrappedTensor):
+  """A stacked tensor whose rows are copies, made for their gradients' sake.
+
+  Grappler removes the copies if all readers take `original` in their place.
+
+  Attributes:
+    original: What each row holds, with no gradient. `_replace` forgets it.
+  """
+
+  original: Tensor | None = None
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class OptionalRows:
   """An optional for each row.
@@ -113,6 +125,24 @@ def mark_as_list(t: Tensor, layout: DenseListLayout) -> None:
   handle_data = handle_data_util.create_handle_data(shape, layout.dtype)
   handle_data.shape_and_type[0].type.type_id = full_type_pb2.TFT_ARRAY
   handle_data_util.set_handle_data(t, handle_data)
+
+
+def with_original(value: Value, t: Tensor | None) -> Value:
+  """Returns the stacked `value`, known to hold `t` in each row if given."""
+  if t is None:
+    return value
+  copies = Copies(*value)
+  copies.original = t
+  return copies
+
+
+def original(value: Value) -> Tensor | None:
+  return value.original if isinstance(value, Copies) else None
+
+
+def without_copies(value: Value) -> Value:
+  t = original(value)
+  return value if t is None else pfor.wrap(t, False)
 
 
 def is_shared(value: Value) -> bool:

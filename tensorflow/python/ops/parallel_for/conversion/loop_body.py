@@ -188,11 +188,14 @@ class _Body:
 
   def _convert_sharing(self, scope: scope_lib.Scope) -> converter_lib.Converter:
     """Converts the ops, if it can with no copies for the sake of gradients."""
-    if not (scope.config and scope.config._has_reductions()):
-      with contextlib.suppress(second_pass.NotRepeatableError), scope.attempt():
-        converter = self._convert_ops(dataclasses.replace(scope, postponed=[]))
-        second_pass.attach(converter)
-        return converter
+    if scope.config and scope.config._has_reductions():
+      return self._convert_ops(scope)
+    with contextlib.suppress(second_pass.NotRepeatableError), scope.attempt():
+      converter = self._convert_ops(dataclasses.replace(scope, postponed=[]))
+      second_pass.Pass(converter).finish()
+      return converter
+    with contextlib.suppress(second_pass.NotRepeatableError), scope.attempt():
+      return self._convert_ops(dataclasses.replace(scope, in_pieces=True))
     return self._convert_ops(scope)
 
   def _convert_ops(self, scope: scope_lib.Scope) -> converter_lib.Converter:

@@ -31,6 +31,11 @@ Tensor: TypeAlias = tensor_lib.Tensor
 Value: TypeAlias = layouts.Value
 Length: TypeAlias = int | Tensor
 
+_BROADCAST_TYPES = """
+    bfloat16 bool complex64 complex128 float16 float32 float64 int8 int16 int32
+    int64 string uint8 uint16 uint32 uint64
+""".split()
+
 
 def no_rows(layout: Layout) -> Value:
   """Returns a value for zero rows. What it has in shared tensors is void."""
@@ -77,7 +82,7 @@ def when(condition: Tensor, compute: Callable[[], list[Value]]) -> list[Value]:
   # Not an If: XLA drops the other branches of a Case whose index it knows.
   # Otherwise their shapes would make the dimensions of the results dynamic.
   tensors = cond_v2.indexed_case(
-      1 - math_ops.cast(condition, dtypes.int32),
+      math_ops.cast(math_ops.logical_not(condition), dtypes.int32),
       [then_branch, lambda: layouts.flatten(map(no_rows, found))],
   )
   for t in tensors[:1]:  # A graph may be compiled after it has been traced.
@@ -105,6 +110,18 @@ def select(t: Tensor, mask: Tensor) -> Tensor:
   # Only one output may be used: Grappler takes all to have the same length.
   labels = math_ops.cast(mask, dtypes.int32)
   return data_flow_ops.dynamic_partition(t, labels, 2)[1]
+
+
+def positions_by_label(
+    labels: Tensor, count: int, length: Length
+) -> list[Tensor]:
+  """Returns the positions of the rows with each label from 0 to `count - 1`."""
+  everyone = math_ops.range(length)
+  if graphs.under_xla():
+    return [select(everyone, math_ops.equal(labels, i)) for i in range(count)]
+  first, *others = data_flow_ops.dynamic_partition(everyone, labels, count)
+  # Grappler takes all parts to have one length, but forgets it for a slice.
+  return [first, *(part[: dtypes.int32.max] for part in others)]
 
 
 def split(t: Tensor, mask: Tensor) -> list[Tensor]:
@@ -342,7 +359,10 @@ def take(value: Value, indices: Tensor, length: Length) -> Value:
   if isinstance(layout, layouts.DenseListLayout):
     rows = _gather(list_to_tensor(value, length), indices)
     return _tensor_to_list(rows, layout)
-  return pfor.wrap(_gather(value.t, indices)) if value.is_stacked else value
+  if not value.is_stacked:
+    return value
+  taken = pfor.wrap(_gather(value.t, indices))
+  return layouts.with_original(taken, layouts.original(value))
 
 
 def _gather(t: Tensor, indices: Tensor) -> Tensor:
@@ -359,6 +379,11 @@ def with_dense_gradient(t: Tensor) -> Tensor:
   return result
 
 
+def can_broadcast(dtype: dtypes.DType) -> bool:
+  """Whether `BroadcastTo` has a kernel for `dtype`, and its gradient."""
+  return dtype.name in _BROADCAST_TYPES
+
+
 def _positions(present: Tensor, indices: Tensor) -> Tensor:
   """Returns where present rows are in the components of their optional."""
   counts = math_ops.cast(present, dtypes.int32)
@@ -369,6 +394,7 @@ def stitch(
     indices: Sequence[Tensor],
     values: Sequence[Value],
     check: Callable[[Layout], None],
+    shapes_agree: bool = False,
 ) -> Value:
   """Merges the rows of `values`.
 
@@ -377,6 +403,7 @@ def stitch(
     values: The values to merge.
     check: Is called with the layout of each tensor or list that gets rows from
       several values, and declines if those may differ in shape or length.
+    shapes_agree: Whether a value with no rows has the row shape of the others.
   """
   lengths = [array_ops.size(i) for i in indices]
   values = list(map(opened, values, lengths))
@@ -393,7 +420,8 @@ def stitch(
     tensors = list(map(list_to_tensor, values, lengths))
     return _tensor_to_list(_stitch_tensors(indices, tensors), layout)
   tensors = [value.t for value in values]
-  return layouts.unflatten([layout], [_stitch_tensors(indices, tensors)])[0]
+  merge = data_flow_ops.dynamic_stitch if shapes_agree else _stitch_tensors
+  return layouts.unflatten([layout], [merge(indices, tensors)])[0]
 
 
 def _stitch_tensors(indices: Sequence[Tensor], tensors: list[Tensor]) -> Tensor:

@@ -4,7 +4,7 @@
 from collections.abc import Callable, Iterator
 import contextlib
 import dataclasses
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import retired_ops
@@ -28,6 +28,12 @@ class OnlyLoopError(pfor.ConversionNotImplementedError):
   """Declines an op, which then runs per row even with the fallback off."""
 
 
+def too_late(t: Tensor) -> NoReturn:
+  raise LookupError(
+      f"it reads {t.name}, which is computed after its function has returned."
+  )
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Scope:
   """The rows that reach a graph: all, or those that take a branch.
@@ -48,6 +54,8 @@ class Scope:
     postponed: The ops, at any depth, in which a shared value has stayed shared
       without its custom gradient, for `second_pass.py` to add. None if such a
       value must be copied for each row.
+    in_pieces: Whether the graph has a second pass of its own, which catches up
+      before each op that cannot run twice, and at the end.
     second_pass: Is set in that pass, which leaves out side effects. It converts
       some of the ops that are given a resource, and returns None for others.
   """
@@ -63,6 +71,7 @@ class Scope:
   enclosing: Callable[[Tensor], layouts.Value] | None = None
   looped: list[_Cause] = dataclasses.field(default_factory=list)
   postponed: list[ops.Operation] | None = None
+  in_pieces: bool = False
   second_pass: Callable[..., list[layouts.Value] | None] | None = None
 
   def subset(self, positions: Tensor) -> "Scope":

@@ -80,6 +80,77 @@ _BODIES = _SMOOTH | {
 }
 
 
+def _in_python(f, *args):
+  if tf.executing_eagerly():
+    return f(*args)  # An eager py_function has its gradient only once.
+  return tf.reshape(tf.py_function(f, args, tf.float32), tf.shape(args[0]))
+
+
+def _noisy(x):
+  """Needs a random number, which has no effect on the result."""
+  return x * tf.floor(tf.random.uniform([], 1.0, 1.5))
+
+
+def _around_python(x, w):
+  shared = _squashed(w)
+  y = _matvec(shared, x)
+  return _matvec(shared, _in_python(tf.sin, y)) + y
+
+
+def _given_to_python(x, w):
+  shared = _squashed(w)
+  return _matvec(shared, _in_python(lambda x, w: _matvec(w, x), x, shared))
+
+
+def _passed_in(apply):
+  """The custom gradient is outside control flow, with readers on both sides."""
+
+  def body(x, w):
+    shared = _squashed(w)
+    y = apply(lambda y: tf.tanh(_noisy(_matvec(shared, y))), x)
+    return _matvec(shared, y)
+
+  return body
+
+
+def _in_cond(f, x):
+  return tf.cond(x[0] > 0, lambda: f(x), lambda: x)
+
+
+def _returned_by_noisy_call(x, w):
+  shared, y = _called(lambda x: (_squashed(w), _noisy(x)))(x)
+  return _matvec(shared, _in_python(tf.sin, _matvec(shared, y)))
+
+
+def _in_array(x, w):
+  array = tf.TensorArray(tf.float32, 1, element_shape=x.shape)
+  return _in_python(tf.sin, array.write(0, _layer(x, w)).read(0))
+
+
+_CONTROL_FLOW = {
+    "call": lambda f, x: _called(f)(x),
+    "cond": _in_cond,
+    "while": _in_loop,
+    "shared_while": lambda f, x: tf.while_loop(
+        lambda i, _: i < 2, lambda i, y: (i + 1, f(y)), (0, x)
+    )[1],
+    "cond_in_call": lambda f, x: _called(lambda x: _in_cond(f, x))(x),
+}
+# These have ops that cannot run twice.
+_BODIES |= {
+    "before_python": lambda x, w: _in_python(tf.sin, _layer(x, w)),
+    "around_python": _around_python,
+    "given_to_python": _given_to_python,
+    "returned_by_noisy_call": _returned_by_noisy_call,
+    "in_array": _in_array,
+}
+for _name, _apply in _CONTROL_FLOW.items():
+  _BODIES[f"passed_to_noisy_{_name}"] = _passed_in(_apply)
+  _BODIES[f"in_noisy_{_name}"] = lambda x, w, apply=_apply: apply(
+      lambda y: _noisy(_layer(y, w)), x
+  )
+
+
 def _gradients(f, x, w, order=1):
   with tf.GradientTape() as tape:
     tape.watch(x)
@@ -134,6 +205,24 @@ class SecondPassTest(loop_test_base.LoopTestCase):
     f = _function(vectorized).get_concrete_function(x)
     self.assertSame(_gradients(f, x, w, 2), _gradients(looped, x, w, 2))
 
+  @parameterized.parameters(
+      "around_python", "given_to_python", "passed_to_noisy_call"
+  )
+  def testSecondOrderInPieces(self, name):
+    x, w, vectorized, looped = self._maps(_BODIES[name], 3)
+    expected = _gradients(looped, x, w, 2)
+    self.assertSame(_gradients(vectorized, x, w, 2), expected)
+
+  @parameterized.parameters("around_python", "given_to_python")
+  def testPiecesInInnerMap(self, name):
+    def body(x, w):
+      eager = tf.executing_eagerly()
+      mapped = loop_test_base.plain_loop if eager else _vectorized
+      return mapped(lambda y: _BODIES[name](y, w), tf.stack([x, -x]))[1]
+
+    x, w, vectorized, looped = self._maps(body, 3)
+    self.assertSame(_gradients(vectorized, x, w), _gradients(looped, x, w))
+
   @parameterized.parameters(_layer, _reads_variable)
   def testSavedModel(self, body):
     x, w, vectorized, looped = self._maps(body, 3)
@@ -166,6 +255,13 @@ class SecondPassTest(loop_test_base.LoopTestCase):
         gradients(_vectorized, wrap),
         gradients(loop_test_base.plain_loop, lambda f: f),
     )
+
+  def testChangedVariableNeedsNoCopies(self):
+    w, count = tf.Variable(_floats(_WIDTH, _WIDTH)), tf.Variable(0.0)
+    body = _function(lambda x: _layer(x, w) * count.assign_add(1.0))
+    f, x = _function(lambda x: _vectorized(body, x)), _floats(_ROWS, _WIDTH)
+    self.assertLess(_peak_bytes(f, x), _ROWS * w.numpy().nbytes / 4)
+    self.assertEqual(float(count), _ROWS)
 
 
 if __name__ == "__main__":

@@ -172,6 +172,15 @@ def with_gradient(
   return [value._replace(t=t) for value, t in zip(values, outputs)]
 
 
+def with_gradient_of(value: Value, other: Value) -> Value:
+  """Returns `value`, whose gradient goes to `other`, which equals it."""
+
+  def gradient(_: Any, __: Any, upstream: Sequence[Any]) -> list[Any]:
+    return [None, upstream[0]]
+
+  return with_gradient([value], gradient, [other])[0]
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class _ConvertedGradient:
   """Converts a traced gradient each time that it is asked for.

@@ -16,6 +16,7 @@ from tensorflow.python.ops import while_v2
 from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.conversion import layouts
+from tensorflow.python.ops.parallel_for.conversion import lazy_copies
 from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.conversion import scope as scope_lib
 from tensorflow.python.ops.parallel_for.converters.control_flow import (
@@ -83,7 +84,19 @@ class _Loop:
     ]
     self._wanted = [i for i in self._carried if i in used]
     self._layouts = [self._declared_layout(i) for i in self._carried]
+    self._lazy = {
+        i: lazy_copies.LazyCopies(value, self._scope.length)
+        for i, value in enumerate(inputs)
+        if i not in self._carried and lazy_copies.apply_to(value)
+    }
     self.diverges = False
+
+  def _arguments(self) -> list[Value]:
+    """Returns the inputs, as the loop's functions are to read them."""
+    return [
+        self._lazy[i].all_rows() if i in self._lazy else value
+        for i, value in enumerate(self._inputs)
+    ]
 
   def _declared_layout(self, i: int) -> Layout:
     """Returns the layout of input `i`, loosened to its shape invariant."""
@@ -173,24 +186,26 @@ class _Loop:
 
   def _most_turns(self) -> int | None:
     """Returns the loop's static `maximum_iterations`, which XLA may need."""
-    for t in self._op.inputs[1:2]:
-      value = tensor_util.constant_value(t)
-      if value is not None and "maximum_iterations" in t.op.name:
-        return int(value) if value >= 0 else None
+    # Under nested tapes the loop is in a call, and the limit is an argument.
+    for t, limit in zip(self._body.inputs[1:2], self._inputs[1:2]):
+      names = t.op.name + self._op.inputs[1].op.name
+      if "maximum_iterations" in names and layouts.is_shared(limit):
+        value = tensor_util.constant_value(limit.t)
+        return None if value is None or value < 0 else int(value)
     return None
 
   def together(self) -> dict[int, Value]:
     """Converts a loop that all rows leave at once."""
 
     def test(state: list[Value]) -> Tensor:
-      predicate = self._test(self._scope, self._inputs, state)
+      predicate = self._test(self._scope, self._arguments(), state)
       if predicate.is_stacked:
         self.diverges = True
         raise _WidenedError
       return predicate.t
 
     def step(state: list[Value]) -> tuple[list[Value], list[ops.Operation]]:
-      return self._step(self._scope, self._inputs, state)
+      return self._step(self._scope, self._arguments(), state)
 
     state = self._while(test, step, self._initial_values(), self._layouts)
     return dict(zip(self._carried, state))
@@ -219,7 +234,7 @@ class _Loop:
           check.take(value, rows, scope.length)
           if i not in self._carried and t.consumers()
           else None
-          for i, (value, t) in enumerate(zip(self._inputs, graph.inputs))
+          for i, (value, t) in enumerate(zip(self._arguments(), graph.inputs))
       ]
 
     def sort_out(
