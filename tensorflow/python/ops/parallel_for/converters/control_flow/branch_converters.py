@@ -14,6 +14,7 @@ from tensorflow.python.ops import cond_v2
 from tensorflow.python.ops import control_flow_util_v2
 from tensorflow.python.ops import gen_logging_ops
 from tensorflow.python.ops import math_ops
+from tensorflow.python.ops.parallel_for.analysis import branches
 from tensorflow.python.ops.parallel_for.analysis import graphs
 from tensorflow.python.ops.parallel_for.conversion import layouts
 from tensorflow.python.ops.parallel_for.conversion import row_values
@@ -54,6 +55,9 @@ def convert(
     values, _ = _inline(converter, converter.scope, op, graph, inputs)
   elif op.type in graphs.WHILES:
     values = while_converter.convert(converter, op, inputs, used)
+  elif inputs[0].is_stacked and branches.only_asserts(op):
+    failing = graphs.function_graphs(op)[1]
+    values, _ = _inline(converter, converter.scope, op, failing, inputs[1:])
   elif inputs[0].is_stacked:
     values = _branch_by_row(converter, op, inputs, used)
   else:
@@ -152,18 +156,14 @@ def _branch_by_row(
   scope = converter.scope
   selector, *arguments = inputs
   functions = graphs.function_graphs(op)
-  if op.type in graphs.IFS:
-    predicates = divergence.truth(selector.t)
-    masks = [predicates, math_ops.logical_not(predicates)]
-  else:
-    last = len(functions) - 1  # Also for indices that are out of range.
-    masks = [math_ops.equal(selector.t, i) for i in range(last)]
-    masks.append((selector.t < 0) | (selector.t >= last))
-  everyone = math_ops.range(scope.length)
-  positions = [row_values.select(everyone, mask) for mask in masks]
+  positions = _positions(op, selector.t, len(functions), scope.length)
+  is_stacked = [not layouts.is_shared(value) for value in arguments]
+  shapes = [branches.shapes_without_rows(f, is_stacked) for f in functions]
   check = divergence.Check(scope, op, inputs, _is_gradient(functions))
 
-  def convert_rows(graph: func_graph.FuncGraph, rows: Tensor) -> list[Value]:
+  def convert_rows(
+      graph: func_graph.FuncGraph, rows: Tensor, is_harmless: bool
+  ) -> list[Value]:
     outputs = {graph.outputs[i].ref() for i in used}
     taken = [
         check.take(value, rows, scope.length)
@@ -178,17 +178,45 @@ def _branch_by_row(
       values = [row_values.opened(value, subset.length) for value in values]
       return [*values, row_values.token(effects)]
 
-    if graphs.under_xla():  # It needs both sides to have the same shapes.
+    # XLA needs both sides of a guard to have the same shapes.
+    if is_harmless or graphs.under_xla():
       return run()
     return row_values.when(array_ops.size(rows) > 0, run)
 
-  results = list(map(convert_rows, functions, positions))
+  def agree(i: int) -> bool:
+    """Whether output `i` has one shape, even from branches with no rows."""
+    sources = [
+        op.inputs[1 + x[i]].ref() if x and isinstance(x[i], int) else None
+        for x in shapes
+    ]
+    return None not in sources and len(set(sources)) == 1
+
+  harmless = [x is not None for x in shapes]
+  results = list(map(convert_rows, functions, positions, harmless))
   return [
       row_values.stitch(
-          positions, values, check.for_output(op.outputs[i], converter.plan)
+          positions,
+          values,
+          check.for_output(op.outputs[i], converter.plan),
+          shapes_agree=agree(i),
       )
       for i, values in zip(used, zip(*results))
   ]
+
+
+def _positions(
+    op: Operation, selector: Tensor, count: int, length: row_values.Length
+) -> list[Tensor]:
+  """Returns the rows that take each of the `count` branches of `op`."""
+  if op.type in graphs.IFS:
+    labels = math_ops.cast(divergence.truth(selector), dtypes.int32)
+    return row_values.positions_by_label(labels, 2, length)[::-1]
+  # The last branch also takes the indices that are out of range.
+  last = count - 1
+  labels = array_ops.where_v2(
+      selector < 0, last, math_ops.minimum(selector, last)
+  )
+  return row_values.positions_by_label(labels, count, length)
 
 
 def _is_gradient(functions: list[func_graph.FuncGraph]) -> bool:

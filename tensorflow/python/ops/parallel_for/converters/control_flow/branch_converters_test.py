@@ -5,6 +5,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.ops.parallel_for.conversion import row_values
 from tensorflow.python.ops.parallel_for.testing import loop_test_base
 
 FLOATS = [-2.0, 0.5, 3.0, -0.25]
@@ -171,6 +172,59 @@ class ControlFlowTest(loop_test_base.LoopTestCase):
         function(), loop_test_base.plain_loop(fn, tf.constant(elems))
     )
 
+  @parameterized.parameters(slice(0, None), slice(1, 1))
+  def testHarmlessBranchesNeedNoControlFlow(self, known_dims):
+    def fn(row):
+      i, x = row
+      return tf.switch_case(i, [lambda: x, lambda: 2 - x, lambda: x * x])
+
+    elems = tf.constant([7, 1, -4]), tf.constant(MATRIX)
+    function = self.assertMatchesLoop(fn, elems, known_dims=known_dims)
+    self.assertNotIn("StatelessCase", loop_test_base.op_types(function))
+
+  def testUntakenBranchOfOtherShapes(self):
+    def fn(row):
+      x, y = row
+      return tf.cond(x[0] > 99, lambda: x + y, lambda: -x)
+
+    def other(row):
+      x, y = row
+      return tf.cond(x[0] > 99, lambda: -y, lambda: -x)
+
+    for f in fn, other:
+      elems = tf.constant(MATRIX), tf.ones([3, 2])
+      self.assertMatchesLoop(f, elems, known_dims=slice(1, 1))
+
+  @parameterized.parameters(
+      lambda x, w: x * tf.sqrt(w[0]),
+      lambda x, w: tf.reduce_mean(tf.matmul(x[None], w), 0) / x,
+      lambda x, w: tf.squeeze(tf.matmul(tf.expand_dims(x, 0), w)) / x,
+  )
+  def testUntakenBranchAddsNothingToGradients(self, untaken):
+    def gradients(mapped):
+      x, w = tf.constant(MATRIX), tf.zeros([3, 3])
+
+      def fn(x):
+        return tf.cond(x[0] > 99, lambda: untaken(x, w), lambda: x * x)
+
+      with tf.GradientTape() as tape:
+        tape.watch([x, w])
+        y = mapped(fn, x)
+      return tape.gradient(y, [x, w], unconnected_gradients="zero")
+
+    self.assertSame(
+        gradients(loop_test_base.vectorized),
+        gradients(loop_test_base.plain_loop),
+    )
+
+  def testGrapplerKeepsTheLengthsOfBranchesApart(self):
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)])
+    def widened(labels):
+      few, many = row_values.positions_by_label(labels, 2, tf.size(labels))
+      return -tf.broadcast_to(few, tf.shape(many))
+
+    self.assertAllEqual(widened([1, 0, 1, 1]), [-1, -1, -1])
+
   def testNestedMaps(self):
     def fn(x):
       return tf.vectorized_map(cube_or_sine, x)
@@ -198,6 +252,14 @@ class ControlFlowTest(loop_test_base.LoopTestCase):
         jit_compile=True,
         autograph=False,
     )
+    self.assertSame(compiled(elems), loop_test_base.plain_loop(fn, elems))
+
+  @parameterized.parameters("cond", "cond_on_vectors", "case_out_of_range")
+  def testCompiledAfterTracing(self, name):
+    fn, elems = VECTORIZED[name]
+    elems = tf.constant(elems)
+    traced = loop_test_base.trace(fn, elems, known_dims=slice(0, None))
+    compiled = tf.function(lambda x: traced(x), jit_compile=True)  # pylint: disable=unnecessary-lambda
     self.assertSame(compiled(elems), loop_test_base.plain_loop(fn, elems))
 
   @parameterized.parameters("cond", "while", "map_fn")
@@ -269,6 +331,25 @@ class AssertTest(loop_test_base.LoopTestCase):
     for bad in range(3):
       with self.assertRaisesRegex(tf.errors.InvalidArgumentError, r"\[-7"):
         function(tf.constant(np.where(np.arange(3) == bad, -7, 1), tf.int32))
+
+  def testNeedsNoControlFlow(self):
+    types = loop_test_base.op_types(loop_test_base.trace(positive, tf.ones(2)))
+    self.assertContainsSubset(["Assert"], types)
+    self.assertNoCommonElements(["If", "Case", "DynamicPartition"], types)
+
+  def testOnlyRowsThatTakeTheBranchAreChecked(self):
+    def fn(x):
+      def check():
+        return tf.raw_ops.Assert(condition=big, data=["Small."])
+
+      big = x > 2
+      tf.cond(x < 0, tf.no_op, check)
+      return x
+
+    function = loop_test_base.trace(fn, tf.ones(2))
+    self.assertAllEqual(function(tf.constant([-1.0, 3.0])), [-1, 3])
+    with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "Small."):
+      function(tf.constant([-1.0, 1.0]))
 
   def testSharedConditionNeedsARow(self):
     def fn(x):
