@@ -22,6 +22,11 @@ class RandomProgramsTest(tf.test.TestCase):
     working = {mode for _, mode, verdict in verdicts if verdict == sweep.EQUAL}
     self.assertEqual(working, set(modes.MODES))
 
+  def testGradientsOfLoopsCompile(self):
+    """One has a product of matrices, and the other a second derivative."""
+    for found in sweep.verdicts([32033, 36630], ["xla"]):
+      self.assertEqual(found[2], sweep.EQUAL, found)
+
 
 if __name__ == "__main__":
   tf.test.main()

@@ -14,6 +14,8 @@ from tensorflow.python.ops.parallel_for.converters import sizes
 
 # For a longer and narrower row of segments, the kernel in a loop is faster.
 _MAX_IDS_PER_WIDTH = 2048
+# The kernel has one thread, while a loop runs several rows at once.
+_MAX_SEGMENTED_VALUES = 65536
 
 registry.register("BatchMatMulV3", "NextAfter")(rules.broadcasting)
 registry.register("CumulativeLogsumexp", "EuclideanNorm")(rules.along_axes)
@@ -42,11 +44,15 @@ def _decompose(pfor_input: rules.Input) -> rules.Outputs:
 def _segment(pfor_input: rules.Input) -> rules.Outputs:
   """Needs invariant ids, since the last one sets the length of the result."""
   pfor_input.unstacked_input(1)
-  count = sizes.row_size(pfor_input, 1)
-  work = count * count // (sizes.row_size(pfor_input, 0) + 1)
+  count, size = (sizes.row_size(pfor_input, i) for i in (1, 0))
+  # Either limit, on the scale of the second.
+  narrowness = count * count // (size + 1)
+  narrowness *= _MAX_SEGMENTED_VALUES // _MAX_IDS_PER_WIDTH
+  larger = max if isinstance(narrowness, int) else math_ops.maximum
+  work = larger(narrowness, size)
   is_vector = pfor_input.stacked_input(0).shape.rank == 2
   batched = _side_by_side if is_vector else _end_to_end
-  return sizes.batched_up_to(_MAX_IDS_PER_WIDTH, work, batched, pfor_input)
+  return sizes.batched_up_to(_MAX_SEGMENTED_VALUES, work, batched, pfor_input)
 
 
 def _side_by_side(pfor_input: rules.Input) -> rules.Outputs:

@@ -121,6 +121,7 @@ def merged_indices(
     limit: int | Tensor,
     count: int | Tensor | None = None,
     are_inside: bool = False,
+    drops_negative: bool = False,
 ) -> Tensor:
   """Returns indices into rows of length `limit` that were `merge`d.
 
@@ -132,6 +133,7 @@ def merged_indices(
     limit: The length of one row.
     count: The number of rows, if `indices` may have just one for them all.
     are_inside: Whether no index can be out of range without an error anyway.
+    drops_negative: Whether negative indices are valid, and so may be common.
   """
   count = dim(indices, 0) if count is None else count
   total = math_ops.cast(count, dtypes.int64)
@@ -147,21 +149,25 @@ def merged_indices(
       total = checked(total, total <= dtype.max, message)
   with ops.control_dependencies([total]):
     starts = _row_numbers(indices, count, dtype) * math_ops.cast(limit, dtype)
-  indices, limit, total = (
-      math_ops.cast(t, dtype) for t in (indices, limit, total)
-  )
+  indices = math_ops.cast(indices, dtype)
+  if is_known:  # Each branch below then has its own constants.
+    limit, total = int(known[1]), int(known[0]) * int(known[1])
+  else:
+    limit, total = (math_ops.cast(t, dtype) for t in (limit, total))
 
   def any_indices() -> list[Tensor]:
-    upper = array_ops.where_v2(indices < limit, indices + starts, total)
+    beyond = ops.convert_to_tensor(total, dtype)
+    upper = array_ops.where_v2(indices < limit, indices + starts, beyond)
     return [array_ops.where_v2(indices < 0, indices, upper)]
 
   def low_enough() -> list[Tensor]:
     moved = indices + starts
-    return either(
-        math_ops.reduce_min(indices) >= 0,
-        lambda: [moved],
-        lambda: [array_ops.where_v2(indices < 0, indices, moved)],
-    )
+    if not drops_negative:
+      return [moved]
+    # The first version of the op is faster, but does not broadcast.
+    is_whole = indices.shape.rank and indices.shape.as_list()[0] != 1
+    select = array_ops.where if is_whole else array_ops.where_v2
+    return [select(indices >= 0, moved, indices)]
 
   if are_inside:
     return indices + starts
@@ -169,6 +175,8 @@ def merged_indices(
     return any_indices()[0]
   # Finding the extremes is several times faster than selecting.
   fits = math_ops.reduce_max(indices) < limit
+  if not drops_negative:
+    fits &= math_ops.reduce_min(indices) >= 0
   return either(fits, low_enough, any_indices)[0]
 
 

@@ -41,6 +41,10 @@ def _segment_max(n):
   return lambda x: tf.math.segment_max(x, ids), _floats(2, n * n, 2)
 
 
+def _wide_segment_sum(n):
+  return lambda x: tf.math.segment_sum(x, [0, 0, 1]), _floats(2, 3, 8 * n * n)
+
+
 def _slice(n):
   image = _floats(n + 1, n + 1)
   return lambda at: tf.slice(image, at, [n, n]), _ints(2, 2, 2)
@@ -65,6 +69,7 @@ _CASES = {
     "saturation": _colors(tf.image.adjust_saturation),
     "filter_gradient": _filter_gradient,
     "segment_max": _segment_max,
+    "wide_segment_sum": _wide_segment_sum,
     "slice": _slice,
     "index": _index,
     "diag": lambda n: (tf.linalg.tensor_diag, _floats(2, 1, n)),
