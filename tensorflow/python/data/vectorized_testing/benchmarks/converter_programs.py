@@ -15,6 +15,8 @@ import zlib
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.eager import context
+
 # Makes an argument for so many rows.
 Argument = Callable[[np.random.Generator, int], Any]
 
@@ -337,6 +339,8 @@ def cases(n: int) -> dict[str, Case]:
       # Control flow, calls and custom gradients.
       **one("StatelessIf", lambda x, i: tf.cond(
           i > 0, lambda: x * 2, lambda: -x), matrix, ints(2)),
+      **one("StatelessIf: a branch that can fail", lambda x, i: tf.cond(
+          i > 0, lambda: tf.gather(x, i), lambda: x[0]), matrix, ints(2)),
       **one("StatelessCase", lambda x, i: tf.switch_case(
           i, [lambda: x, lambda: -x, lambda: x * x]), matrix, ints(3)),
       **one("StatelessWhile", _halved, matrix, ints(6)),
@@ -380,3 +384,30 @@ def prepare(
   ]
   function = tf.function(mapped, autograph=False).get_concrete_function(*specs)
   return functools.partial(function, *tensors)
+
+
+def prepare_listing(*args: Any) -> Callable[[], tf.Tensor]:
+  """Like `prepare`, but the call lists the ops that Grappler has left.
+
+  Args:
+    *args: Those of `prepare`.
+
+  Returns:
+    A function that gives each op's type, with those of the ops that it reads.
+  """
+  run = prepare(*args)
+  context.enable_graph_collection()
+  run()
+  graphs = context.export_run_metadata().function_graphs[0].partition_graphs
+  context.disable_graph_collection()
+  nodes = [node for graph in graphs for node in graph.node]
+  types = {node.name: node.op for node in nodes}
+  lines = [
+      " ".join(
+          [node.op]
+          + [types[x.partition(":")[0]] for x in node.input if x[0] != "^"]
+      )
+      for node in nodes
+      if node.op != "Const"
+  ]
+  return functools.partial(tf.constant, "\n".join(sorted(lines)))

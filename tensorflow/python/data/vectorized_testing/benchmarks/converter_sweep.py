@@ -28,6 +28,7 @@ _SAMPLE_SECONDS = 0.01
 # A figure below this is the median of several runs.
 _CLOSE = 0.95
 _RUNS = 5
+_LATER_SAMPLES = 15
 # Level with stock, within the noise.
 _FLOOR = 0.85
 
@@ -49,7 +50,13 @@ class _Workers(contextlib.ExitStack):
   def _start(self, python: worker.Python) -> worker.Worker:
     return self.enter_context(contextlib.closing(worker.Worker(python)))
 
-  def ratio(self, cell: _Cell) -> float | None:
+  def have_same_ops(self, cell: _Cell) -> bool:
+    prepare = functools.partial(converter_programs.prepare_listing, *cell)
+    request = "prepare", 0, workload.Program(prepare), pathlib.Path(), True
+    ours, theirs = self._ours.call(*request), self._stock.call(*request)
+    return not fingerprint.difference(ours, theirs, workload.Same.ELEMENTS, 0)
+
+  def ratio(self, cell: _Cell, samples: int) -> float | None:
     """Returns how many times faster this wheel is, or None if stock fails."""
     prepare = functools.partial(converter_programs.prepare, *cell)
     request = "prepare", 0, workload.Program(prepare), pathlib.Path(), True
@@ -67,7 +74,7 @@ class _Workers(contextlib.ExitStack):
     sample = "sample", 0, True, _SAMPLE_SECONDS
     return statistics.median(
         self._stock.call(*sample) / self._ours.call(*sample)
-        for _ in range(_SAMPLES)
+        for _ in range(samples)
     )
 
 
@@ -84,19 +91,29 @@ def _ratios(cells: Sequence[_Cell]) -> dict[_Cell, float | None]:
     print(f"Run {run + 1}: {len(cells)} figures", file=sys.stderr, flush=True)
     with _Workers() as workers:
       for cell in cells:
-        found[cell].append(workers.ratio(cell))
+        samples = _LATER_SAMPLES if run else _SAMPLES
+        found[cell].append(workers.ratio(cell, samples))
     cells = [cell for cell in cells if (found[cell][0] or 1) < _CLOSE]
   return {cell: x[0] and statistics.median(x) for cell, x in found.items()}
+
+
+def _with_same_ops(ratios: dict[_Cell, float | None]) -> set[_Cell]:
+  """Returns the cells that are close although both wheels run the same ops."""
+  close = [cell for cell, ratio in ratios.items() if (ratio or 1) < _CLOSE]
+  with _Workers() as workers:
+    return set(filter(workers.have_same_ops, close))
 
 
 def _line(cells: Sequence[str]) -> str:
   return f"| {' | '.join(cells)} |"
 
 
-def _text(ratio: float | None) -> str:
+def _text(ratio: float | None, has_same_ops: bool) -> str:
   if ratio is None:
     return "–"
   text = f"{ratio:.{2 if ratio < 3 else 1 if ratio < 30 else 0}f}"
+  if has_same_ops:
+    return f"{text} ="
   return f"**{text}**" if ratio < _FLOOR else text
 
 
@@ -117,17 +134,19 @@ def main(argv: Sequence[str]) -> int:
       if op_of[name] in wanted or not wanted
   }
   ratios = _ratios([cell for cells in table.values() for cell in cells])
+  same = _with_same_ops(ratios)
   titles = [f"{r}, {n}{'' if known else ' ?'}" for known, (r, n) in _COLUMNS]
   lines = [_line(["op", *titles]), _line(["---", *["---:"] * len(titles)])]
   for name, cells in table.items():
     title = "`{}`{}{}".format(*name.partition(":"))
-    lines.append(_line([title, *(_text(ratios[cell]) for cell in cells)]))
+    texts = [_text(ratios[cell], cell in same) for cell in cells]
+    lines.append(_line([title, *texts]))
   print(*lines, sep="\n")
   if not wanted:
     lines += ["", f"On {main_lib.machine()}.", ""]
     text = _PAGE.read_text("utf-8").partition(report.MARKER)[0] + report.MARKER
     _PAGE.write_text("\n".join([text, *lines]), "utf-8")
-  return int(any(r is not None and r < _FLOOR for r in ratios.values()))
+  return int(any((ratios[c] or 1) < _FLOOR for c in ratios.keys() - same))
 
 
 if __name__ == "__main__":
