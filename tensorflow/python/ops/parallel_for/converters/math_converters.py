@@ -16,13 +16,25 @@ from tensorflow.python.ops.parallel_for.converters import sizes
 _MAX_IDS_PER_WIDTH = 2048
 # The kernel has one thread, while a loop runs several rows at once.
 _MAX_SEGMENTED_VALUES = 65536
+# Larger matrices are multiplied faster one pair at a time.
+_MAX_MATRIX_VALUES = 8192
 
-registry.register("BatchMatMulV3", "NextAfter")(rules.broadcasting)
+registry.register("NextAfter")(rules.broadcasting)
 registry.register("CumulativeLogsumexp", "EuclideanNorm")(rules.along_axes)
 registry.register("NthElement", "PopulationCount")(rules.leading_axes)
 registry.register("Lu", "MatrixDeterminant", "MatrixSquareRoot", "Qr")(
     rules.leading_axes
 )
+
+
+@registry.register("BatchMatMulV3")
+def _batch_matmul(pfor_input: rules.Input) -> rules.Outputs:
+  if not all(x.is_stacked for x in pfor_input.inputs):
+    return rules.broadcasting(pfor_input)
+  work = sizes.row_size(pfor_input, 0)
+  return sizes.batched_up_to(
+      _MAX_MATRIX_VALUES, work, rules.broadcasting, pfor_input
+  )
 
 
 @registry.register("Eig", "Svd")

@@ -45,6 +45,13 @@ def _wide_segment_sum(n):
   return lambda x: tf.math.segment_sum(x, [0, 0, 1]), _floats(2, 3, 8 * n * n)
 
 
+def _matmul(n):
+  def fn(x, y):
+    return tf.raw_ops.BatchMatMulV3(x=x, y=y, Tout=tf.float32)
+
+  return fn, _floats(2, 2 * n, n), _floats(2, n, 2)
+
+
 def _slice(n):
   image = _floats(n + 1, n + 1)
   return lambda at: tf.slice(image, at, [n, n]), _ints(2, 2, 2)
@@ -70,6 +77,7 @@ _CASES = {
     "filter_gradient": _filter_gradient,
     "segment_max": _segment_max,
     "wide_segment_sum": _wide_segment_sum,
+    "matmul": _matmul,
     "slice": _slice,
     "index": _index,
     "diag": lambda n: (tf.linalg.tensor_diag, _floats(2, 1, n)),
