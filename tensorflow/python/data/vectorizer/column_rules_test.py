@@ -248,6 +248,7 @@ _CASES = [
            lambda o: o.x[:0],
            lambda o: o.image[0, ..., None, -1]),
     *_each("Tile", _ALL, lambda o: tf.tile(o.matrix, [2, 3])),
+    *_each("_MklTranspose", _FLOATS, lambda o: tf.transpose(o.matrix)),
     *_each("Transpose", _ALL, lambda o: tf.transpose(o.image, [3, 1, 0, 2])),
     *_each("Unpack", _ALL, lambda o: tuple(tf.unstack(o.image, axis=2))),
     *_each("Fill", _ALL, lambda o: tf.fill([2, o.size], o.own_scalar)),

@@ -130,7 +130,7 @@ class ValuesTest(FunctionTestBase):
 
   def testRuleRunsAfterAnOpWithoutOne(self):
     def function(x):
-      return (tf.argmax(_floats(x)) * 3 + x) // 2 - 1
+      return (tf.unique(_floats(x), tf.int64).idx * 3 + x) // 2 - 1
 
     with self.assertRunsByColumn():
       self.assertMapsAlike(function, base.PARTLY, Dataset.range(600))

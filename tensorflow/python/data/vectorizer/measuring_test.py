@@ -89,7 +89,7 @@ class CountsTest(base.VectorizeTestBase):
 
   def testShareOnColumns(self):
     dataset = Dataset.range(5000).map(lambda x: tf.stack([x, -x]))
-    dataset = dataset.map(tf.argmax).batch(500)
+    dataset = dataset.map(tf.unique).padded_batch(500)
     _, stacking, choosing, _ = explain(dataset, measure=10).stages
     self.assertGreater(stacking.column_share, 0.9)
     self.assertEqual(choosing.column_share, 0)
@@ -192,7 +192,7 @@ class TraceTest(base.VectorizeTestBase):
 class DisplayTest(base.VectorizeTestBase):
 
   def _report(self):
-    markup = lambda x: tf.argmax([x, len("<script>&" * 30)])  # noqa: E731
+    markup = lambda x: tf.unique([x, len("<script>&" * 30)])  # noqa: E731
     dataset = Dataset.range(9).map(markup, name="n" * 200).map(_napping)
     return explain(dataset, measure=2)
 

@@ -22,7 +22,7 @@ _MODES = ("eager", "function", "graph")
 
 def _noisy(x):
   doubled = x * 2
-  return doubled + tf.random.shuffle(tf.stack([x, doubled]))[0]
+  return doubled + tf.random.poisson([], 9.0, tf.int64)
 
 
 def _printing(x):
@@ -32,7 +32,7 @@ def _printing(x):
 
 @tf.function
 def _largest(x):
-  return tf.argmax(tf.stack([x, 4])) + 1
+  return tf.unique(tf.stack([x, 4])).y[-1] + 1
 
 
 def _python(x):
@@ -187,9 +187,9 @@ class ObstacleTest(base.VectorizeTestBase):
       [
           dict(zip(("function", "status", "op", "code", "advice"), case))
           for case in (
-              (_noisy, base.PARTLY, "RandomShuffle", "doubled +", "draws"),
+              (_noisy, base.PARTLY, "RandomPoissonV2", "doubled +", "draws"),
               (_printing, base.PARTLY, "PrintV2", "tf.print(x)", "side effect"),
-              (_largest, base.PARTLY, "ArgMax", "tf.argmax", "each row"),
+              (_largest, base.PARTLY, "Unique", "tf.unique", "each row"),
               (_python, base.NOT, "PyFunc", "numpy_function", "calls Python"),
           )
       ],
@@ -232,7 +232,8 @@ class ObstacleTest(base.VectorizeTestBase):
     self.assertIn("side effect", writer.obstacles[0].advice)
 
   def testLoop(self):
-    self.assertIn("a loop runs", str(explain(Dataset.range(9).map(_looping))))
+    dataset = Dataset.range(9).map(_looping)
+    self.assertEqual(base.statuses(dataset), [base.VECTORIZED])
 
 
 class TruthTest(base.VectorizeTestBase):

@@ -361,15 +361,20 @@ int64_t Column::MoveRows(int64_t row, int64_t count, Tensor* to, int64_t at) {
     MoveScalars(&values_, Start(row), size, to, at);
     return at + size;
   }
-  for (const int64_t end = row + count; row < end; ++row) {
-    if (shared()) {
-      CopyScalars(values_, 0, values_.NumElements(), to, at);
-      at += values_.NumElements();
-    } else {
-      Tensor from = std::move(parts_[begin_ + row]);
-      MoveScalars(&from, 0, from.NumElements(), to, at);
-      at += from.NumElements();
+  if (shared()) {
+    const int64_t size = values_.NumElements(), total = count * size;
+    CopyScalars(values_, 0, std::min(size, total), to, at);
+    // What is copied at once stays in the cache.
+    for (int64_t done = size, run = size; done < total; done += run) {
+      run = std::min(run < 1024 ? done : run, total - done);
+      CopyScalars(*to, at, run, to, at + done);
     }
+    return at + total;
+  }
+  for (const int64_t end = row + count; row < end; ++row) {
+    Tensor from = std::move(parts_[begin_ + row]);
+    MoveScalars(&from, 0, from.NumElements(), to, at);
+    at += from.NumElements();
   }
   return at;
 }

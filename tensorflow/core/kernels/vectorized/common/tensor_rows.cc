@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/log/check.h"
@@ -75,7 +76,13 @@ int64_t VariantBytes(const Variant& variant) {
     return HeldBytes(ragged->values()) + HeldBytes(ragged->nested_splits());
   }
   if (const auto* list = variant.get<TensorList>()) {
-    return HeldBytes(list->tensors());
+    // A loop asks at each trip, so some of the items stand for all.
+    const std::vector<Tensor>& items = list->tensors();
+    const size_t step = 1 + items.size() / 16;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < items.size(); i += step)
+      bytes += HeldBytes(items[i]) * std::min(step, items.size() - i);
+    return bytes;
   }
   if (const auto* optional = variant.get<data::OptionalVariant>()) {
     return optional->has_value() ? HeldBytes(optional->get_values()) : 0;

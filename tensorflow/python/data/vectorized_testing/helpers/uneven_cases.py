@@ -99,6 +99,15 @@ def _factor(i: tf.Tensor, low: float, high: float) -> tf.Tensor:
   return low + _float(i % 17) * ((high - low) / 16)
 
 
+def _ids(x: tf.Tensor, i: tf.Tensor) -> tf.Tensor:
+  return tf.range(tf.shape(x)[0]) + i % 3
+
+
+def _sorted_copies(x: tf.Tensor, count: tf.Tensor) -> Any:
+  values = tf.tile(tf.reshape(x, [-1]), [count])
+  return tf.math.top_k(values, tf.size(values))
+
+
 def _seed(i: tf.Tensor) -> tf.Tensor:
   return tf.stack([i, i * -77777])
 
@@ -310,7 +319,74 @@ def draws() -> list[Case]:
           random.stateless_uniform([i % 70], _seed(i), None, None, dtype)
           for dtype in (*wholes, "uint32", "uint64")]),
   ]
+
+
+@functools.cache
+def movements() -> list[Case]:
+  """Returns the cases that move values, each row in its own way."""
+  return [
+      *_each("StridedSlice", "photo",
+             lambda x, i: (x[..., i % 3], x[None, ::-2, None, i % 2:],
+                           x[i % 5 - 4:, ..., None, ::-1], x[..., None]),
+             lambda x, i: (x[9:i % 9 - 6:-1, -i % 4::1 + i % 3], x[i % 3, -1])),
+      *_each("Slice Tile Transpose ReverseV2", "photo", lambda x, i: (
+          tf.slice(x, [i % 3, 1, 0], [-1, i % 4, 2]),
+          tf.tile(x, [i % 3, 1, 1 + i % 2]),
+          tf.transpose(x, tf.roll([0, 1, 2], i, 0)),
+          tf.reverse(x, [i % 6 - 3]))),
+      *_each("Pad PadV2 MirrorPad Roll", "table", lambda x, i: (
+          tf.pad(x, [[i % 3, 1], [0, i % 2]]),
+          tf.pad(x, [[0, i % 3], [2, 1]], constant_values=i),
+          tf.pad(x, [[i % 3, 2], [3, i % 2]], "REFLECT"),
+          tf.pad(x, [[i % 4, 1], [4, 0]], "SYMMETRIC"),
+          tf.roll(x, [i, -i, 1], [0, -1, 0]))),
+      *_each("ConcatV2 Pack Unpack Split SplitV", "table", lambda x, i: (
+          tf.concat([x, x[::-1]], i % 2), tf.stack([x, x + 1], -1),
+          *tf.unstack(x, 4, axis=1), *tf.split(x, 2, 1),
+          *tf.split(x, tf.stack([i % 3, -1]), num=2))),
+      *_each("Fill BroadcastTo Reshape ExpandDims Squeeze", "table",
+             lambda x, i: (
+                 tf.fill([i % 3, 2], i),
+                 tf.broadcast_to(x[:, :1], [i % 3, tf.shape(x)[0], 2]),
+                 tf.reshape(x, [-1, 1 + i % 2]), tf.expand_dims(x, i % 6 - 3),
+                 tf.squeeze(x[:, :1], -1))),
+      *_each("PadV2 Tile ConcatV2", "texts", lambda x, i: (
+          tf.pad(x, [[i % 3, 1]], constant_values="a long text" * 3),
+          tf.tile(x, [i % 3]), tf.concat([x[::-1], ["end"]], 0))),
+  ]
+
+
+@functools.cache
+def orders() -> list[Case]:
+  """Returns the cases that go along an axis."""
+  return [
+      *(case for kind in ("floats", "ids", "table", "picture") for case in (
+          *_each("Cumsum", kind, lambda x, i: [
+              tf.cumsum(x, axis, exclusive, reverse) for axis in (0, -1)
+              for exclusive in (False, True) for reverse in (False, True)]),
+          *_each("ArgMax ArgMin", kind, lambda x, i: (
+              tf.argmax(x), tf.argmin(x, -1, tf.int32))),
+          *_each("TopKV2", kind, lambda x, i: (
+              *tf.math.top_k(x, i % 4), *_sorted_copies(x, i % 30))),
+          *_each("UnsortedSegmentSum", kind, lambda x, i: (
+              tf.math.unsorted_segment_sum(x, _ids(x, i) % 4 - 1, 3 + i % 2))),
+          *_each("RandomShuffle", kind, lambda x, i: tf.random.shuffle(x)),
+      )),
+      *_each("SegmentSum", "table", lambda x, i: (
+          tf.math.segment_sum(x, _ids(x, i) * 2 // 3))),
+      *_each("RandomShuffle StatelessShuffle", "texts", lambda x, i: (
+          tf.random.shuffle(x),
+          tf.random.experimental.stateless_shuffle(x, _seed(i)))),
+      *_each("Sum Mean", "tile", lambda x, i: (
+          tf.reduce_sum(x), tf.reduce_sum(x, [1, 2]), tf.reduce_mean(x, -1),
+          tf.reduce_mean(x), tf.reduce_sum(tf.tile(x, [9, 1, 1])))),
+      *_each("Cast", "floats", lambda x, i: [
+          (short := tf.cast(x * scale, dtype), _float(short))
+          for scale in (1e-6, 1e4) for dtype in (tf.float16, tf.bfloat16)]),
+      *_each("TensorListGetItem", "ids", lambda x, i: (
+          tf.TensorArray(tf.int32, 3).unstack([4, 5, 6]).read(i % 3))),
+  ]
 # fmt: on
 
 
-TABLES = lengths, text, images, draws
+TABLES = lengths, text, images, draws, movements, orders

@@ -119,6 +119,9 @@ class Group final : public NestingOperator {
       }
       Demand rows = OuterDemand(demand);
       rows.rows = BlockSizer::kMaxRows;
+      if (rows.due > 0 && node().inputs[0]->traits.reads &&
+          input_.held().empty())
+        rows.due = RowsUntilFull();
       Block* block = input_.Peek(rows);
       if (block == nullptr) return;
       if (block->ok()) {
@@ -197,6 +200,17 @@ class Group final : public NestingOperator {
     const int64_t bytes = SaveGroups(&saved);
     next_mark_ = input_.taken() + 16 * (saved.cost() + kOuterRows);
     marks_.Add(input_.taken(), std::move(saved), 1 + bytes);
+  }
+
+  // At least so many come before a group is full.
+  int64_t RowsUntilFull() const {
+    int64_t rows = node().min_rows;
+    for (const auto& [key, elements] : groups_) {
+      const auto size = sizes_.find(key);
+      rows = std::min<int64_t>(
+          rows, size == sizes_.end() ? 1 : size->second - elements.size());
+    }
+    return std::max<int64_t>(rows, 1);
   }
 
   // Puts rows into their groups, until one is full.

@@ -72,7 +72,7 @@ void Input::Close() {
   held_.clear();
   held_.push_back(Block::End());
   read_ = taken_ = held_errors_ = good_since_ = 0;
-  gave_end_ = false;
+  gave_end_ = restored_ = false;
   marks_.clear();
 }
 
@@ -279,19 +279,24 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   }
   const Saved& state = saved.Child("state");
   ABSL_RETURN_IF_ERROR(operator_->Restore(state));
-  ABSL_ASSIGN_OR_RETURN(held_, saved.GetBlocks("held", node.types));
+  const auto skip_of = [](const Saved& each) {
+    return each.Has(kSkip) ? each.GetCount(kSkip) : 0;
+  };
+  ABSL_ASSIGN_OR_RETURN(int64_t operators_skip, skip_of(state));
+  ABSL_ASSIGN_OR_RETURN(const int64_t own_skip, skip_of(saved));
+  ABSL_ASSIGN_OR_RETURN(const Blocks held, saved.GetBlocks("held", node.types));
+  // What the operator gives again came before the rows that were held.
+  if (!held.empty()) {
+    ABSL_RETURN_IF_ERROR(Skip(std::exchange(operators_skip, 0)));
+  }
+  held_.insert(held_.begin(), held.begin(), held.end());
+  read_ = taken_ = held_errors_ = 0;
   Count(0);
   good_since_ = read_;
+  restored_ = true;
   marks_.clear();
   if (scope_->runtime->symbolic) AddMark(held_);
-
-  int64_t skip = 0;
-  for (const Saved* each : {&saved, &state}) {
-    ABSL_ASSIGN_OR_RETURN(const int64_t rows,
-                          each->Has(kSkip) ? each->GetCount(kSkip) : 0);
-    skip = CappedSum(skip, rows);
-  }
-  return Skip(skip);
+  return Skip(CappedSum(operators_skip, own_skip));
 }
 
 absl::Status Input::Skip(int64_t rows) {

@@ -63,6 +63,8 @@ class Input {
 
   const Blocks& held() const { return held_; }
   int64_t taken() const { return taken_; }
+  // Whether it has read all from its start on, and no error.
+  bool is_unbroken() const { return !restored_ && good_since_ == 0; }
   int64_t held_rows() const { return read_ - taken_; }
 
   // Removes at most `rows` rows of the first block. The end stays.
@@ -116,6 +118,7 @@ class Input {
   int64_t held_errors_ = 0;
   int64_t good_since_ = 0;  // Where the rows after the last error start.
   bool gave_end_ = false;
+  bool restored_ = false;
   AtEnd at_end_ = AtEnd::kPassOn;
   std::deque<Mark> marks_;
   int64_t next_mark_ = 0;

@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
@@ -26,11 +27,24 @@ inline bool HasSameRowsAgain(const Scope& scope) {
   return !scope.node->traits.effects;
 }
 
-// The same for its inner datasets, and whether speculation goes from one of
-// them to the next, as it does not from file to file.
+// Whether it drops errors, which may be rows once their cause is mended.
+inline bool IgnoresErrors(const PlanNode& node) {
+  return absl::c_any_of(node.stages,
+                        [](const Stage& stage) {
+                          return stage.kind == Stage::Kind::kIgnoreErrors;
+                        }) ||
+         (node.inner && IgnoresErrors(*node.inner->root)) ||
+         absl::c_any_of(node.inputs, [](const PlanPtr& input) {
+           return IgnoresErrors(*input);
+         });
+}
+
+// Whether its inner datasets would be the same too, and whether speculation
+// goes from one of them to the next, as it does not from file to file.
 inline bool HasSameDatasetsAgain(const Scope& scope) {
-  const Traits& inner = scope.node->inner->root->traits;
-  return HasSameRowsAgain(scope) && inner.is_stateless() && !inner.reads;
+  const PlanNode& inner = *scope.node->inner->root;
+  return HasSameRowsAgain(scope) && inner.traits.is_stateless() &&
+         !inner.traits.reads && !IgnoresErrors(inner);
 }
 
 // Places where an operator with one input has been, each with its own `State`

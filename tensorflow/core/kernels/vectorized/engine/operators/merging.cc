@@ -315,8 +315,10 @@ class Interleave final : public NestingOperator {
     for (int64_t i = 0; i < cycle_length_; ++i) {
       InnerDataset& inner = places_[i].inner;
       rows += inner.rows().taken();
-      if (places_[i].failure || rows > kMostInnerRowsToSkip) return;
-      inner.SaveFromStart(absl::StrCat("inner_", i), &saved);
+      if (places_[i].failure || rows > kMostInnerRowsToSkip ||
+          !inner.SaveFromStart(absl::StrCat("inner_", i), &saved)) {
+        return;
+      }
       bytes += inner.element_bytes();
     }
     marks_.Add(input_.taken(), std::move(saved), bytes);

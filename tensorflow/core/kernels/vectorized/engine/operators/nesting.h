@@ -76,14 +76,17 @@ class InnerDataset {
   }
 
   // The same as where it was opened and how many rows it has given, which costs
-  // less. Its rows must be the same again.
-  void SaveFromStart(const std::string& key, Saved* parent) const {
-    if (!is_open()) return;
+  // less. Its rows must be the same again. Returns false if that count is not
+  // known.
+  bool SaveFromStart(const std::string& key, Saved* parent) const {
+    if (!is_open()) return true;
+    if (!rows_.is_unbroken()) return false;
     Saved saved;
     saved.Put("index", index_);
     saved.Put("element", Blocks{Block::Element(element_)});
     saved.Put(Input::kSkip, rows_.taken());
     parent->Put(key, std::move(saved));
+    return true;
   }
 
   int64_t element_bytes() const { return HeldBytes(element_); }

@@ -24,6 +24,16 @@
 namespace tensorflow {
 namespace vectorized {
 
+namespace {
+
+// Whether some strings of its input are among its results, as they are.
+bool HandsOnStrings(const Stage& stage) {
+  return stage.kind != Stage::Kind::kMap ||
+         stage.function.program->hands_on_strings;
+}
+
+}  // namespace
+
 ScopedFunctionThread::ScopedFunctionThread(const Runtime& runtime,
                                            bool unbounded)
     : round_(FE_TONEAREST), previous_threads_(GetPerThreadMaxParallelism()) {
@@ -44,7 +54,7 @@ Scope Scope::Input(int input, int64_t index) const {
           cancellation,
           index < 0 ? path() : absl::StrCat(path(), "[", index, "]"),
           nested,
-          rows_are_held && node->stages.empty(),
+          rows_are_held && absl::c_all_of(node->stages, HandsOnStrings),
           /*takes_picks=*/false,
           side_by_side,
           depth,

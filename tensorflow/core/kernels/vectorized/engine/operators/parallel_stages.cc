@@ -219,8 +219,10 @@ class ParallelStages final : public ReadAhead {
     // A slot that stops early has found that its rows are large.
     if (slot->good_rows > 0 && slot->nanoseconds > 0 &&
         (slot->done || slot->result_bytes >= kResultBytes)) {
+      // Else blocks would stay too small for their loops to run on columns.
+      const int64_t all = std::exchange(slot->nanoseconds, kMeasured);
       sizer_->Measure(slot->good_rows, task.peak_row_bytes(),
-                      std::exchange(slot->nanoseconds, kMeasured));
+                      std::max(all - task.sharable_nanoseconds(), all / 16));
     }
     const int64_t row_bytes = sizer_->row_bytes();
     slot->open_rows = task.rows();

@@ -27,6 +27,8 @@ constexpr int64_t kBlocksPastASlowOne = 128;
 constexpr int64_t kBytesPerSlot = 4 << 10;
 
 constexpr int64_t kSmallRowBytes = 64 << 10;
+// A step costs as much as to go over so many bytes.
+constexpr int64_t kRowBytesPerStep = 1 << 10;
 constexpr int64_t kRowsWorthABlock = 64;
 constexpr int64_t kNanosecondsWorthAThread = 100'000;
 constexpr int64_t kNanosecondsOfASlowRow = 1'000'000;
@@ -332,11 +334,12 @@ bool ReadAhead::IsFull(bool as_on_stock) {
 int64_t ReadAhead::BlockRows() const {
   // Each op costs something for each block, which weighs with small rows, and
   // most where a block has few of them.
-  const int64_t bytes =
-      node().stages.empty() || sizer_->row_bytes() > kSmallRowBytes
-          ? block_bytes_
-          : std::clamp(kRowsWorthABlock * sizer_->row_bytes(), 2 * block_bytes_,
-                       4 * block_bytes_);
+  const int64_t small = std::clamp(policy_.steps * kRowBytesPerStep,
+                                   kSmallRowBytes, 4 * kSmallRowBytes);
+  const int64_t bytes = node().stages.empty() || sizer_->row_bytes() > small
+                            ? block_bytes_
+                            : std::clamp(kRowsWorthABlock * sizer_->row_bytes(),
+                                         2 * block_bytes_, 4 * block_bytes_);
   int64_t rows = sizer_->NextRows(bytes);
   if (const int64_t size = batch_.size; size > 0) {
     const int64_t filled = (batch_.filled + rows_read_) % size;

@@ -62,6 +62,13 @@ class Shuffle final : public Operator {
                  static_cast<int64_t>(places.size()) < block->rows()) {
         just_opened_ = false;
         Hold(places.emplace_back(store_.NewPlace()));
+        if (held_ == capacity_ && epochs_.size() == 1 && !holds_all_) {
+          const int64_t wanted =
+              std::min(demand.rows, 1 + demand.bytes / store_.row_bytes());
+          Exchange(std::min<int64_t>(wanted - count - 1,
+                                     block->rows() - places.size()),
+                   &drawn, &places);
+        }
       } else {
         Store(&places);
         if (!drawn.empty() && count >= demand.need) break;
@@ -270,6 +277,18 @@ class Shuffle final : public Operator {
       *error = input_.Take(1);
     }
     return true;
+  }
+
+  // Draws from a full buffer of one epoch and fills it again, `count` times.
+  void Exchange(int64_t count, std::vector<int64_t>* drawn,
+                std::vector<int64_t>* places) {
+    std::deque<int64_t>& held = epochs_.front();
+    for (; count > 0; --count) {
+      int64_t& chosen = held[random_.Next(held_)];
+      drawn->push_back(std::exchange(chosen, int64_t{held.front()}));
+      held.pop_front();
+      held.push_back(places->emplace_back(store_.NewPlace()));
+    }
   }
 
   // The oldest row takes the place of the one that is drawn.

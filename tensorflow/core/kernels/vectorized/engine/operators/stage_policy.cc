@@ -103,6 +103,8 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
           policy.lookahead,
           LookaheadOf(serial ? 1 : threads, policy.fused_batch, effects));
     }
+    if (stage.function.program)
+      policy.steps += stage.function.program->steps.size();
     policy.autotuned |= calls < 0;
     policy.parallel |= !serial;
     policy.eager |= calls > 1 || (calls != 0 && effects.may_wait) ||

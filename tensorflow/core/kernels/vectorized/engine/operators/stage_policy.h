@@ -53,6 +53,9 @@ struct StagePolicy {
   int64_t threads = 1;
   // The most rows that a block may have.
   int64_t max_rows = kNoLimit;
+  // How many steps its functions have.
+  int64_t steps = 0;
+
   // Whether each row that is read gives one row.
   bool keeps_count = true;
   // If so, what is known of the shapes of those.

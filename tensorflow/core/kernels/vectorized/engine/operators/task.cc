@@ -305,6 +305,7 @@ void Task::Advance(const Runtime& runtime,
   std::unique_ptr<Frame> rest =
       frame->Run(&caller, {kStepBytes, kMaxBytes - waiting, passed, &buffers});
   peak_row_bytes_ = std::max(peak_row_bytes_, frame->peak_row_bytes());
+  sharable_nanoseconds_ += frame->TakeSharableNanoseconds();
   if (rest != nullptr) parts_.push_back({index, {}, std::move(rest)});
   if (frame->done()) {
     parts_.push_back(

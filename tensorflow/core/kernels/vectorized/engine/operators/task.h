@@ -86,6 +86,8 @@ class Task {
   int64_t rows() const;
   int64_t bytes() const;
   int64_t peak_row_bytes() const { return peak_row_bytes_; }
+  // About how much of its time more rows could have shared.
+  int64_t sharable_nanoseconds() const { return sharable_nanoseconds_; }
 
   // Whether `Unfinished` would repeat an outside effect.
   bool has_acted() const;
@@ -118,6 +120,7 @@ class Task {
   std::optional<Counters> counters_;
   int64_t given_ = 0;
   int64_t peak_row_bytes_ = 0;
+  int64_t sharable_nanoseconds_ = 0;
 };
 
 // Drops an error for `ignore_errors`.

@@ -46,6 +46,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
         "//tensorflow/core/kernels/vectorized/engine/measure:threads",
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
+        "//tensorflow/core/kernels/vectorized/engine/plan/passes",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
         "//tensorflow/core/kernels/vectorized/engine/segment",

@@ -17,6 +17,7 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
 #include "tensorflow/core/kernels/vectorized/engine/ops/measurement.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/passes/passes.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/verdicts.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
@@ -40,11 +41,12 @@ class Records {
   void AddPlan(const std::vector<ReportLine>& lines) {
     Add("plan");
     for (const auto& [verdict, depth, in_blocks, rows] : lines) {
-      Add("stage", verdict.op, verdict.name, verdict.function,
+      Add("stage", verdict.op, verdict.name, WrittenName(verdict.function),
           kStatusNames[static_cast<int>(verdict.status)], depth, int{in_blocks},
           rows ? rows->rows.load() : 0);
       for (const Obstacle& each : verdict.obstacles)
-        Add("obstacle", each.op, each.advice, each.function, each.node);
+        Add("obstacle", each.op, each.advice, WrittenName(each.function),
+            each.node);
       if (verdict.meter) AddMeter(*verdict.meter, verdict.steps);
     }
   }
@@ -61,8 +63,8 @@ class Records {
         meter.serial.load(), meter.by_column.load(), meter.by_row.load());
     for (size_t i = 0; i < ops.size(); ++i) {
       if (ops[i].op.empty()) continue;
-      Add("op", ops[i].op, ops[i].advice, ops[i].function, ops[i].node,
-          meter.steps[i].cpu + meter.steps[i].wait);
+      Add("op", ops[i].op, ops[i].advice, WrittenName(ops[i].function),
+          ops[i].node, meter.steps[i].cpu + meter.steps[i].wait);
     }
   }
 
@@ -70,36 +72,15 @@ class Records {
 };
 
 // Puts the graph of each dataset among the feeds in the place of its node.
-absl::Status ExpandDatasets(GraphDef* graph, FunctionLibraryDefinition* library,
-                            PlanGraph::Feeds* feeds) {
-  for (size_t i = 0; i < feeds->size(); ++i) {
-    const auto [name, value] = (*feeds)[i];
+absl::Status ExpandDatasets(PipelineGraph* graph) {
+  for (size_t i = 0; i < graph->feeds.size(); ++i) {
+    const auto [name, value] = graph->feeds[i];
     data::DatasetBase* dataset;
     if (!data::GetDatasetFromVariantTensor(value, &dataset).ok()) continue;
     ABSL_ASSIGN_OR_RETURN(const DatasetGraph inner, DatasetGraph::Of(dataset));
     // It has no graph, and is its own feed.
     if (inner.output().op() == "Placeholder") continue;
-    for (const FunctionDef& function : inner.def().library().function()) {
-      if (!library->Contains(function.signature().name())) {
-        ABSL_RETURN_IF_ERROR(library->AddFunctionDef(function));
-      }
-    }
-    const auto renamed = [&name = name](const std::string& node) {
-      return absl::StrCat(name, "/", node);
-    };
-    for (NodeDef& node : *graph->mutable_node()) {
-      if (node.name() != name) continue;
-      node.set_op("Identity");
-      node.clear_input();
-      node.add_input(renamed(inner.output().name()));
-    }
-    for (const NodeDef& node : inner.def().node()) {
-      NodeDef& copy = *graph->add_node() = node;
-      copy.set_name(renamed(node.name()));
-      for (std::string& input : *copy.mutable_input()) input = renamed(input);
-    }
-    for (const auto& [node, fed] : inner.feeds())
-      feeds->emplace_back(renamed(node), fed);
+    ABSL_RETURN_IF_ERROR(graph->Expand(name, inner));
   }
   return absl::OkStatus();
 }
@@ -136,9 +117,10 @@ class ExplainOp : public OpKernel {
             dataset->options().symbolic_checkpoint();
       }
     }
-    FunctionLibraryDefinition library(OpRegistry::Global(), def.library());
-    ABSL_RETURN_IF_ERROR(ExpandDatasets(&def, &library, &feeds));
-    PlanGraph graph(def.node(), library, feeds);
+    PipelineGraph pipeline(def, std::move(feeds));
+    ABSL_RETURN_IF_ERROR(ExpandDatasets(&pipeline));
+    ABSL_RETURN_IF_ERROR(RunPasses(options.level, &pipeline));
+    PlanGraph graph = pipeline.Read();
     ABSL_ASSIGN_OR_RETURN(const PlanPtr plan,
                           MakePlan(ctx->function_library(), &graph,
                                    ctx->input(1).scalar<tstring>()(), options));

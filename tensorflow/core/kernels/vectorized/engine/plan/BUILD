@@ -11,6 +11,7 @@ vec_kernel_library(
         "example_function.cc",
         "functions.cc",
         "level1.cc",
+        "pipeline_graph.cc",
         "plan_graph.cc",
         "planner.cc",
         "seeds.cc",
@@ -45,6 +46,7 @@ vec_kernel_library(
         "functions.h",
         "level1.h",
         "operator_kinds.h",
+        "pipeline_graph.h",
         "plan.h",
         "plan_graph.h",
         "planner.h",
@@ -63,6 +65,7 @@ vec_kernel_library(
         "@com_google_absl//absl/types:span",
     ],
     deps = [
+        "//tensorflow/core/kernels/vectorized/common:dataset_graph",
         "//tensorflow/core/kernels/vectorized/engine/measure:meter",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
     ],

@@ -165,7 +165,8 @@ struct PlanNode {
   std::vector<Stage> stages;
   std::optional<Function> function;  // Of `scan`, or a group's size.
   std::optional<InnerPlan> inner;
-  // Of sliding windows: the components to give, and the fewest rows.
+  // Of sliding windows: the components to give, and the fewest rows. Of groups,
+  // the least size that any can have.
   std::vector<int> components;
   int64_t min_rows = 0;
 };

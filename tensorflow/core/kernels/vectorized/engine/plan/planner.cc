@@ -17,6 +17,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/functions.h"
@@ -147,6 +148,27 @@ const Step* SecondFileRead(const Program& program) {
     }
   }
   return nullptr;
+}
+
+// What the int64 result of a program is at least, if that is taken from a
+// constant. Otherwise 0.
+int64_t LeastResult(const Program& program) {
+  int slot = program.results[0];
+  for (auto step = program.steps.rbegin(); step != program.steps.rend();
+       ++step) {
+    if (slot != step->output) continue;
+    if (step->kind == Step::Kind::kConstant) {
+      const auto values = step->value.flat<int64_t>();
+      return values.size() == 0
+                 ? 0
+                 : *std::min_element(values.data(),
+                                     values.data() + values.size());
+    }
+    if (!IsAnyOf(step->def().op(), {"Gather", "Identity", "StridedSlice"}))
+      break;
+    slot = step->inputs[0].slot;
+  }
+  return 0;
 }
 
 class Planner {
@@ -770,6 +792,7 @@ class Planner {
     Inherit(key->program->effects, &keyed->traits);
     AddInput(std::move(input), keyed.get());
     AddInput(keyed, node.get());
+    node->min_rows = LeastResult(*node->function->program);
     ABSL_ASSIGN_OR_RETURN(
         const bool planned,
         PlanInner(def, "reduce_func", /*windows=*/true, node.get()));

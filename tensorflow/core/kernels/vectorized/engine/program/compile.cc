@@ -29,6 +29,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/followers.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/liveness.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/loop_analysis.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/step_order.h"
 #include "tensorflow/core/protobuf/rewriter_config.pb.h"
@@ -96,6 +97,7 @@ bool OnlySelects(const FunctionDef& function, Program* program) {
     program->result_types.push_back(result.type());
   }
   program->num_slots = program->num_arguments;
+  FindComponents(program);
   return true;
 }
 
@@ -177,6 +179,7 @@ class Builder {
     }
     if (folded_effect_ >= 0)
       program_.folded_effect = &program_.steps[folded_effect_];
+    AnalyzeLoops(&program_);
     FindFollowers(&program_);
     FindComponents(&program_);
     return absl::OkStatus();
@@ -318,9 +321,9 @@ std::string AdviceFor(const Step& step, const Region* region) {
   if (step.effect == Effect::kPrivate)
     return "it draws for one row after another";
   if (step.effect != Effect::kOutside) {
-    if (region == nullptr) return "its kernel is called for each row";
-    return region->acts ? "it lies between ops with side effects"
-                        : "a loop runs for one row at a time";
+    return region != nullptr && region->acts
+               ? "it lies between ops with side effects"
+               : "its kernel is called for each row";
   }
   if (absl::StrContains(op, "PyFunc"))
     return "it calls Python: use TensorFlow ops";

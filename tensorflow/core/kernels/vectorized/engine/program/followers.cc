@@ -67,6 +67,8 @@ void FindComponents(Program* program) {
         step->component = c;
       }
     }
+    program->hands_on_strings |=
+        slot < program->num_arguments && program->result_types[c] == DT_STRING;
   }
 }
 

@@ -12,7 +12,7 @@ namespace vectorized {
 // Sets the `followers` of each step. Its uses must have been analyzed.
 void FindFollowers(Program* program);
 
-// Fills in `Step::component`.
+// Fills in `Step::component` and `Program::hands_on_strings`.
 void FindComponents(Program* program);
 
 }  // namespace vectorized

@@ -18,17 +18,14 @@
 
 namespace tensorflow {
 namespace vectorized {
-namespace {
 
-const std::shared_ptr<const std::vector<int64_t>>& NoRows() {
+const Frame::Rows& Frame::NoRows() {
   static const absl::NoDestructor<std::vector<int64_t>> empty;
   // It owns nothing, so that threads do not fight over a count.
-  static const absl::NoDestructor<std::shared_ptr<const std::vector<int64_t>>>
-      rows(std::shared_ptr<void>(), empty.get());
+  static const absl::NoDestructor<Rows> rows(std::shared_ptr<void>(),
+                                             empty.get());
   return *rows;
 }
-
-}  // namespace
 
 RowCounts& RowCounts::Global() {
   static absl::NoDestructor<RowCounts> counts;
@@ -92,15 +89,15 @@ absl::StatusOr<Column> Frame::Select(const Value& value,
   return value.column.Gather(places);
 }
 
-void Frame::Set(int slot, Rows rows, Column column) {
+void Frame::Set(int slot, Rows rows, Column column, int64_t bytes) {
   Value& value = values_[slot];
   // A shared value takes the same for any number of rows.
-  const int64_t bytes = column.shared() ? 0 : column.Bytes();
+  if (bytes < 0) bytes = column.shared() ? 0 : column.Bytes();
   bytes_ += bytes - value.bytes;
   value = {std::move(rows), std::move(column), bytes};
 }
 
-void Frame::Release(int slot) { Set(slot, NoRows()); }
+void Frame::Release(int slot) { Set(slot, NoRows(), {}, 0); }
 
 void Frame::Fail(int64_t row, const absl::Status& status) {
   errors_.try_emplace(row, status);

@@ -37,6 +37,8 @@ struct RowCounts {
 // Some rows on their way through a program.
 class Frame {
  public:
+  class LoopRunner;
+
   struct Limits {
     // What one op's results may take, and all values of the frame.
     int64_t step_bytes;
@@ -45,6 +47,8 @@ class Frame {
     int turn;
     // Where the results of the frame's rows may be written.
     const BatchBuffers* buffers;
+    // If set, the frame takes one trip through this runner's loop.
+    LoopRunner* loop = nullptr;
   };
 
   Frame(const ProgramInstance* instance, Block arguments,
@@ -70,6 +74,12 @@ class Frame {
   // The most that a row has taken at once.
   int64_t peak_row_bytes() const { return peak_row_bytes_; }
 
+  // About how much of its time in loops more rows could have shared, since the
+  // last call.
+  int64_t TakeSharableNanoseconds() {
+    return std::exchange(sharable_nanoseconds_, 0);
+  }
+
   // The results of a frame that is done, with an error in the place of each row
   // that failed. Their first columns are the arguments, if those are to be
   // kept.
@@ -94,12 +104,17 @@ class Frame {
     return position_ == static_cast<int>(instance_->program().steps.size());
   }
   int64_t size() const { return arguments_.rows(); }
+  static const Rows& NoRows();
+  static int64_t RowAt(const Rows& rows, int64_t place) {
+    return rows ? (*rows)[place] : place;
+  }
   int64_t Count(const Rows& rows) const { return rows ? rows->size() : size(); }
   Rows MakeRows(std::vector<int64_t> rows) const;
   Rows Intersect(const Rows& a, const Rows& b) const;
   absl::StatusOr<Column> Select(const Value& value, const Rows& rows) const;
 
-  void Set(int slot, Rows rows, Column column = {});
+  // `bytes` are those of the column, if they are known.
+  void Set(int slot, Rows rows, Column column = {}, int64_t bytes = -1);
   void Release(int slot);
   void Fail(int64_t row, const absl::Status& status);
 
@@ -117,6 +132,7 @@ class Frame {
   int position_ = 0;
   int64_t bytes_ = 0;
   int64_t peak_row_bytes_ = 0;
+  int64_t sharable_nanoseconds_ = 0;
 };
 
 }  // namespace vectorized

@@ -17,6 +17,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/loop_runner.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
@@ -31,6 +32,9 @@ namespace {
 // more if they are large.
 constexpr int64_t kMinRowsForRule = 3;
 constexpr int64_t kBytesPerExtraRow = 4 << 10;
+
+// About what it takes to call a kernel on a small row.
+constexpr int64_t kNanosecondsOfACall = 600;
 
 // How long rows wait for the later ones of their block in one op.
 constexpr absl::Duration kPatience = absl::Milliseconds(20);
@@ -60,6 +64,7 @@ class Frame::Runner {
   }
 
   std::unique_ptr<Frame> Run() {
+    if (limits_.loop != nullptr) return RunTrip();
     bool had_turn = false;
     while (!frame_.done() && rest_ == nullptr && !caller_->cancelled() &&
            !caller_->pausing()) {
@@ -74,7 +79,8 @@ class Frame::Runner {
       const Step& step = program_.steps[frame_.position_];
       if (const Region* region = program_.RegionAt(frame_.position_)) {
         const Span span = Span::Step(LastKernel(*region), turn);
-        RunRegion(*region);
+        if (region->acts || !RunLoop(program_.loops[step.loop], turn))
+          RunRegion(*region);
       } else if (step.kind == Step::Kind::kKernel) {
         const Span span = Span::Step(frame_.position_, turn);
         RunStep(step);
@@ -89,8 +95,36 @@ class Frame::Runner {
  private:
   Value& value(int slot) { return frame_.values_[slot]; }
 
-  static int64_t RowAt(const Rows& rows, int64_t place) {
-    return rows ? (*rows)[place] : place;
+  std::unique_ptr<Frame> RunTrip() {
+    LoopRunner& runner = *limits_.loop;
+    while (frame_.position_ < runner.loop().end - 1 && rest_ == nullptr &&
+           !runner.gave_up() && !caller_->cancelled() && !caller_->pausing()) {
+      const Step& step = program_.steps[frame_.position_];
+      if (step.loop >= 0 && frame_.position_ != runner.loop().begin) {
+        if (!RunLoop(program_.loops[step.loop], runner.ordered()))
+          runner.GiveUp();
+      } else if (step.kind == Step::Kind::kKernel) {
+        const Span span = Span::Step(frame_.position_, /*serial=*/false);
+        RunStep(step);
+        Fill();
+      } else {
+        RunStep(step);
+      }
+    }
+    return std::move(rest_);
+  }
+
+  // Returns false if the rows must go through it one by one.
+  bool RunLoop(const Loop& loop, bool ordered) {
+    using Outcome = LoopRunner::Outcome;
+    LoopRunner runner(&frame_, loop, caller_, limits_);
+    const Outcome outcome = runner.Run(ordered);
+    if (outcome != Outcome::kDone) return outcome == Outcome::kInterrupted;
+    if (runner.rows_done() < frame_.size())
+      rest_ = frame_.CutAt(runner.rows_done(), loop.begin);
+    runner.GiveResults();
+    MoveOn(loop.inputs, loop.end);
+    return true;
   }
 
   // Whether it takes little time, and reads no numbers that wait to be filled.
@@ -115,8 +149,8 @@ class Frame::Runner {
     frame_.fills_.clear();
   }
 
-  // The ops of a loop are too short to be timed one by one, so this step stands
-  // for them all.
+  // The ops that a row passes on its own are too short to be timed one by one,
+  // so this step stands for them all.
   int LastKernel(const Region& region) const {
     int step = region.end - 1;
     while (step > region.begin &&
@@ -141,6 +175,15 @@ class Frame::Runner {
     if (step.used[result] && frame_.Count(rows) > 0) {
       frame_.Set(step.output + result, rows, std::move(column));
     }
+  }
+
+  // The same for all rows of an input, whose bytes need not be counted again.
+  void PassOn(const Step& step, int result, const Step::Operand& input) {
+    Value& given = value(input.slot);
+    if (!step.used[result]) return;
+    frame_.Set(step.output + result, given.rows,
+               input.last_use ? std::move(given.column) : given.column,
+               given.bytes);
   }
 
   // Ends a step or a region.
@@ -190,6 +233,13 @@ class Frame::Runner {
     }
     switch (step.kind) {
       case Step::Kind::kKernel:
+        if (limits_.loop == nullptr) return Compute(step, rows);
+        if (step.seeded) limits_.loop->CountDraw();
+        if (const auto slot = limits_.loop->SlotForItem(frame_.position_)) {
+          frame_.Set(*slot, rows, *inputs_[2]);
+          Give(step, 0, rows, *inputs_[0]);
+          break;
+        }
         return Compute(step, rows);
       case Step::Kind::kSwitch:
         ABSL_RETURN_IF_ERROR(Switch(step, rows));
@@ -199,8 +249,9 @@ class Frame::Runner {
         break;
       default:
         for (int i = 0; i < step.num_outputs; ++i) {
-          Give(step, i, rows,
-               step.inputs[i].last_use ? std::move(*inputs_[i]) : *inputs_[i]);
+          inputs_[i] == &value(step.inputs[i].slot).column
+              ? PassOn(step, i, step.inputs[i])
+              : Give(step, i, rows, std::move(*inputs_[i]));
         }
     }
     Give(step, step.num_outputs, rows);
@@ -209,6 +260,13 @@ class Frame::Runner {
 
   absl::Status Switch(const Step& step, const Rows& rows) {
     const Column& predicates = *inputs_[1];
+    const bool whole = inputs_[0] == &value(step.inputs[0].slot).column;
+    if (predicates.shared() && whole) {
+      ABSL_ASSIGN_OR_RETURN(const int way,
+                            ReadPredicate(step, predicates.values()));
+      PassOn(step, way, step.inputs[0]);
+      return absl::OkStatus();
+    }
     // All values of a `cond` go the same ways.
     if (step.inputs[1].slot != predicate_ || rows != divided_ ||
         static_cast<int>(ways_.size()) != step.num_outputs) {
@@ -234,6 +292,11 @@ class Frame::Runner {
       ways_.clear();
       for (auto& way : ways) ways_.push_back(frame_.MakeRows(std::move(way)));
     }
+    for (int way = 0; whole && way < step.num_outputs; ++way) {
+      if (frame_.Count(ways_[way]) < frame_.Count(rows)) continue;
+      PassOn(step, way, step.inputs[0]);
+      return absl::OkStatus();
+    }
     const Value given{rows, *inputs_[0]};
     for (int way = 0; way < step.num_outputs; ++way) {
       if (!step.used[way] || frame_.Count(ways_[way]) == 0) continue;
@@ -244,6 +307,16 @@ class Frame::Runner {
   }
 
   absl::Status Merge(const Step& step, Rows* merged) {
+    const auto is_alive = [&](const Step::Operand& input) {
+      return frame_.Count(value(input.slot).rows) > 0;
+    };
+    if (absl::c_count_if(step.inputs, is_alive) == 1 && !step.used[1] &&
+        !frame_.has_errors()) {
+      const Step::Operand& only = *absl::c_find_if(step.inputs, is_alive);
+      Give(step, 2, value(only.slot).rows);
+      PassOn(step, 0, only);
+      return absl::OkStatus();
+    }
     std::vector<int32_t> input_of_row(frame_.size(), -1), parts_of_rows;
     std::vector<Column> parts;
     std::vector<int32_t> inputs_of_parts;
@@ -297,13 +370,8 @@ class Frame::Runner {
                                                ? column.TakeRow(place)
                                                : column.Row(place));
     }
-    ABSL_RETURN_IF_ERROR(CallStep(instance_, frame_.position_, caller_,
-                                  absl::MakeSpan(arguments_),
-                                  absl::MakeSpan(results_)));
-    if (Counter* counter = instance_.counter(frame_.position_)) {
-      rules::DrawAgain(step, arguments_, counter, &results_[0]);
-    }
-    return absl::OkStatus();
+    return CallStep(instance_, frame_.position_, caller_,
+                    absl::MakeSpan(arguments_), absl::MakeSpan(results_));
   }
 
   bool FitsUniformRule(const Step& step) const {
@@ -512,6 +580,9 @@ class Frame::Runner {
              (region.acts && (failed || !status.ok()));
     }
     interpreter.Clear();
+    if (!region.acts)
+      frame_.sharable_nanoseconds_ +=
+          interpreter.calls_with_rules() * kNanosecondsOfACall;
     if (row == 0) return;
     if (row < frame_.size()) rest_ = frame_.CutAt(row, region.begin);
     for (size_t i = 0; i < region.outputs.size(); ++i) {

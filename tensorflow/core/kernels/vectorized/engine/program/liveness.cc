@@ -153,7 +153,7 @@ const Step* AnalyzeUses(Program* program) {
     };
     for (int i = region.begin; i < region.end; ++i) {
       Step& step = steps[i];
-      step.info = nullptr;
+      if (region.acts) step.info = nullptr;
       for (const Step::Operand& input : step.inputs) read(input.slot);
       for (const int slot : step.controls) read(slot);
       for (int slot = step.output; slot <= step.output + step.num_outputs;

@@ -30,7 +30,7 @@ constexpr OpInfo OnEachValue(Rule rule, Inputs varying = Inputs::At(0)) {
 constexpr OpInfo Direct(Rule rule) { return OpInfo().Direct(rule); }
 constexpr OpInfo Ragged(Rule rule) { return OpInfo().Ragged(rule); }
 constexpr OpInfo Moving(Inputs data, Rule rule = rules::Move) {
-  return Direct(rule).Varying(data).Twin(rules::OnPositions);
+  return Direct(rule).Varying(data);
 }
 constexpr OpInfo kReducing =
     OpInfo(rules::Reduce).Ragged(rules::ReduceWholeRows);
@@ -60,10 +60,12 @@ constexpr Family kFamilies[] = {
      "Expm1 Inv Lgamma Log Log1p Pow Reciprocal Rsqrt Selu Sigmoid Sin Sinh "
      "Softplus Softsign Sqrt Tan Tanh Xdivy Xlog1py Xlogy _UnaryOpsComposition",
      Elementwise(rules::InLanes).Ragged(rules::InLanes)},
-    {"Cast", Elementwise(rules::Cast).Direct(rules::Floats)},
+    {"Cast", Elementwise(rules::Cast)
+                 .Direct(rules::Floats)
+                 .Unless(rules::CastsOddType)},
 
     {"BroadcastTo DepthToSpace MirrorPad Pad ReverseV2 Roll Slice SpaceToDepth "
-     "SplitV Tile Transpose Unpack",
+     "SplitV Tile Transpose Unpack _MklTranspose",
      Moving(Inputs::At(0))},
     {"StridedSlice", Moving(Inputs::At(0), rules::StridedSlice)},
     {"Fill Split", Moving(Inputs::At(1))},
@@ -72,13 +74,14 @@ constexpr Family kFamilies[] = {
     {"ConcatV2", Moving(Inputs::AllButLast())},
     {"GatherV2", Moving(Inputs::At(0), rules::Gather)},
 
-    {"Range", Ragged(rules::Range)},
-    {"Where", Ragged(rules::Where)},
+    {"Range", Direct(rules::Range)},
+    {"Where", Direct(rules::Where)},
     {"Bincount DenseBincount", Ragged(rules::Bincount)},
     {"SparseToDense", Ragged(rules::SparseToDense)},
     {"RaggedTensorToTensor", Ragged(rules::RaggedToDense)},
     {"RaggedTensorToVariant SerializeSparse", Direct(rules::ToVariant)},
     {"RaggedTensorFromVariant", Direct(rules::FromVariant)},
+    {"TensorListGetItem", Direct(rules::ListItem)},
     {"DeserializeSparse", Direct(rules::SparseFromVariant)},
 
     {"AsString Bucketize CheckNumerics DecodeBase64 DecodePaddedRaw "
@@ -89,7 +92,7 @@ constexpr Family kFamilies[] = {
     {"UnicodeTranscode",
      OnEachValue(rules::AnyRank).Unless(rules::DecodesWithState)},
     {"DecodeRaw", OpInfo(rules::AnyRank).Ragged(rules::DecodeRaw)},
-    {"DecodeCSV", OpInfo(rules::DecodeCsv)},
+    {"DecodeCSV", Direct(rules::DecodeCsv)},
     {"StringLower StringUpper", OnEachValue(rules::ChangeCase)},
     {"RegexReplace StaticRegexReplace", OnEachValue(rules::Replace)},
     {"StringSplit StringSplitV2", Ragged(rules::SplitStrings)},
@@ -102,9 +105,19 @@ constexpr Family kFamilies[] = {
     {"Fingerprint", OpInfo(rules::Batched)},
     // All rows share their input, so they run once.
     {"LookupTableSizeV2 ReadVariableOp", OpInfo()},
-    {"All Any Prod Sum", kReducing.Unless(rules::TakesFloats)},
+    {"All Any Prod", kReducing.Unless(rules::TakesFloats)},
+    {"Sum", OpInfo(rules::Sum)
+                .Ragged(rules::ReduceWholeRows)
+                .Unless(rules::HasOddType)},
+    {"Mean", OpInfo(rules::Sum).Unless(rules::HasOddType)},
     {"Max Min", kReducing.Unless(rules::HasOddType)},
-    {"Cumprod Cumsum Mean", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},
+    {"Cumprod", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},
+    {"Cumsum",
+     OpInfo(rules::Sum).Direct(rules::CumulativeSum).Unless(rules::HasOddType)},
+    {"ArgMax ArgMin", Direct(rules::PlaceOfExtreme).Unless(rules::HasOddType)},
+    {"TopKV2", Direct(rules::TopK).Unless(rules::HasOddType)},
+    {"SegmentSum UnsortedSegmentSum",
+     Direct(rules::SegmentSum).Unless(rules::HasOddType)},
 
     {"ResizeBilinear ResizeNearestNeighbor",
      OpInfo(rules::Batched).Direct(rules::Resize)},
@@ -116,14 +129,15 @@ constexpr Family kFamilies[] = {
      "StatelessRandomUniformIntV2 StatelessRandomUniformV2 "
      "StatelessTruncatedNormalV2",
      Direct(rules::Draw).Unless(rules::DrawsOddType)},
+    {"RandomShuffle", Direct(rules::Shuffle).Unless(rules::TakesVariants)},
+    {"StatelessShuffle", Ragged(rules::Shuffle).Unless(rules::TakesVariants)},
     {"StatelessRandomGetKeyCounter", OpInfo(rules::KeyAndCounter)},
     {"StatelessMultinomial", OpInfo(rules::Multinomial, Inputs::At(2))},
 
     {"ParseTensor ParseTensorV1000",
      OpInfo(rules::AnyRank).Twin(rules::OnBatchesOfTensors)},
-    {"ParseExampleV2", OpInfo(rules::ParseExample)
-                           .Twin(rules::OnUsualExamples)
-                           .Unless(rules::HasDenseSequence)},
+    {"ParseExampleV2",
+     OpInfo(rules::ParseExample).Twin(rules::OnListsOfExamples)},
     {"ParseSequenceExampleV2",
      OpInfo(rules::ParseSequenceExample).Unless(rules::HasRaggedFeatures)},
 };

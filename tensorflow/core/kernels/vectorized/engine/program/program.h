@@ -126,6 +126,7 @@ struct Step {
   // Which of those slots anything reads.
   std::vector<bool> used;
   int target = 0;
+  int loop = -1;  // The one of the program's loops that begins here.
 
   Tensor value;  // Of a constant.
   KernelPtr kernel;
@@ -138,7 +139,7 @@ struct Step {
   bool seeded = false;
   // Whether its results may be memory that Python goes on writing to.
   bool calls_python = false;
-  // Null if the op has no column rule, or is in a region.
+  // Null if the op has no column rule, or is in a region that acts.
   const OpInfo* info = nullptr;
   // The other kernel that the rule calls, if it has one.
   KernelPtr twin;
@@ -151,8 +152,50 @@ struct Step {
   Memo<std::vector<Tensor>> results;
 };
 
-// Steps that run one row at a time: a loop, or all from the first op with an
-// outside effect to the last.
+// The steps of a `while_loop`. The last is a `kRepeat`.
+struct Loop {
+  // A value that goes from trip to trip. It has the slots of its first value,
+  // and of its last if anything reads that.
+  struct Variable {
+    enum class Kind {
+      kConstant,
+      kCounter,  // An int32 that grows by one.
+      kList,     // Each trip sets one item, and nothing reads any.
+      kOther,
+    };
+    Kind kind = Kind::kOther;
+    int first;
+    int last = -1;
+    // Of a list: the step that sets an item, and the counter of its place.
+    int setter = -1;
+    int counter = -1;
+  };
+
+  // It goes on while a counter is less than the first value of a slot, or than
+  // a constant.
+  struct Bound {
+    int counter;
+    int slot = -1;
+    int64_t constant = 0;
+  };
+
+  // Whether no trip depends on another, as in a `map_fn`.
+  bool maps() const { return !bounds.empty(); }
+
+  int begin;
+  int end;
+  std::vector<Step::Operand> inputs = {};
+  std::vector<int> exits = {};  // Steps.
+  // The slots whose values hold for one trip.
+  std::vector<int> passing = {};
+  std::vector<Variable> variables = {};
+  std::vector<Bound> bounds = {};
+  // Set once its seeded ops are seen to need the rows one by one.
+  Memo<bool> by_row = {};
+};
+
+// Steps that a row passes as one: an outermost loop, or all from the first op
+// with an outside effect to the last. Those run one row at a time.
 struct Region {
   int begin;
   int end;
@@ -195,8 +238,11 @@ struct Program {
   int num_slots = 0;
   std::vector<Step> steps;
   std::vector<Region> regions;
+  std::vector<Loop> loops;
   std::vector<int> results;
   DataTypeVector result_types;
+  // Whether one of those is an argument, and has strings.
+  bool hands_on_strings = false;
   Effects effects;
   // An op that reads or acts, but which stock takes for a constant and runs
   // once for each iterator. Null if there is none.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -20,12 +21,29 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
 
 constexpr int64_t kMaxBytesToRemember = 1 << 20;
+
+bool DrawByRule(const RuleCall::Site& site, absl::Span<const Tensor> inputs,
+                Tensor* result) {
+  absl::InlinedVector<Column, 3> columns;
+  absl::InlinedVector<Column*, 3> pointers;
+  for (const Tensor& input : inputs)
+    columns.push_back(Column::Shared(input, 1));
+  for (Column& column : columns) pointers.push_back(&column);
+  RuleCall call(site, 1, pointers, {}, std::numeric_limits<int64_t>::max());
+  if (!call.Run(site.step->info->direct)) return false;
+  if (call.fill()) call.fill()();
+  *result = call.results()[0].RowView(0);
+  return true;
+}
 
 }  // namespace
 
@@ -40,11 +58,19 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
   if (step.effect == Effect::kOutside && !step.calls_python) {
     ABSL_RETURN_IF_ERROR(CopySharedStrings(inputs));
   }
+  Counter* const counter = instance.counter(index);
+  if (counter != nullptr &&
+      DrawByRule({&step, instance.program().host.get(), caller, counter},
+                 inputs, &outputs[0])) {
+    return absl::OkStatus();
+  }
   // See PinOrderOfSum.
   absl::InlinedVector<Tensor, 1> held;
   if (step.keeps_inputs) held.assign(inputs.begin(), inputs.end());
   ABSL_RETURN_IF_ERROR(
       caller->Call(instance.kernel(index), step.plain, inputs, outputs));
+  if (counter != nullptr)
+    return rules::DrawAgain(step, inputs, counter, &outputs[0]);
   if (step.calls_python) {
     ABSL_RETURN_IF_ERROR(CopyBorrowed(outputs));
   }
@@ -117,6 +143,7 @@ absl::Status RowInterpreter::RunStep(int index) {
       break;
     }
     case Step::Kind::kKernel: {
+      calls_with_rules_ += step.info != nullptr;
       inputs_.clear();
       for (const auto& input : step.inputs) inputs_.push_back(Read(input));
       outputs_.resize(step.num_outputs);

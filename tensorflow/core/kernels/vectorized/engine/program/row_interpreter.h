@@ -45,6 +45,9 @@ class RowInterpreter {
 
   // Forgets the row.
   void Clear();
+  // How often it has called a kernel that has a column rule.
+  int64_t calls_with_rules() const { return calls_with_rules_; }
+
   // Says that an earlier step has failed for this row.
   void MarkFailed() { failed_ = true; }
 
@@ -59,6 +62,7 @@ class RowInterpreter {
   const ProgramInstance& instance_;
   KernelCaller* const caller_;
   bool failed_ = false;
+  int64_t calls_with_rules_ = 0;
   std::vector<std::optional<Tensor>> slots_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;

@@ -49,6 +49,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/measure:threads",
         "//tensorflow/core/kernels/vectorized/engine/operators:headers",
+        "//tensorflow/core/kernels/vectorized/engine/plan/passes",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
     ],

@@ -20,6 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/passes/passes.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/segment/metered_dataset.h"
 #include "tensorflow/core/kernels/vectorized/engine/segment/segment.h"
@@ -223,12 +224,11 @@ absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
   Assembly assembly;
   if (options.level != 1 && ReadsStateTwice(pipeline)) return assembly;
   ABSL_ASSIGN_OR_RETURN(const DatasetGraph written, DatasetGraph::Of(pipeline));
-  ABSL_ASSIGN_OR_RETURN(
-      assembly.host, KernelHost::Create(runtime, FunctionLibraryDefinition(
-                                                     OpRegistry::Global(),
-                                                     written.def().library())));
-  PlanGraph graph(written.def().node(), assembly.host->library(),
-                  written.feeds());
+  PipelineGraph rewritten(written.def(), written.feeds());
+  ABSL_RETURN_IF_ERROR(RunPasses(options.level, &rewritten));
+  ABSL_ASSIGN_OR_RETURN(assembly.host,
+                        KernelHost::Create(runtime, rewritten.library));
+  PlanGraph graph(rewritten.nodes, assembly.host->library(), rewritten.feeds);
   ABSL_ASSIGN_OR_RETURN(
       const PlanPtr plan,
       MakePlan(runtime, &graph, written.output().name(), options));

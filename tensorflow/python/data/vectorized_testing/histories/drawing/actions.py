@@ -283,7 +283,9 @@ def intervene(history: History) -> None:
     _mend_and_resume(history)
   elif chain.changes:
     history.value += 1
-    history.change()
+    # The rest of a batch that has failed was asked for, and may have been read.
+    change = f"change_to({history.value}, {chain.changes!r})"
+    history.add(f"any(map(is_error, seen[-1:])) or {change}")
     _read(history)
   elif chain.signals and chain.sequential:
     history.interrupt(history.pick(*history.readers))

@@ -144,6 +144,20 @@ def _inner_datasets(chain: Chain) -> None:
     function_stages.note_draws(chain)
 
 
+def _datasets_as_elements(chain: Chain) -> None:
+  """Adds a `map` that makes datasets, which a later stage reads."""
+  inner = chain.pick(*_INNER_SOURCES[chain.endless : 3 - chain.endless])
+  if chain.chance(0.7):
+    inner += f".map({function_stages.draw_function(chain)})"
+  chain.map(f'lambda row: (row["n"], {inner})')
+  chain.note_symbolic_is_refused()
+  if chain.chance(0.3):
+    chain.map("lambda n, rows: (n, rows.repeat(2))")
+  if chain.chance(0.3):
+    chain.call("skip", 1)
+  _flatten(chain, "lambda _, rows: rows")
+
+
 def _windows(chain: Chain) -> None:
   """Adds windows of dicts or tensors, each of which is batched."""
   numbers = chain.chance(0.5) or chain.holds("rp")
@@ -211,5 +225,6 @@ STAGES = {
     _interleave: 0.1,
     _parallel_interleave: 0.1,
     _inner_datasets: 2.0,
+    _datasets_as_elements: 0.5,
     _windows: 0.8,
 }

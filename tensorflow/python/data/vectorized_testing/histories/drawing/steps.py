@@ -96,6 +96,12 @@ v = tf.gather(v, v % 3)
 v = tf.roll(v, n % k, 0)
 v = tf.ensure_shape(tf.pad(u[:3], [[0, 3 - tf.size(u[:3])]], "CONSTANT", k), 3)
 u = tf.unique(v % k).y
+u = tf.cast(tf.argsort(g), tf.int64)
+u = tf.math.top_k(u, tf.minimum(k, tf.size(u))).values
+u = tf.cumsum(u, exclusive=k % 2 == 0, reverse=k > 5)
+u = tf.math.unsorted_segment_sum(u, u % k - 1, k)
+u = tf.repeat(v, v % 3)
+u = tf.pad(u[::-k], [[n % 2, 1]])
 u = tf.boolean_mask(v, v % 2 == 0)
 u = tf.concat([u, u + k], 0)[:8]
 u = tf.tile(u[-2:], [n % 3])
@@ -132,6 +138,8 @@ f = tf.cast(tf.sqrt(tf.cast(f, tf.float64) + 1e-310), tf.float32)
 f = tf.clip_by_value(f, -0.0, 0.1 * k) * tf.reduce_max(g)
 g = tf.sigmoid(tf.cast(u % 23, tf.float32) / k)
 g = tf.exp(g / k)
+g = tf.cumsum(g)
+g = tf.cast(tf.cast(g, tf.bfloat16), tf.float32)
 g = tf.math.log(tf.abs(g) + 1.0)
 g = tf.nn.relu(g) - tf.nn.leaky_relu(-g) * tf.floor(g)
 g = tf.math.softplus(g) * tf.math.atan2(g, 0.1 * k)
@@ -209,6 +217,11 @@ n = tf.cond(n % k == 0, lambda: n + 1, lambda: n * 3)
 n = tf.cond(n % k == 0, lambda: n, lambda: 1000 // (n % k))
 n = switched(n, k)
 u = grown_in_a_loop(n, k)
+u = tf.map_fn(lambda each: each * k + n, u[:30])
+u = tf.map_fn(lambda each: asserted(each, k), u[:30], parallel_iterations=1)
+u = tf.scan(lambda total, each: total * k + each, u[:9], n)
+w = tf.map_fn(lambda each: tf.strings.upper(each) + s, w[:9])
+n = tf.while_loop(lambda m: m > k, lambda m: [m // 3], [n % 999])[0]
 v = tf.function(lambda row: tf.sort(row) + asserted(n, k + 6))(v)
 f = tf.cond(n % 2 == 0, lambda: tf.function(tf.math.expm1)(f / k), lambda: f)
 w = tf.cond(n % k > 0, lambda: w[1:], lambda: tf.stack([s, s]))
@@ -233,12 +246,21 @@ MAPS = {
     **_steps(2.8, _FAILING),
 }
 
-# Stock's threads decide which error comes if two of these fail on one row.
-FALLIBLE = frozenset(_steps(1.0, _PARSING + _CONTROL_FLOW + _FAILING))
+_DRAWING_LOOPS = """
+u = tf.map_fn(lambda each: each + dice(k), u[:9], parallel_iterations=1)
+u = tf.scan(lambda total, _: total + dice(k), v, n, parallel_iterations=1)
+"""
+
+# Stock's threads decide which error comes if two of these fail on one row, and
+# how far a loop gets before an error beside it stops it.
+FALLIBLE = frozenset(
+    _steps(1.0, _PARSING + _CONTROL_FLOW + _FAILING + _DRAWING_LOOPS)
+)
 
 DRAWING_MAPS = _steps(
     1.0,
-    """
+    _DRAWING_LOOPS
+    + """
 n = n + dice(k)
 n = tf.cond(n % 3 > 0, lambda: dice(k), lambda: n)
 n = n + asserted(dice(k), k)

@@ -7,17 +7,19 @@ package(default_visibility = ["//visibility:public"])
 vec_kernel_library(
     name = "rules",
     srcs = [
+        "along_axis.cc",
         "batched.cc",
         "composites.cc",
         "elementwise.cc",
         "floats.cc",
         "images.cc",
         "indexing.cc",
+        "layout.cc",
         "lengths.cc",
+        "lists.cc",
         "movement.cc",
         "parsing.cc",
         "random.cc",
-        "route_cache.cc",
         "row_reader.cc",
         "rule.cc",
         "text.cc",
@@ -26,6 +28,7 @@ vec_kernel_library(
         "//tensorflow/core:framework",
         "//tensorflow/core:lib",
         "//tensorflow/core/kernels:ragged_tensor_variant",
+        "//tensorflow/core/kernels:tensor_list",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/algorithm:container",
@@ -51,13 +54,13 @@ vec_cc_library(
         "image_loops.cc",
         "loops.cc",
         "philox.cc",
-        "routes.cc",
+        "sorting.cc",
     ],
     hdrs = [
         "image_loops.h",
         "loops.h",
         "philox.h",
-        "routes.h",
+        "sorting.h",
     ],
     # Neither flag changes a result: one keeps products and sums apart, and the
     # other lets a vector compute both sides of a choice.
@@ -72,7 +75,7 @@ vec_cc_library(
 vec_kernel_library(
     name = "headers",
     hdrs = [
-        "route_cache.h",
+        "layout.h",
         "row_reader.h",
         "rule.h",
         "rules.h",

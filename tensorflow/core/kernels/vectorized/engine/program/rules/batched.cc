@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
@@ -82,6 +83,28 @@ bool Reduce(RuleCall& call) {
   }
   return call.Call(absl::MakeSpan(inputs), &outputs) &&
          call.ReturnStacked(outputs);
+}
+
+bool Sum(RuleCall& call) {
+  // Stock may share a longer sum among threads.
+  constexpr int64_t kMaxFloats = 8 << 10;
+  if (!DataTypeIsFloating(call.result_type())) return Reduce(call);
+  const TensorShape shape = call.shape(0);
+  if (call.op() == "Cumsum" || shape.num_elements() > kMaxFloats) return false;
+  // Each sum must be of values that lie side by side.
+  const std::vector<int64_t> axes = Integers(call.column(1).values());
+  const int kept = shape.dims() - axes.size();
+  return absl::c_all_of(axes,
+                        [&](int64_t axis) {
+                          return (axis < 0 ? axis + shape.dims() : axis) >=
+                                 kept;
+                        }) &&
+         Reduce(call) && IsOrdinary(call.results()[0].values());
+}
+
+bool TakesVariants(const NodeProperties& node) {
+  return !HasPlainValues(node.input_types[0]) ||
+         ScalarWidth(node.input_types[0]) == 0;
 }
 
 bool HasInnerAxis(const NodeProperties& node) {

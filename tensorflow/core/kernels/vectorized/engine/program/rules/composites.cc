@@ -12,6 +12,7 @@
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/framework/variant_encode_decode.h"
 #include "tensorflow/core/kernels/ragged_tensor_variant.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
@@ -78,6 +79,19 @@ bool SparseToDense(RuleCall& call) {
       !values.ok() || values.rank() != 1)
     return false;
   const int rank = shape.size(0);
+  // A parsed list has all its values, in order.
+  bool dense = rank == 1 && indices.dtype() == DT_INT64 && !call.shared(2) &&
+               call.shared(3) && call.shape(3).dims() == 0;
+  for (int64_t row = 0; dense && row < call.rows(); ++row) {
+    const int64_t size = values.size(row);
+    dense = shape.Int(row) == size &&
+            indices.dims(row) == RowReader::Dims({size, 1}) &&
+            CountsUp(indices.data<int64_t>(row), size);
+  }
+  if (dense) {
+    call.Return(call.column(2));
+    return true;
+  }
   auto packing = std::make_shared<Packing>(rank, call.rows());
   std::vector<int64_t> dims(rank);
   for (int64_t row = 0; row < call.rows(); ++row) {

@@ -32,6 +32,10 @@ const T* Data(const Tensor& tensor) {
 
 bool IsFloat(DataType dtype) { return dtype == DT_FLOAT || dtype == DT_DOUBLE; }
 
+bool IsShortFloat(DataType dtype) {
+  return dtype == DT_HALF || dtype == DT_BFLOAT16;
+}
+
 bool HoldsNan(const Tensor& tensor) {
   const int64_t count = tensor.NumElements();
   if (tensor.dtype() == DT_FLOAT) return HasNan(Data<float>(tensor), count);
@@ -329,9 +333,22 @@ bool InLanes(RuleCall& call) {
 
 bool Cast(RuleCall& call) {
   std::vector<Tensor> inputs;
-  return call.GetAll(&inputs) &&
-         CastsAlike(inputs[0], call.first()[0].dtype()) &&
+  if (!call.GetAll(&inputs)) return false;
+  // Between float32 and 16 bits, all ways round alike but for odd values.
+  if (IsShortFloat(inputs[0].dtype())) {
+    return CallOn(call, absl::MakeSpan(inputs)) &&
+           IsOrdinary(call.results()[0].values());
+  }
+  return (IsShortFloat(call.result_type())
+              ? IsOrdinary(inputs[0])
+              : CastsAlike(inputs[0], call.result_type())) &&
          CallOn(call, absl::MakeSpan(inputs));
+}
+
+bool CastsOddType(const NodeProperties& node) {
+  const DataType from = node.input_types[0], to = node.output_types[0];
+  return HasOddType(node) && !(from == DT_FLOAT && IsShortFloat(to)) &&
+         !(IsShortFloat(from) && to == DT_FLOAT);
 }
 
 bool HasOddType(const NodeProperties& node) {

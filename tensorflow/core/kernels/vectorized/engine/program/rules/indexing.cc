@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
@@ -51,10 +52,12 @@ bool SlicesFirstDimension(const RuleCall& call, const RowReader& rows,
 
 template <typename T>
 void Pick(const char* from, const RowReader& indices, int64_t row, char* to) {
-  for (int64_t i = 0, count = indices.size(row); i < count; ++i) {
-    std::memcpy(to + i * sizeof(T), from + indices.Int(row, i) * sizeof(T),
-                sizeof(T));
-  }
+  WithInteger(indices.dtype(), [&](auto zero) {
+    const auto* index = indices.data<decltype(zero)>(row);
+    for (int64_t i = 0, count = indices.size(row); i < count; ++i)
+      std::memcpy(to + i * sizeof(T), from + index[i] * sizeof(T), sizeof(T));
+    return true;
+  });
 }
 
 }  // namespace
@@ -117,9 +120,13 @@ bool Gather(RuleCall& call) {
       std::make_shared<Packing>(indices.rank() + rows.rank() - 1, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
     const uint64_t length = rows.dims(row)[0];
-    if (length > std::numeric_limits<int32_t>::max()) return false;
-    for (int64_t i = 0, count = indices.size(row); i < count; ++i) {
-      if (static_cast<uint64_t>(indices.Int(row, i)) >= length) return false;
+    const auto fit = [&](auto zero) {
+      using T = decltype(zero);
+      return AreBetween<T>(indices.data<T>(row), indices.size(row), -1, length);
+    };
+    if (length > std::numeric_limits<int32_t>::max() ||
+        !WithInteger(indices.dtype(), fit)) {
+      return false;
     }
     packing->Add(indices.dims(row), rows.dims(row).subspan(1));
   }

@@ -78,9 +78,7 @@ bool FoldExtremes(RuleCall& call, const RowReader& rows) {
 bool AreTrueOrFalse(const RowReader& rows, int64_t count) {
   uint8_t bits = 0;
   for (int64_t row = 0; row < count; ++row) {
-    const uint8_t* bytes = rows.data<uint8_t>(row);
-    bits =
-        std::accumulate(bytes, bytes + rows.size(row), bits, std::bit_or<>());
+    bits |= AllBits(rows.data<uint8_t>(row), rows.size(row));
   }
   return bits <= 1;
 }
@@ -162,7 +160,7 @@ bool ReduceWholeRows(RuleCall& call) {
     return call.op() == "All" ? Fold(call, rows, true, std::logical_and<>())
                               : Fold(call, rows, false, std::logical_or<>());
   }
-  if (rows.dtype() == DT_FLOAT) {
+  if (rows.dtype() == DT_FLOAT && call.op() != "Sum") {
     for (int64_t row = 0; row < call.rows(); ++row) {
       if (!AreOrdinary(RuleIsa(), rows.data<float>(row), rows.size(row)))
         return false;
@@ -208,22 +206,28 @@ bool Range(RuleCall& call) {
 }
 
 bool Where(RuleCall& call) {
+  constexpr int kMaxRank = 8;
   const RowReader rows(call.column(0));
   if (!rows.ok() || rows.dtype() != DT_BOOL || rows.rank() == 0 ||
-      !AreTrueOrFalse(rows, call.rows()))
+      rows.rank() > kMaxRank || !AreTrueOrFalse(rows, call.rows()))
     return false;
   const int rank = rows.rank();
   auto packing = std::make_shared<Packing>(2, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
-    const bool* mask = rows.data<bool>(row);
-    packing->Add({std::count(mask, mask + rows.size(row), true), rank});
+    packing->Add({CountOnes(rows.data<uint8_t>(row), rows.size(row)), rank});
   }
   const std::optional<char*> out = call.Allocate(DT_INT64, packing);
   if (!out) return false;
   auto* index = reinterpret_cast<int64_t*>(*out);
   for (int64_t row = 0; row < call.rows(); ++row) {
     const bool* mask = rows.data<bool>(row);
-    for (int64_t i = 0, count = rows.size(row); i < count; ++i) {
+    // This loop has no branch that depends on the values.
+    for (int64_t i = 0, *end = index + packing->size(row);
+         rank == 1 && index < end; ++i) {
+      *index = i;
+      index += mask[i];
+    }
+    for (int64_t i = 0, count = rows.size(row); rank > 1 && i < count; ++i) {
       if (!mask[i]) continue;
       index[0] = i;
       for (int d = rank - 1; d > 0; --d) {

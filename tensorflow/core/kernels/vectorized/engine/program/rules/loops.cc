@@ -3,6 +3,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -124,9 +125,37 @@ void FlipCase(Isa isa, char first, const char* text, int64_t size, char* out) {
   });
 }
 
+uint8_t AllBits(const uint8_t* bytes, int64_t count) {
+  uint8_t bits = 0;
+  for (int64_t i = 0; i < count; ++i) bits |= bytes[i];
+  return bits;
+}
+
+int64_t CountOnes(const uint8_t* bytes, int64_t count) {
+  int64_t ones = 0;
+  for (int64_t i = 0; i < count; ++i) ones += bytes[i];
+  return ones;
+}
+
+bool CountsUp(const int64_t* values, int64_t count) {
+  int64_t differing = 0;
+  for (int64_t i = 0; i < count; ++i) differing |= values[i] ^ i;
+  return differing == 0;
+}
+
 void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,
                  int64_t rows, char* to, int64_t to_stride) {
   const auto each_row = [=](auto size) {
+    // To repeat one value takes vector instructions.
+    if constexpr (!std::is_integral_v<decltype(size)>) {
+      if (from_stride == 0 && to_stride == bytes) {
+        std::array<char, decltype(size)::value> value;
+        std::memcpy(value.data(), from, size);
+        for (int64_t row = 0; row < rows; ++row)
+          std::memcpy(to + row * size, value.data(), size);
+        return;
+      }
+    }
 #pragma GCC unroll 4
     for (int64_t row = 0; row < rows; ++row) {
       std::memcpy(to + row * to_stride, from + row * from_stride, size);

@@ -56,6 +56,14 @@ void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out);
 // Changes the case of the 26 letters from `first` on.
 void FlipCase(Isa isa, char first, const char* text, int64_t size, char* out);
 
+// The bits that any of the bytes has, and how many of those are 1 if all others
+// are 0.
+uint8_t AllBits(const uint8_t* bytes, int64_t count);
+int64_t CountOnes(const uint8_t* bytes, int64_t count);
+
+// Whether the values are 0, 1, 2 and so on.
+bool CountsUp(const int64_t* values, int64_t count);
+
 // Copies `bytes` bytes for each row. Strides are in bytes.
 void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,
                  int64_t rows, char* to, int64_t to_stride);

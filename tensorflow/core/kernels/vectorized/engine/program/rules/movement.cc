@@ -5,15 +5,17 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "tensorflow/core/kernels/vectorized/common/string_arena.h"
+#include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/layout.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/rules/route_cache.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
@@ -22,152 +24,225 @@ namespace vectorized {
 namespace rules {
 namespace {
 
-// Rows of so many bytes stay in the cache while each run goes over them.
+// Rows of so many bytes stay in the cache while each piece goes over them.
 constexpr int64_t kGroupBytes = 16 << 10;
+// Stock's kernels give a view of a part of a row, which pays from this size on.
+constexpr int64_t kMinBytesOfAView = 16 << 10;
+// They may share larger rows among threads.
+constexpr int64_t kMaxMovedValues = 1 << 20;
 
-// Copies a run for `rows` rows of `input`, whose results have `size` values.
-bool Follow(RuleCall& call, const Run& run, const RowReader& input, int64_t row,
-            int64_t rows, int64_t size, char* out) {
-  const int64_t width = input.width();
-  Run::Loop loops[] = {
-      run.inner, run.outer, {rows, input.stride() / width, size}};
-  // The longest loop goes inside, unless it would leave the cache.
-  for (const int i : {1, 2}) {
+// Those that stock's kernels take, and whose zero has no bits set.
+bool IsMovedType(DataType dtype) {
+  return dtype == DT_STRING || dtype == DT_BOOL ||
+         (dtype < DT_FLOAT8_E5M2 &&
+          (DataTypeIsInteger(dtype) || DataTypeIsFloating(dtype) ||
+           DataTypeIsComplex(dtype)));
+}
+
+// Copies a piece, with its loops below `depth`.
+bool CopyPiece(RuleCall& call, DataType dtype, const Piece& piece, int depth,
+               const char* from, char* to) {
+  const int64_t width = ScalarWidth(dtype);
+  const auto [count, from_step, to_step] =
+      depth > 0 ? piece.loops[depth - 1] : Piece::Loop{1, 0, 0};
+  if (depth <= 1 && dtype != DT_STRING && piece.input != Piece::kZeros) {
+    CopyStrided(from, from_step * width, piece.length * width, count, to,
+                to_step * width);
+    return true;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    char* const place = to + i * to_step * width;
+    const char* const source =
+        piece.input == Piece::kZeros ? nullptr : from + i * from_step * width;
+    if (depth > 1) {
+      if (!CopyPiece(call, dtype, piece, depth - 1, source, place))
+        return false;
+    } else if (source == nullptr) {
+      if (dtype != DT_STRING) std::memset(place, 0, piece.length * width);
+    } else if (!call.Copy(dtype, source, piece.length, place)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A short loop goes outside a longer one.
+void OrderLoops(Piece* piece) {
+  auto& loops = piece->loops;
+  for (size_t i = 1; i < loops.size(); ++i) {
     if (loops[0].count < std::min<int64_t>(loops[i].count, 8))
       std::swap(loops[0], loops[i]);
   }
-  const auto& [count, from_step, to_step] = loops[0];
-  const int64_t bytes = run.length * width;
-  for (int64_t i = 0; i < loops[2].count; ++i) {
-    for (int64_t j = 0; j < loops[1].count; ++j) {
-      char* to =
-          out + (run.to + i * loops[2].to_step + j * loops[1].to_step) * width;
-      if (run.input == Run::kZeros) {
-        for (int64_t k = 0; input.dtype() != DT_STRING && k < count; ++k) {
-          std::memset(to + k * to_step * width, 0, bytes);
-        }
-        continue;
-      }
-      const char* from =
-          input.data(row) +
-          (run.from + i * loops[2].from_step + j * loops[1].from_step) * width;
-      if (input.dtype() != DT_STRING) {
-        CopyStrided(from, from_step * width, bytes, count, to, to_step * width);
-        continue;
-      }
-      for (int64_t k = 0; k < count; ++k) {
-        if (run.length == 1 &&
-            StringArena::CopyShort(
-                reinterpret_cast<const tstring*>(from)[k * from_step],
-                reinterpret_cast<tstring*>(to) + k * to_step))
-          continue;
-        if (!call.Copy(DT_STRING, from + k * from_step * width, run.length,
-                       to + k * to_step * width))
-          return false;
-      }
-    }
-  }
-  return true;
 }
 
-// The input that has just the values of a result, or else -1.
-int SameValuesAs(const RuleCall& call, const std::deque<RowReader>& inputs,
-                 const RoutesOfRows& routes, int result) {
-  int input = -1;
-  for (size_t row = 0; row < routes.rows.size(); ++row) {
-    const std::vector<Run>& runs = routes.of(row)[result].runs;
-    if (runs.size() != 1 || runs[0].input == Run::kZeros ||
-        (row > 0 && runs[0].input != input))
-      return -1;
-    input = runs[0].input;
-    if (runs[0].length != inputs[input].size(row) || runs[0].inner.count > 1 ||
-        runs[0].outer.count > 1)
-      return -1;
-  }
-  return call.shared(input) ? -1 : input;
-}
+class Movement {
+ public:
+  Movement(RuleCall& call, const Mover& mover) : call_(call), mover_(mover) {}
 
-bool GiveResult(RuleCall& call, const std::deque<RowReader>& inputs,
-                const RoutesOfRows& routes, int result) {
-  const bool alike = routes.rows.size() == 1;
-  const Route& first = routes.of(0)[result];
-  if (!CanStack(first.shape)) return false;
-  std::shared_ptr<Packing> packing;
-  if (!alike) {
-    packing = std::make_shared<Packing>(first.dims.size(), call.rows());
-    for (const Routes* each : routes.rows) {
-      if ((*each)[result].dims.size() != first.dims.size()) return false;
-      packing->Add((*each)[result].dims);
+  bool Run() {
+    if (!Describe()) return false;
+    const int viewed = SameValuesAs();
+    if (viewed >= 0) return GiveView(viewed);
+    if (IsLeftToStock()) return false;
+    for (int result = 0; result < call_.step().num_outputs; ++result) {
+      const std::optional<char*> out =
+          alike_ ? call_.Allocate(dtype_, TensorShape(layout_.shapes[result]))
+                 : call_.Allocate(dtype_, packings_[result]);
+      if (!out) return false;
+      outs_.push_back(*out);
     }
-    if (!packing->valid()) return false;
+    return alike_ ? CopyAlike() : CopyEach();
   }
-  if (const int input = SameValuesAs(call, inputs, routes, result);
-      input >= 0) {
-    const Column& column = call.column(input);
-    std::vector<Tensor> rows;
-    for (int64_t row = 0; column.loose() && row < call.rows(); ++row) {
-      rows.push_back(
-          Reshaped(column.loose_row(row), routes.of(row)[result].shape));
+
+ private:
+  // Finds the one layout of all rows, or else that of each.
+  bool Describe() {
+    const int count = call_.num_inputs();
+    for (int i = 0; i < count; ++i) {
+      const RowReader& rows = inputs_.emplace_back(call_.column(i));
+      if (!rows.ok() || rows.rank() > kMaxMovedRank) return false;
+      alike_ &= call_.step().info->varying.Has(i, count)
+                    ? rows.uniform()
+                    : call_.shared(i) || call_.rows() == 1;
     }
-    call.Return(
-        column.loose() ? Column::Loose(std::move(rows))
-        : alike ? Column::Stacked(Reshaped(column.FlatView(),
-                                           WithRows(call.rows(), first.shape)))
-                : Column::Packed(column.FlatView(), std::move(packing)));
+    for (int64_t row = 0; row < (alike_ ? 1 : call_.rows()); ++row) {
+      if (!mover_.Describe(inputs_, row, &layout_)) return false;
+      ends_.push_back(layout_.pieces.size());
+      for (size_t i = 0; !alike_ && i < layout_.shapes.size(); ++i) {
+        const int rank = layout_.shapes[i].size();
+        if (row == 0)
+          packings_.push_back(std::make_shared<Packing>(rank, call_.rows()));
+        if (rank != packings_[i]->rank()) return false;
+        packings_[i]->Add(layout_.shapes[i]);
+      }
+    }
     return true;
   }
 
-  const DataType dtype = call.result_type(result);
-  std::optional<char*> out =
-      alike ? call.Allocate(dtype, first.shape) : call.Allocate(dtype, packing);
-  if (!out) return false;
-  const int64_t width = ScalarWidth(dtype);
-  const bool regular =
-      alike && absl::c_all_of(inputs, [](const RowReader& rows) {
-        return rows.regular();
-      });
-  const int64_t group =
-      regular ? 1 + kGroupBytes / (1 + first.shape.num_elements() * width) : 1;
-  // Any input of the result's type tells the width of padding.
-  const int data = call.step().info->varying.Has(0, call.num_inputs()) ? 0 : 1;
-  for (int64_t row = 0; row < call.rows(); row += group) {
-    const Route& route = routes.of(row)[result];
-    const int64_t rows = std::min(group, call.rows() - row),
-                  size = route.shape.num_elements();
-    for (const Run& run : route.runs) {
-      if (!Follow(call, run,
-                  inputs[run.input == Run::kZeros ? data : run.input], row,
-                  rows, size, *out))
-        return false;
-    }
-    *out += rows * size * width;
+  int64_t SizeOf(int result, int64_t row) const {
+    return alike_ ? absl::c_accumulate(layout_.shapes[result], int64_t{1},
+                                       std::multiplies<>())
+                  : packings_[result]->size(row);
   }
-  return true;
-}
+
+  // The input that has just the values of the only result, or else -1.
+  int SameValuesAs() const {
+    if (layout_.shapes.size() != 1 || layout_.pieces.empty()) return -1;
+    const int input = layout_.pieces[0].input;
+    if (input == Piece::kZeros || call_.shared(input)) return -1;
+    for (size_t row = 0, next = 0; row < ends_.size(); next = ends_[row++]) {
+      const int64_t size = inputs_[input].size(row);
+      if (SizeOf(0, row) != size) return -1;
+      if (size > 0 && (layout_.pieces[next].input != input ||
+                       layout_.pieces[next].length != size)) {
+        return -1;
+      }
+    }
+    return input;
+  }
+
+  bool GiveView(int input) {
+    const Column& column = call_.column(input);
+    const TensorShape shape(layout_.shapes[0]);
+    if (column.loose()) {
+      std::vector<Tensor> rows;
+      rows.reserve(call_.rows());
+      for (int64_t row = 0; row < call_.rows(); ++row) {
+        rows.push_back(
+            Reshaped(column.loose_row(row),
+                     alike_ ? shape : TensorShape(packings_[0]->dims(row))));
+      }
+      call_.Return(Column::Loose(std::move(rows)));
+    } else {
+      call_.Return(alike_
+                       ? Column::Stacked(Reshaped(
+                             column.FlatView(), WithRows(call_.rows(), shape)))
+                       : Column::Packed(column.FlatView(), packings_[0]));
+    }
+    return true;
+  }
+
+  // Goes by the first row.
+  bool IsLeftToStock() const {
+    if (SizeOf(0, 0) > kMaxMovedValues) return true;
+    if (ends_[0] != layout_.shapes.size() || layout_.pieces.empty())
+      return false;
+    const Piece& piece = layout_.pieces[0];
+    return piece.input != Piece::kZeros && piece.loops.empty() &&
+           piece.length * ScalarWidth(dtype_) >= kMinBytesOfAView &&
+           (call_.column(piece.input).loose() || call_.shared(piece.input));
+  }
+
+  bool Copy(const Piece& piece, int64_t row, int64_t start) {
+    const int64_t width = ScalarWidth(dtype_);
+    return CopyPiece(call_, dtype_, piece, piece.loops.size(),
+                     piece.input == Piece::kZeros
+                         ? nullptr
+                         : inputs_[piece.input].data(row) + piece.from * width,
+                     outs_[piece.result] + (start + piece.to) * width);
+  }
+
+  bool CopyEach() {
+    for (size_t row = 0, next = 0; row < ends_.size(); ++row) {
+      for (; next < ends_[row]; ++next) {
+        Piece& piece = layout_.pieces[next];
+        OrderLoops(&piece);
+        if (!Copy(piece, row, packings_[piece.result]->start(row)))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  // Rows that lie evenly are one more loop of each piece.
+  bool CopyAlike() {
+    const int64_t width = ScalarWidth(dtype_);
+    const bool regular =
+        absl::c_all_of(inputs_, std::mem_fn(&RowReader::regular));
+    const int64_t group =
+        regular ? 1 + kGroupBytes / (1 + SizeOf(0, 0) * width) : 1;
+    for (int64_t row = 0; row < call_.rows(); row += group) {
+      for (Piece piece : layout_.pieces) {
+        const int64_t size = SizeOf(piece.result, 0);
+        if (group > 1) {
+          piece.loops.push_back({std::min(group, call_.rows() - row),
+                                 piece.input == Piece::kZeros
+                                     ? 0
+                                     : inputs_[piece.input].stride() / width,
+                                 size});
+        }
+        OrderLoops(&piece);
+        if (!Copy(piece, row, row * size)) return false;
+      }
+    }
+    return true;
+  }
+
+  RuleCall& call_;
+  const Mover& mover_;
+  const DataType dtype_ = call_.result_type();
+  std::deque<RowReader> inputs_;
+  bool alike_ = true;
+  // The pieces of all rows that were described, and where each row's end.
+  Layout layout_;
+  std::vector<size_t> ends_;
+  // For each result.
+  std::vector<std::shared_ptr<Packing>> packings_;
+  std::vector<char*> outs_;
+};
 
 }  // namespace
 
 bool Move(RuleCall& call) {
-  // To view a loose row is no faster than stock's kernel.
-  if (call.step().info->twin == nullptr &&
-      (call.column(0).loose() || call.shared(0)))
+  if (call.step().num_outputs == 0 || !IsMovedType(call.result_type()) ||
+      (call.result_type() == DT_UINT16 && call.op() == "Tile")) {
     return false;
-  std::deque<RowReader> inputs;
-  for (int i = 0; i < call.num_inputs(); ++i) {
-    if (!inputs.emplace_back(call.column(i)).ok() || inputs.back().width() == 0)
-      return false;
   }
-  RoutesOfRows routes;
-  if (!FindRoutes(call, inputs, &routes)) return false;
-  for (int result = 0; result < call.step().num_outputs; ++result) {
-    if (!GiveResult(call, inputs, routes, result)) return false;
-  }
-  return true;
-}
-
-void OnPositions(NodeDef* node) {
-  const bool gather = node->op() == "GatherV2";
-  (*node->mutable_attr())[gather ? "Tparams" : "T"].set_type(DT_INT32);
+  std::shared_ptr<const void> mover = call.step().rule_memo.Get();
+  if (mover == nullptr)
+    call.step().rule_memo.Set(mover =
+                                  std::make_shared<Mover>(call.step().def()));
+  return Movement(call, *static_cast<const Mover*>(mover.get())).Run();
 }
 
 }  // namespace rules

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -23,28 +25,44 @@ namespace vectorized {
 namespace rules {
 namespace {
 
-// Splits a sparse batch into the indices, values and shapes of its rows.
-bool DivideSparse(int64_t rows, const Tensor& indices, const Tensor& values,
-                  Column* row_indices, Column* row_values, Column* row_shapes) {
-  const int64_t total = indices.dim_size(0);
-  Tensor sizes(RowAllocator(), DT_INT64, {rows, 1}),
-      places(RowAllocator(), DT_INT64, {total});
-  if (!sizes.IsInitialized() || !places.IsInitialized()) return false;
-  auto* size = static_cast<int64_t*>(sizes.data());
-  std::fill_n(size, rows, 0);
-  const auto* pairs = static_cast<const int64_t*>(indices.data());
-  for (int64_t i = 0; i < total; ++i)
-    static_cast<int64_t*>(places.data())[i] = size[pairs[2 * i]]++;
-  auto lists = std::make_shared<Packing>(1, rows),
-       matrices = std::make_shared<Packing>(2, rows);
-  for (int64_t row = 0; row < rows; ++row) {
-    lists->Add({size[row]});
-    matrices->Add({size[row], 1});
+// The shapes of lists that `splits` divides, each as steps of the shape `step`.
+// Null if one does not have whole steps.
+std::shared_ptr<Packing> ShapesOfLists(const Tensor& splits,
+                                       const TensorShape& step = {}) {
+  const std::vector<int64_t> starts = Integers(splits);
+  const auto inner = step.dim_sizes();
+  auto lists = std::make_shared<Packing>(1 + step.dims(), starts.size());
+  for (size_t row = 1; row < starts.size(); ++row) {
+    const int64_t size = starts[row] - starts[row - 1];
+    if (step.num_elements() == 0 || size % step.num_elements() != 0)
+      return nullptr;
+    lists->Add({size / step.num_elements()}, inner);
   }
-  *row_indices = Column::Packed(places, std::move(matrices));
-  *row_values = Column::Packed(values, std::move(lists));
+  return lists;
+}
+
+// The indices, values and shapes of those lists as sparse tensors.
+bool AsSparse(const Tensor& values, const Tensor& splits, Column* row_indices,
+              Column* row_values, Column* row_shapes) {
+  const std::shared_ptr<Packing> lists = ShapesOfLists(splits);
+  Tensor sizes(RowAllocator(), DT_INT64, {lists->rows(), 1}),
+      places(RowAllocator(), DT_INT64, {lists->total()});
+  if (!sizes.IsInitialized() || !places.IsInitialized()) return false;
+  for (int64_t row = 0; row < lists->rows(); ++row) {
+    int64_t* const first =
+        static_cast<int64_t*>(places.data()) + lists->start(row);
+    std::iota(first, first + lists->size(row), 0);
+    static_cast<int64_t*>(sizes.data())[row] = lists->size(row);
+  }
+  *row_indices = Column::Packed(places, ShapesOfLists(splits, {1}));
+  *row_values = Column::Packed(values, lists);
   *row_shapes = Column::Stacked(std::move(sizes));
   return true;
+}
+
+// Whether a dense feature is a `FixedLenSequenceFeature`.
+bool IsSequence(const TensorShapeProto& shape) {
+  return shape.dim_size() > 0 && shape.dim(0).size() < 0;
 }
 
 bool MayParse(const RuleCall& call) {
@@ -55,8 +73,14 @@ bool MayParse(const RuleCall& call) {
 }  // namespace
 
 bool DecodeCsv(RuleCall& call) {
-  const Tensor* records = call.Get(0);
-  if (records == nullptr) return false;
+  const RowReader records(call.column(0));
+  if (!records.ok()) return false;
+  for (int i = 1; i < call.num_inputs(); ++i) {
+    if (!call.shared(i) || call.shape(i).dims() > 1 ||
+        call.shape(i).num_elements() > 1) {
+      return false;
+    }
+  }
   const auto& selected = call.attr("select_cols").list().i();
   CsvFormat format{call.attr("field_delim").s()[0],
                    call.attr("use_quote_delim").b(),
@@ -68,12 +92,21 @@ bool DecodeCsv(RuleCall& call) {
     format.defaults.push_back(call.column(i).values());
   std::vector<Tensor> outputs;
   CsvParser parser(format);
-  if (!parser.Allocate(records->NumElements(), &outputs).ok()) return false;
-  int64_t row = 0;
-  for (const tstring& record : StringsOf(*records)) {
-    if (!parser.Decode(record, row++)) return false;
+  const std::shared_ptr<const Packing> shapes = records.Shapes();
+  if (!shapes->valid() || shapes->total() == 0 ||
+      records.rank() + 1 >= TensorShape::MaxDimensions() ||
+      !parser.Allocate(shapes->total(), &outputs).ok()) {
+    return false;
   }
-  return call.ReturnFlat(outputs);
+  for (int64_t row = 0, next = 0; row < call.rows(); ++row) {
+    for (const tstring& record :
+         absl::MakeSpan(records.data<tstring>(row), records.size(row))) {
+      if (!parser.Decode(record, next++)) return false;
+    }
+  }
+  for (const Tensor& output : outputs)
+    call.Return(Column::Packed(output, shapes));
+  return true;
 }
 
 bool DecodeRaw(RuleCall& call) {
@@ -97,34 +130,60 @@ bool DecodeRaw(RuleCall& call) {
   return out.has_value();
 }
 
+// Its twin parses all features of no fixed length as ragged ones: first those
+// that are, then the sparse ones, and then the sequences.
 bool ParseExample(RuleCall& call) {
-  std::vector<Tensor> inputs, outputs;
-  if (!MayParse(call) || !call.GetAll(&inputs) ||
-      !call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true)) {
-    return false;
+  enum { kSparseKeys = 2, kDenseKeys, kRaggedKeys, kDefaults };
+  std::vector<Tensor> given, outputs;
+  if (!MayParse(call) || !call.GetAll(&given)) return false;
+  const auto& shapes = call.attr("dense_shapes").list().shape();
+  const int sparse = given[kSparseKeys].NumElements();
+  const int ragged = given[kRaggedKeys].NumElements();
+  std::vector<Tensor> inputs(given.begin(), given.begin() + kDefaults);
+  std::vector<tstring> fixed, lists;
+  for (const int keys : {kRaggedKeys, kSparseKeys})
+    absl::c_copy(StringsOf(given[keys]), std::back_inserter(lists));
+  for (int i = 0; i < shapes.size(); ++i) {
+    (IsSequence(shapes[i]) ? lists : fixed)
+        .push_back(StringsOf(given[kDenseKeys])[i]);
+    if (!IsSequence(shapes[i])) inputs.push_back(given[kDefaults + i]);
   }
-  const auto& attrs = call.step().def().attr();
-  const int sparse = attrs.at("num_sparse").i();
-  const int ragged = attrs.at("ragged_value_types").list().type_size();
-  const int first_ragged = outputs.size() - 2 * ragged;
-  std::vector<Column> results(outputs.size());
+  const auto as_tensor = [](const std::vector<tstring>& keys) {
+    Tensor tensor(DT_STRING, {static_cast<int64_t>(keys.size())});
+    absl::c_copy(keys, static_cast<tstring*>(tensor.data()));
+    return tensor;
+  };
+  inputs[kSparseKeys] = as_tensor({});
+  inputs[kDenseKeys] = as_tensor(fixed);
+  inputs[kRaggedKeys] = as_tensor(lists);
+  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true)) return false;
+
+  const Tensor* dense = outputs.data();
+  const Tensor* values = dense + fixed.size();
+  const Tensor* splits = values + lists.size();
+  std::vector<Column> results(call.step().num_outputs);
+  for (int i = 3 * sparse + shapes.size(), left = ragged; left > 0;
+       ++i, --left) {
+    results[i] = Column::Packed(*values++, ShapesOfLists(*splits++));
+    // One record has no row splits.
+    results[i + ragged] = Column::Shared(call.first()[i + ragged], call.rows());
+  }
   for (int i = 0; i < sparse; ++i) {
-    if (!DivideSparse(call.rows(), outputs[i], outputs[sparse + i], &results[i],
-                      &results[sparse + i], &results[2 * sparse + i])) {
+    if (!AsSparse(*values++, *splits++, &results[i], &results[sparse + i],
+                  &results[2 * sparse + i])) {
       return false;
     }
   }
-  for (int i = 3 * sparse; i < first_ragged; ++i) {
-    results[i] = Column::Stacked(std::move(outputs[i]));
-  }
-  for (int i = first_ragged; i < first_ragged + ragged; ++i) {
-    const std::vector<int64_t> splits = Integers(outputs[i + ragged]);
-    auto lists = std::make_shared<Packing>(1, call.rows());
-    for (int64_t row = 0; row < call.rows(); ++row)
-      lists->Add({splits[row + 1] - splits[row]});
-    results[i] = Column::Packed(outputs[i], std::move(lists));
-    // One record has no row splits.
-    results[i + ragged] = Column::Shared(call.first()[i + ragged], call.rows());
+  for (int i = 0; i < shapes.size(); ++i) {
+    Column& result = results[3 * sparse + i];
+    if (!IsSequence(shapes[i])) {
+      result = Column::Stacked(*dense++);
+      continue;
+    }
+    const std::shared_ptr<Packing> steps =
+        ShapesOfLists(*splits++, RowShape(call.first()[3 * sparse + i]));
+    if (steps == nullptr || !steps->valid()) return false;
+    result = Column::Packed(*values++, steps);
   }
   for (Column& result : results) call.Return(std::move(result));
   return true;
@@ -180,22 +239,41 @@ bool ParseSequenceExample(RuleCall& call) {
 
 void OnBatchesOfTensors(NodeDef* node) { node->set_op("ParseTensorV1000"); }
 
-// Stock's parsers for one record and for many differ on odd encodings.
-void OnUsualExamples(NodeDef* node) {
-  (*node->mutable_attr())["_usual_encoding_only"].set_b(true);
+void OnListsOfExamples(NodeDef* node) {
+  auto& attrs = *node->mutable_attr();
+  const auto take = [&](const char* name) {
+    return std::exchange(*attrs[name].mutable_list(), {});
+  };
+  const auto add_list = [&](int type) {
+    attrs["ragged_value_types"].mutable_list()->add_type(
+        static_cast<DataType>(type));
+    attrs["ragged_split_types"].mutable_list()->add_type(DT_INT64);
+  };
+  const AttrValue::ListValue sparse = take("sparse_types"),
+                             types = take("Tdense"),
+                             shapes = take("dense_shapes");
+  absl::c_for_each(sparse.type(), add_list);
+  attrs["num_sparse"].set_i(0);
+  for (int i = 0; i < types.type_size(); ++i) {
+    if (IsSequence(shapes.shape(i))) {
+      add_list(types.type(i));
+    } else {
+      attrs["Tdense"].mutable_list()->add_type(types.type(i));
+      *attrs["dense_shapes"].mutable_list()->add_shape() = shapes.shape(i);
+    }
+  }
+  // Only their number matters.
+  node->clear_input();
+  for (int i = attrs["Tdense"].list().type_size() + 5; i > 0; --i)
+    node->add_input("unused");
+  // Stock's parsers for one record and for many differ on odd encodings.
+  attrs["_usual_encoding_only"].set_b(true);
 }
 
 bool HasRaggedFeatures(const NodeProperties& node) {
   const auto& attrs = node.node_def.attr();
   return attrs.at("context_ragged_value_types").list().type_size() > 0 ||
          attrs.at("feature_list_ragged_value_types").list().type_size() > 0;
-}
-
-bool HasDenseSequence(const NodeProperties& node) {
-  return absl::c_any_of(node.node_def.attr().at("dense_shapes").list().shape(),
-                        [](const auto& shape) {
-                          return !PartialTensorShape(shape).IsFullyDefined();
-                        });
 }
 
 }  // namespace rules

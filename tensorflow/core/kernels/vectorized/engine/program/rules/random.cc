@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -11,10 +12,12 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/philox.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
@@ -186,7 +189,68 @@ bool HasPhiloxState(const RuleCall& call, const RowReader& keys,
          (algorithm.Int(0) == kPhilox || algorithm.Int(0) == kAutomatic);
 }
 
+// Writes a row with its first dimension shuffled.
+template <typename Copy>
+void ShuffleRow(random::PhiloxRandom generator, int64_t length, Copy copy,
+                std::vector<int64_t>* order) {
+  order->resize(length);
+  absl::c_iota(*order, 0);
+  random::SingleSampleAdapter<random::PhiloxRandom> samples(&generator);
+  for (int64_t i = 0; i < length; ++i) {
+    if (const uint32_t left = length - i; left > 1)
+      std::swap((*order)[i], (*order)[i + samples() % left]);
+    copy((*order)[i], i);
+  }
+}
+
+// How many places a shuffle permutes in a row with these dimensions.
+int64_t ShuffledLength(RowReader::Dims dims, int64_t size) {
+  return size > 1 ? dims[0] : std::min<int64_t>(size, 1);
+}
+
+// It draws one 32-bit number for each place but the last.
+random::PhiloxRandom ReserveForShuffle(Counter* counter, int64_t length) {
+  random::PhiloxRandom generator(counter->seed, counter->seed2);
+  generator.Skip(counter->position.fetch_add((length + 2) / 4));
+  return generator;
+}
+
 }  // namespace
+
+bool Shuffle(RuleCall& call) {
+  Counter* const counter = call.site().counter;
+  const RowReader rows(call.column(0)), keys(call.column(counter ? 0 : 1)),
+      counters(call.column(counter ? 0 : 2));
+  const bool fits = rows.dtype() != DT_STRING ||
+                    call.Fits(2.0 * call.column(0).Bytes() *
+                              (call.shared(0) ? call.rows() : 1));
+  if (!rows.ok() || !fits ||
+      (counter == nullptr && !HasPhiloxState(call, keys, counters))) {
+    return false;
+  }
+  std::optional<char*> out = call.AllocateLike(rows.dtype(), rows);
+  std::vector<int64_t> order;
+  for (int64_t row = 0; out && row < call.rows(); ++row) {
+    const int64_t length = ShuffledLength(rows.dims(row), rows.size(row));
+    if (length == 0) continue;
+    const int64_t inner = rows.size(row) / length, bytes = inner * rows.width();
+    ShuffleRow(
+        counter
+            ? ReserveForShuffle(counter, length)
+            : FromWords(keys.data<uint64_t>(row), counters.data<uint64_t>(row)),
+        length,
+        [&](int64_t from, int64_t to) {
+          const char* source = rows.data(row) + from * bytes;
+          if (rows.dtype() != DT_STRING)
+            return void(std::memcpy(*out + to * bytes, source, bytes));
+          std::copy_n(reinterpret_cast<const tstring*>(source), inner,
+                      reinterpret_cast<tstring*>(*out + to * bytes));
+        },
+        &order);
+    *out += length * bytes;
+  }
+  return out.has_value();
+}
 
 bool Draw(RuleCall& call) {
   Counter* const counter = call.site().counter;
@@ -234,14 +298,26 @@ bool Draw(RuleCall& call) {
   return true;
 }
 
-void DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
-               Counter* counter, Tensor* result) {
+absl::Status DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
+                       Counter* counter, Tensor* result) {
   const int64_t count = result->NumElements();
+  if (step.info->direct == Shuffle) {
+    const int64_t length = ShuffledLength(result->shape().dim_sizes(), count);
+    if (length <= 1) return absl::OkStatus();
+    std::vector<int64_t> order;
+    ShuffleRow(
+        ReserveForShuffle(counter, length), length, [](int64_t, int64_t) {},
+        &order);
+    ABSL_ASSIGN_OR_RETURN(*result,
+                          GatherRows(RowAllocator(), inputs[0], order));
+    return absl::OkStatus();
+  }
   const auto bound = [&](size_t input) {
     return input < inputs.size() ? Integers(inputs[input])[0] : 0;
   };
   FillerOf (*step.node)({RuleIsa(), Reserve(counter, count), count, bound(1),
                          bound(2), result->data()});
+  return absl::OkStatus();
 }
 
 bool KeyAndCounter(RuleCall& call) {

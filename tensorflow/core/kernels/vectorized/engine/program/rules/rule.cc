@@ -13,6 +13,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/common/string_arena.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
@@ -182,12 +183,12 @@ bool RuleCall::CopiesOfStringsFit() const {
 
 bool RuleCall::Call(absl::Span<Tensor> inputs, std::vector<Tensor>* outputs,
                     bool twin) {
-  outputs->resize(step().num_outputs);
   OpKernel* kernel = (twin ? step().twin : step().kernel).get();
-  return kernel != nullptr &&
-         site_.caller
-             ->Call(kernel, step().plain, inputs, absl::MakeSpan(*outputs))
-             .ok();
+  if (kernel == nullptr) return false;
+  outputs->resize(kernel->num_outputs());
+  return site_.caller
+      ->Call(kernel, step().plain, inputs, absl::MakeSpan(*outputs))
+      .ok();
 }
 
 bool RuleCall::ReturnFlat(absl::Span<const Tensor> outputs) {

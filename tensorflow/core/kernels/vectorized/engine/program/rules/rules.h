@@ -5,6 +5,7 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_RULES_H_
 
+#include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/node_properties.h"
 #include "tensorflow/core/framework/tensor.h"
@@ -31,6 +32,8 @@ bool InLanes(RuleCall& call);
 bool Cast(RuleCall& call);
 // Whether it has floats other than float32 and float64, or is quantized.
 bool HasOddType(const NodeProperties& node);
+// The same, but for casts between float32 and floats of 16 bits.
+bool CastsOddType(const NodeProperties& node);
 
 // floats.cc: + - * / and casts of bytes, with the followers of their step.
 
@@ -39,7 +42,13 @@ bool Floats(RuleCall& call);
 // movement.cc: the results are values of the inputs, or zeros.
 
 bool Move(RuleCall& call);
-void OnPositions(NodeDef* node);
+
+// along_axis.cc: each value of the result comes from some along one axis.
+
+bool CumulativeSum(RuleCall& call);
+bool PlaceOfExtreme(RuleCall& call);
+bool TopK(RuleCall& call);
+bool SegmentSum(RuleCall& call);
 
 // indexing.cc: the same, by indices that differ between rows.
 
@@ -63,6 +72,10 @@ bool RaggedToDense(RuleCall& call);
 bool ToVariant(RuleCall& call);
 bool FromVariant(RuleCall& call);
 bool SparseFromVariant(RuleCall& call);
+
+// lists.cc
+
+bool ListItem(RuleCall& call);
 
 // text.cc
 
@@ -89,17 +102,21 @@ bool AnyRank(RuleCall& call);
 bool Batched(RuleCall& call);
 // The second input is the axes, and the order of the values does not matter.
 bool Reduce(RuleCall& call);
+// The same, and for floats where stock adds them in the same order.
+bool Sum(RuleCall& call);
 bool DecodesWithState(const NodeProperties& node);
 bool HasInnerAxis(const NodeProperties& node);
 bool GivesStrings(const NodeProperties& node);
+bool TakesVariants(const NodeProperties& node);
 bool TakesFloats(const NodeProperties& node);
 
 // random.cc
 
 bool Draw(RuleCall& call);
 // Replaces what stock's kernel drew for one row by the numbers of `counter`.
-void DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
-               Counter* counter, Tensor* result);
+absl::Status DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
+                       Counter* counter, Tensor* result);
+bool Shuffle(RuleCall& call);
 bool KeyAndCounter(RuleCall& call);
 bool Multinomial(RuleCall& call);
 bool DrawsOddType(const NodeProperties& node);
@@ -111,8 +128,7 @@ bool DecodeRaw(RuleCall& call);
 bool ParseExample(RuleCall& call);
 bool ParseSequenceExample(RuleCall& call);
 void OnBatchesOfTensors(NodeDef* node);
-void OnUsualExamples(NodeDef* node);
-bool HasDenseSequence(const NodeProperties& node);
+void OnListsOfExamples(NodeDef* node);
 bool HasRaggedFeatures(const NodeProperties& node);
 
 }  // namespace rules
