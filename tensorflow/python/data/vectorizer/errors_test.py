@@ -63,6 +63,7 @@ class PositionTest(base.VectorizeTestBase):
       ("Groups", lambda d: d.group_by_window(
           lambda x: x % 2, lambda _, rows: rows, 2)),
       ("Rebatch", lambda d: d.batch(1).rebatch(2)),
+      ("Windows", lambda d: d.window(2).flat_map(lambda w: w.batch(2))),
       # These stages hide that the error came with the end.
       ("Prefetch", lambda d: d.prefetch(2).batch(1).rebatch(2)),
       ("ParallelMap", lambda d: Dataset.zip(

@@ -195,6 +195,17 @@ def _shuffled_records():
   return rows.map(tf.strings.length, tf.data.AUTOTUNE).batch(32)
 
 
+def _epochs_of_large_intermediates():
+  def function(x):
+    wide = tf.fill([3 * _MEGABYTE + x % 9 * 10**5], tf.cast(x, tf.float32))
+    return tf.reduce_max(wide[::-1] + wide)
+
+  def epoch(_):
+    return Dataset.range(8).map(function, tf.data.AUTOTUNE).prefetch(1)
+
+  return Dataset.range(12).flat_map(epoch)
+
+
 def _large_batches():
   rows = Dataset.range(600).map(lambda x: tf.fill([_MEGABYTE // 32], x))
   return rows.batch(100)
@@ -244,6 +255,7 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
       *((functools.partial(_operator, name),) for name in _OPERATORS),
       (_shuffled_large_rows,),
       (_shuffled_records,),
+      (_epochs_of_large_intermediates,),
       (_large_batches,),
       (_row_larger_than_the_budget,),
   )

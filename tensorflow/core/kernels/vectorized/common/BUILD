@@ -163,7 +163,16 @@ vec_kernel_library(
         "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/types:span",
     ],
-    deps = [":string_arena"],
+    deps = [
+        ":large_buffers",
+        ":string_arena",
+    ],
+)
+
+vec_cc_library(
+    name = "large_buffers",
+    srcs = ["large_buffers.cc"],
+    hdrs = ["large_buffers.h"],
 )
 
 vec_cc_library(

@@ -30,7 +30,8 @@ BatchBuffers::BatchBuffers(Allocator* allocator, const DataTypeVector& types,
     const double bytes = 1.0 * shape.num_elements() * DataTypeSize(types[c]);
     if (bytes < kMinRowBytes || bytes * rows > kMaxBatchBytes) continue;
     absl::StatusOr<Tensor> batch =
-        AllocateRows(allocator, types[c], rows, shape);
+        AllocateRows(allocator == cpu_allocator() ? RowAllocator() : allocator,
+                     types[c], rows, shape);
     if (!batch.ok()) continue;
     tensors_.resize(c + 1);
     tensors_[c] = *std::move(batch);

@@ -14,6 +14,7 @@
 #include "absl/numeric/bits.h"
 #include "absl/synchronization/mutex.h"
 #include "tensorflow/core/framework/allocator.h"
+#include "tensorflow/core/kernels/vectorized/common/large_buffers.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 
 namespace tensorflow {
@@ -22,8 +23,7 @@ namespace {
 
 // Aligning a small buffer by hand costs a fraction of what the C library takes.
 // That library also returns a block's buffers to the kernel, whose pages then
-// fault in again for the next block. So the last few are kept, and the largest
-// are left to stock's allocator, which may keep them too.
+// fault in again for the next block. So the last few are kept.
 class RowBufferAllocator : public Allocator {
  public:
   std::string Name() override { return "vectorized_rows"; }
@@ -36,13 +36,13 @@ class RowBufferAllocator : public Allocator {
     if (IsKept(chunk.size)) {
       const size_t step = absl::bit_floor(chunk.size) / 8;
       chunk.size = (chunk.size + step - 1) / step * step;
-      chunk.start = Take(chunk.size);
+      Take(&chunk);
     }
-    if (chunk.start == nullptr) {
-      chunk.start = chunk.size > kMaxChunkBytes
-                        ? cpu_allocator()->AllocateRaw(alignment, chunk.size)
-                        : std::malloc(chunk.size);
+    if (chunk.start == nullptr && chunk.size >= kMinPooledBytes) {
+      chunk.start = large_.Take(&chunk.size);
+      chunk.pooled = chunk.start != nullptr;
     }
+    if (chunk.start == nullptr) chunk.start = std::malloc(chunk.size);
     if (chunk.start == nullptr) return nullptr;
     void* buffer = static_cast<Chunk*>(chunk.start) + 1;
     size_t space = bytes + alignment;
@@ -54,15 +54,13 @@ class RowBufferAllocator : public Allocator {
   void DeallocateRaw(void* buffer) override {
     if (buffer == nullptr) return;
     const Chunk chunk = static_cast<Chunk*>(buffer)[-1];
-    if (chunk.size > kMaxChunkBytes)
-      return cpu_allocator()->DeallocateRaw(chunk.start);
-    if (!IsKept(chunk.size)) return std::free(chunk.start);
+    if (!IsKept(chunk.size)) return Free(chunk);
     const Kept kept{chunk, sched_getcpu()};
     absl::MutexLock lock(mu_);
     kept_bytes_ += kept_.emplace_back(kept).size;
     for (; kept_bytes_ > max_kept_bytes_; kept_.pop_front()) {
       kept_bytes_ -= kept_.front().size;
-      std::free(kept_.front().start);
+      Free(kept_.front());
     }
   }
 
@@ -76,6 +74,7 @@ class RowBufferAllocator : public Allocator {
   struct Chunk {
     void* start;
     size_t size;
+    bool pooled = false;
   };
 
   struct Kept : Chunk {
@@ -83,27 +82,33 @@ class RowBufferAllocator : public Allocator {
   };
 
   static constexpr size_t kKeptBytesPerCore = 4 << 20;
+  static constexpr size_t kMinPooledBytes = 256 << 10;
   static constexpr size_t kMaxChunkBytes = 2 << 20;
 
   static bool IsKept(size_t size) {
     return size >= 64 << 10 && size <= kMaxChunkBytes;
   }
 
+  void Free(const Chunk& chunk) {
+    chunk.pooled ? large_.GiveBack(chunk.start, chunk.size)
+                 : std::free(chunk.start);
+  }
+
   // The newest is the likeliest to be in the cache. To write over what another
   // core has in its cache takes several times as long.
-  void* Take(size_t size) {
+  void Take(Chunk* wanted) {
     const int core = sched_getcpu();
     absl::MutexLock lock(mu_);
     for (auto chunk = kept_.rbegin(); chunk != kept_.rend(); ++chunk) {
-      if (chunk->size != size || chunk->core != core) continue;
-      void* const start = chunk->start;
+      if (chunk->size != wanted->size || chunk->core != core) continue;
+      *wanted = *chunk;
       kept_.erase(std::next(chunk).base());
-      kept_bytes_ -= size;
-      return start;
+      kept_bytes_ -= wanted->size;
+      return;
     }
-    return nullptr;
   }
 
+  LargeBuffers large_;
   absl::Mutex mu_;
   std::deque<Kept> kept_ ABSL_GUARDED_BY(mu_);
   size_t max_kept_bytes_ ABSL_GUARDED_BY(mu_) = 2 * kKeptBytesPerCore;

@@ -115,6 +115,8 @@ void Input::AddMark(const Blocks& held) {
 
 void Input::Count(size_t first_new) {
   for (size_t i = first_new; i < held_.size(); ++i) {
+    if (at_end_ == AtEnd::kForgetTheError && IsAtEnd(held_[i].status()))
+      held_[i] = Block::End();
     if (held_[i].end()) {
       held_.erase(held_.begin() + i + 1, held_.end());
     } else {

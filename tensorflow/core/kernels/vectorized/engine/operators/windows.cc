@@ -30,7 +30,9 @@ class Windows final : public UnaryOperator {
         stride_(scope.Int(2)),
         size_(scope.Int(0)),
         span_(CappedSum(CappedProduct(size_ - 1, stride_), 1)),
-        drop_remainder_(scope.Int(3)) {}
+        drop_remainder_(scope.Int(3)) {
+    input_.OnErrorAtEnd(AtEnd::kForgetTheError);
+  }
 
   void Read(const Demand& demand, Blocks* out) override {
     marks_.Add(input_.taken(), to_drop_);

@@ -12,7 +12,7 @@ namespace tensorflow {
 namespace vectorized {
 
 // What a reader does with such an end, as stock's iterator in its place does.
-enum class AtEnd { kPassOn, kHeed, kForget };
+enum class AtEnd { kPassOn, kHeed, kForget, kForgetTheError };
 
 inline constexpr char kAtEndPayload[] = "tensorflow.vectorized.AlsoEnds";
 
