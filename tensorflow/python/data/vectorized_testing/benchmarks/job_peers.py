@@ -25,7 +25,7 @@ Path = pathlib.Path
 _BATCH = job_inputs.BATCH
 
 
-class _Epochs:
+class Epochs:
   """Calls a function anew for each iteration."""
 
   def __init__(self, epoch: Callable[[], Iterator[Any]]) -> None:
@@ -77,13 +77,13 @@ def without_hashes(batch: Any) -> Any:
 
 
 def tsv(data: Path) -> Iterable[Any]:
-  return _Epochs(lambda: _click_batches(_scan_clicks(data)))
+  return Epochs(lambda: _click_batches(_scan_clicks(data)))
 
 
 def examples(data: Path) -> Iterable[Any]:
   path = data / "job_clicks.parquet"
   _scan_clicks(data).collect().write_parquet(path, compression="uncompressed")
-  return _Epochs(lambda: _click_batches(_polars().scan_parquet(path)))
+  return Epochs(lambda: _click_batches(_polars().scan_parquet(path)))
 
 
 def float_columns(_: Path) -> Iterable[np.ndarray]:
@@ -99,7 +99,7 @@ def float_columns(_: Path) -> Iterable[np.ndarray]:
       block *= job_inputs.COLUMN_SCALES[:, None]
       yield from _slices(np.ascontiguousarray(block.T))
 
-  return _Epochs(epoch)
+  return Epochs(epoch)
 
 
 def sentences(data: Path) -> Iterable[np.ndarray]:
@@ -123,7 +123,7 @@ def sentences(data: Path) -> Iterable[np.ndarray]:
     padded[used] = ids.to_numpy()
     return _slices(padded)
 
-  return _Epochs(epoch)
+  return Epochs(epoch)
 
 
 @functools.cache
@@ -150,7 +150,7 @@ def _normalized(images: np.ndarray) -> np.ndarray:
 
 def normalize(_: Path) -> Iterable[np.ndarray]:
   images = job_inputs.images("normalize")
-  return _Epochs(lambda: map(_normalized, _slices(images)))
+  return Epochs(lambda: map(_normalized, _slices(images)))
 
 
 def augment(_: Path) -> Iterable[np.ndarray]:
@@ -170,20 +170,20 @@ def augment(_: Path) -> Iterable[np.ndarray]:
     lines[flipped] = lines[flipped].take(mirror, axis=2, mode="clip")
     return _normalized(lines.reshape(batch.shape))
 
-  return _Epochs(lambda: map(distort, _slices(images)))
+  return Epochs(lambda: map(distort, _slices(images)))
 
 
 def windows(_: Path) -> Iterable[np.ndarray]:
   series = job_inputs.series()
   shape = (job_inputs.WINDOW, series.shape[1])
   spans = stride_tricks.sliding_window_view(series, shape)[:, 0]
-  return _Epochs(lambda: map(np.ascontiguousarray, _slices(spans)))
+  return Epochs(lambda: map(np.ascontiguousarray, _slices(spans)))
 
 
 def shuffle(_: Path) -> Iterable[np.ndarray]:
   vectors, rng = job_inputs.vectors(), np.random.default_rng(0)
   take = functools.partial(vectors.take, axis=0)
-  return _Epochs(lambda: map(take, _slices(rng.permutation(len(vectors)))))
+  return Epochs(lambda: map(take, _slices(rng.permutation(len(vectors)))))
 
 
 def jpeg(data: Path) -> Iterable[np.ndarray]:
@@ -201,7 +201,7 @@ def jpeg(data: Path) -> Iterable[np.ndarray]:
       _normalize_into(target, cv2.resize(image, size))
     return batch
 
-  return _Epochs(lambda: map(load, _slices(paths, job_inputs.JPEG_BATCH)))
+  return Epochs(lambda: map(load, _slices(paths, job_inputs.JPEG_BATCH)))
 
 
 def small_records(data: Path) -> Iterable[list[bytes]]:
@@ -217,7 +217,7 @@ def gzip_records(data: Path) -> Iterable[bytearray]:
   import deflate
 
   path = data / "job_clicks.tfrecord.gz"
-  return _Epochs(lambda: iter([deflate.gzip_decompress(path.read_bytes())]))
+  return Epochs(lambda: iter([deflate.gzip_decompress(path.read_bytes())]))
 
 
 def records_in(content: bytearray) -> np.ndarray:

@@ -106,7 +106,7 @@ TABLES = [
         "Jobs against the best library, in processor time a row",
         _JOBS,
         job_data.write,
-        mean_floor=1 / 1.5,
+        mean_floor=1 / 1.3,
         processor_time=True,
     )
 ]

@@ -116,7 +116,7 @@ class ConverterProgramsTest(tf.test.TestCase):
     self.assertEmpty(set(registry.converters()) - covered)
 
 
-class CommandTest(tf.test.TestCase):
+class CommandTest(tf.test.TestCase, parameterized.TestCase):
 
   def setUp(self):
     super().setUp()
@@ -230,6 +230,26 @@ class CommandTest(tf.test.TestCase):
       self._command()
     call.assert_any_call("sample", 0, True)
     self.assertIn("| 25 ns | 25 ns |", self._page())
+
+  @parameterized.parameters((True, 12), (False, 2))
+  def testTimeOfIter(self, times_iter, seconds):
+    now = [0]
+
+    def elements():
+      now[0] += 2
+      yield 1
+
+    class Dataset:
+
+      def __iter__(self):
+        now[0] += 10
+        return elements()
+
+    program = workload.Program(lambda _: Dataset(), times_iter=times_iter)
+    programs = worker._Programs()
+    programs.prepare(0, program, self.docs, keep_floats=False)
+    with mock.patch.object(worker.time, "perf_counter", lambda: now[0]):
+      self.assertEqual(programs.sample(0, False, seconds=30), seconds)
 
   def testWorkersCompareResults(self):
     run = functools.partial(

@@ -20,6 +20,7 @@ DEFLATE = "deflate"
 NUMPY = "numpy"
 OPENCV = "opencv"
 POLARS = "polars"
+SCIPY = "scipy"
 TFX_BSL = "tfx-bsl"
 
 _NUMPY = "numpy==2.4.6"
@@ -32,6 +33,7 @@ _INSTALLS = {
     NUMPY: [[_NUMPY]],
     OPENCV: [["opencv-python-headless==5.1.0.95", "simplejpeg==1.9.0", _NUMPY]],
     POLARS: [["polars==2.2.0", _NUMPY]],
+    SCIPY: [["scipy==1.17.1", _NUMPY]],
     TFX_BSL: [
         ["numpy", "protobuf<7", "pyarrow", "tensorflow-metadata==1.21.0"],
         ["--no-deps", "tfx-bsl==1.21.0"],

@@ -11,7 +11,12 @@ Same = workload.Same
 
 _PIPELINES = real_programs.PIPELINES
 _FLOOR = 0.95
-_FLOORS = {"generator": 3.0, "imagenet": 1.5, "detection": 1.5}
+_FLOORS = {
+    "generator": 3.0,
+    "imagenet": 1.5,
+    "detection": 1.5,
+    "keras_image_directory": 2.0,
+}
 # Their twins call Python once for a batch, which changes the user's function.
 _IN_PYTHON = ("generator", "py_function")
 _TWINNED = [
@@ -67,7 +72,7 @@ TABLES = [
         "real",
         "Real pipelines under `vectorize`",
         [_to_written(name) for name in _PIPELINES],
-        mean_floor=10,
+        mean_floor=14,
     ),
     workload.Table(
         "real_by_hand",

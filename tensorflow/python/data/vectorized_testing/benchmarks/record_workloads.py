@@ -100,7 +100,7 @@ def _image_rows(parallel: bool) -> list[workload.Workload]:
   name = "images_parallel" if parallel else "images"
   title = "int64 lists, " + ("parallel `map`" if parallel else "plain `map`")
   by_name = "text lines and PNG files on stock"
-  floors = (None, None) if parallel else (2.4, 3)
+  floors = (None, None) if parallel else (2.5, 3)
   stock = lists.on_stock()
   return [
       workload.Workload(

@@ -24,6 +24,21 @@ def _iterate(dataset: Any) -> None:
     pass
 
 
+def _epoch_seconds(
+    dataset: Any, clock: Callable[[], float], seconds: float
+) -> float:
+  """Repeats epochs for `seconds`, and returns their mean without `iter()`."""
+  epochs, total, end = 0, 0.0, clock() + seconds
+  while not epochs or clock() < end:
+    iterator = iter(dataset)
+    start = clock()
+    _iterate(iterator)
+    total += clock() - start
+    epochs += 1
+    del iterator
+  return total / epochs
+
+
 def _status_bytes(name: str) -> int:
   status = pathlib.Path("/proc/self/status").read_text("utf-8")
   return int(status.split(f"{name}:")[1].split()[0]) * 1024
@@ -34,6 +49,8 @@ class _Programs:
 
   def __init__(self) -> None:
     self._runs: dict[int, Callable[[], Any]] = {}
+    # The datasets whose `iter()` is not timed.
+    self._datasets: dict[int, Any] = {}
     self._bytes_at_start = 0
 
   def prepare(
@@ -49,7 +66,10 @@ class _Programs:
     if callable(prepared):
       self._runs[number], elements = prepared, [prepared()]
     else:
-      self._runs[number] = functools.partial(_iterate, prepared)
+      if program.times_iter:
+        self._runs[number] = functools.partial(_iterate, prepared)
+      else:
+        self._datasets[number] = prepared
       elements = prepared
     convert = program.comparable or (lambda element: element)
     return fingerprint.of(map(convert, elements), keep_floats)
@@ -58,8 +78,10 @@ class _Programs:
       self, number: int, processor_time: bool, seconds: float = _SAMPLE_SECONDS
   ) -> float:
     """Returns the seconds that one run of a prepared program takes."""
-    run = self._runs[number]
     clock = time.process_time if processor_time else time.perf_counter
+    if number in self._datasets:
+      return _epoch_seconds(self._datasets[number], clock, seconds)
+    run = self._runs[number]
     runs, elapsed, start = 0, 0.0, clock()
     while elapsed < seconds:
       if isinstance(result := run(), workload.Seconds):

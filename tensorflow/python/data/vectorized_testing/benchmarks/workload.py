@@ -31,12 +31,15 @@ class Program:
       dataset, before results are compared. It is not timed.
     variables: Takes the data directory, and returns environment variables for
       the program's process.
+    times_iter: Whether a dataset's time includes making and freeing its
+      iterator.
   """
 
   prepare: Callable[[pathlib.Path], Any]
   environment: str = OURS
   comparable: Callable[[Any], Any] | None = None
   variables: Callable[[pathlib.Path], Mapping[str, str]] | None = None
+  times_iter: bool = True
 
   def on_stock(self) -> "Program":
     return dataclasses.replace(self, environment=STOCK)
