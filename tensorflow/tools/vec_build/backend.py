@@ -2,7 +2,6 @@
 """The PEP 517 build backend, which pip calls."""
 
 from collections.abc import Mapping
-import dataclasses
 import gzip
 import io
 import os
@@ -12,6 +11,7 @@ import tarfile
 from vec_build import system
 from vec_build import wheel
 from vec_build.base_wheel import BaseWheel
+from vec_build.project import FILE_SETTINGS
 from vec_build.project import Project
 from vec_build.project import SETTINGS_FILE
 
@@ -44,7 +44,7 @@ def build_sdist(
     root = base.project.root
     files = {path: (root / path).read_bytes() for path in base.project.files()}
     files["PKG-INFO"] = wheel.metadata(base)
-    portable = dataclasses.replace(base.settings, base_wheel="")
+    portable = base.settings.updated(dict.fromkeys(FILE_SETTINGS, ""))
     files[SETTINGS_FILE] = portable.to_json()
   name = f"{base.distribution}-{base.our_version}"
   packed = io.BytesIO()

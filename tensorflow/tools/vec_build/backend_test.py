@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests for configure.py, and for building with pip and no package index."""
 
+import os
+import shlex
+import shutil
 import sys
 
 from absl.testing import absltest
@@ -48,6 +51,17 @@ class ConfigureTest(FrontEndTestBase):
     ):
       self.assertIs(self.configure(option).vectorize_by_default, expected)
 
+  def testZlibNgArchive(self):
+    moved = self.zlib_ng.rename(self.scratch / "any name")
+    settings = self.configure(
+        f"--base_wheel={self.wheel}", f"--zlib_ng_archive={moved.name}"
+    )
+    self.assertEqual(settings.zlib_ng_archive, str(moved))
+    options = (self.project.root / ".tf_configure.bazelrc").read_text()
+    self.assertIn(
+        f"--repo_env=TF_ZLIB_NG_ARCHIVE={moved}", shlex.split(options)
+    )
+
   def testAnotherBaseForgetsTheWheel(self):
     settings = self.base().settings.updated({"base": "tensorflow"})
     self.assertEqual(settings, Settings(base="tensorflow"))
@@ -83,7 +97,9 @@ class BackendTest(FrontEndTestBase):
     root = self.project.root
     settings = {"local_version": "acme.3", "vectorize_by_default": "true"}
     options = [f"--{name}={value}" for name, value in settings.items()]
-    self.configure(f"--base_wheel={self.wheel}", *options)
+    copy = shutil.copy(self.zlib_ng, self.scratch)
+    files = f"--base_wheel={self.wheel}", f"--zlib_ng_archive={copy}"
+    self.configure(*files, *options)
     wheel = self.pip_wheel(root, "from_directory")
     name = "tensorflow_cpu-2.22.0+acme.3"
     self.assertEqual(wheel.name, f"{name}-{testing.TAG}.whl")
@@ -102,6 +118,8 @@ class BackendTest(FrontEndTestBase):
         env={"PYTHONPATH": str(root / "tensorflow/tools")},
     )
     self.assertEqual(sdist, f"{name}.tar.gz\n")
+    # The sdist must not name this machine's files.
+    os.remove(copy)
     from_sdist = self.pip_wheel(f"sdist/{name}.tar.gz", "from_sdist")
     self.assertEqual(from_sdist.read_bytes(), wheel.read_bytes())
 
@@ -111,7 +129,12 @@ class BackendTest(FrontEndTestBase):
     (site,) = venv.glob("lib/*/site-packages")
     python = venv / "bin/python"
     command = [f"--python={python}", "install"]
-    self.pip(command, self.project.root, base_wheel=self.cuda_wheel)
+    self.pip(
+        command,
+        self.project.root,
+        base_wheel=self.cuda_wheel,
+        zlib_ng_archive=self.zlib_ng.rename(self.scratch / "zlib-ng.tgz"),
+    )
     program = (
         "import importlib.metadata, tensorflow;"
         " print(importlib.metadata.version('tensorflow'))"

@@ -2,7 +2,6 @@
 """Finds, verifies and unpacks the official wheel that ours is made from."""
 
 import dataclasses
-import hashlib
 import json
 from pathlib import Path
 import platform
@@ -12,16 +11,9 @@ import zipfile
 
 from vec_build import packages
 from vec_build import system
+from vec_build.pinned_file import PinnedFile
 from vec_build.project import Project
 from vec_build.project import Settings
-
-
-def sha256(path: Path) -> str:
-  digest = hashlib.sha256()
-  with path.open("rb") as file:
-    while block := file.read(1 << 20):
-      digest.update(block)
-  return digest.hexdigest()
 
 
 def download(
@@ -80,17 +72,13 @@ class BaseWheel:
 
   def archive(self) -> Path:
     """Returns the wheel's file, whose contents have just been verified."""
-    if self.settings.base_wheel:
-      return self._verified(Path(self.settings.base_wheel))
-    path = self.project.cache / "wheels" / self.name
-    with system.locked(path):
-      if path.exists():
-        return self._verified(path)
-      with system.staged(path) as draft:
-        requirement = f"{self.settings.base}==={self.project.version}"
-        wheel = download(self.project.cache, requirement, draft.parent)
-        self._verified(wheel).replace(draft)
-    return path
+    cache = self.project.cache
+    requirement = f"{self.settings.base}==={self.project.version}"
+    file = PinnedFile("base wheel", cache / "wheels" / self.name, self.digest)
+    return file.get(
+        self.settings.base_wheel,
+        lambda directory: download(cache, requirement, directory),
+    )
 
   def unpacked(self) -> Path:
     """Returns a directory with the wheel's files, fit for `PYTHONPATH`."""
@@ -101,15 +89,4 @@ class BaseWheel:
         system.progress(f"Unpacking {self.name}")
         with system.staged(path) as draft, zipfile.ZipFile(archive) as wheel:
           wheel.extractall(draft)
-    return path
-
-  def _verified(self, path: Path) -> Path:
-    if not path.is_file():
-      raise system.BuildError(f"The base wheel {path} is not a file.")
-    digest = sha256(path)
-    if digest != self.digest:
-      raise system.BuildError(
-          f"{path} is not the pinned base wheel. Expected {self.name} with"
-          f" SHA-256 {self.digest}, got {path.name} with {digest}."
-      )
     return path

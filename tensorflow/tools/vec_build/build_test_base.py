@@ -2,6 +2,7 @@
 """A miniature of the project and its base wheel, which builds in no time."""
 
 import difflib
+import io
 import json
 import logging
 import os
@@ -9,12 +10,14 @@ from pathlib import Path
 import platform
 import shutil
 import sys
+import tarfile
 import zipfile
 
 from absl.testing import parameterized
 from wheel import wheelfile
 
 from vec_build import base_wheel
+from vec_build import pinned_file
 from vec_build import project
 from vec_build import series
 from vec_build import system
@@ -77,6 +80,35 @@ def make_wheel(directory, name="tensorflow_cpu", version="2.22.0", files=None):
   return path
 
 
+def make_zlib_ng(path, licence="zlib-ng's licence.\n"):
+  """Writes a source archive. Running its code leaves `ran` beside it."""
+  backend = f"""
+import pathlib
+pathlib.Path({str(path.with_name("ran"))!r}).touch()
+def prepare_metadata_for_build_wheel(directory, config_settings=None):
+  info = pathlib.Path(directory, "zlib_ng-1.dist-info")
+  info.mkdir()
+  fields = "Metadata-Version: 2.1", "Name: zlib-ng", "Version: 1"
+  (info / "METADATA").write_text("\\n".join(fields))
+  return info.name
+"""
+  files = {
+      "pyproject.toml": (
+          '[build-system]\nrequires = []\nbuild-backend = "backend"\n'
+          'backend-path = ["."]\n'
+      ),
+      "backend.py": backend,
+      "c/LICENSE.md": licence,
+  }
+  path.parent.mkdir(parents=True, exist_ok=True)
+  with tarfile.open(path, "w:gz") as archive:
+    for name, text in files.items():
+      member = tarfile.TarInfo(f"zlib_ng-1/{name}")
+      member.size = len(text.encode())
+      archive.addfile(member, io.BytesIO(text.encode()))
+  return path
+
+
 def make_patch(subject, before, after, path=MODULE):
   lines = (text.splitlines(keepends=True) for text in (before, after))
   diff = "".join(difflib.unified_diff(*lines, f"a/{path}", f"b/{path}"))
@@ -112,9 +144,19 @@ class BuildTestBase(parameterized.TestCase):
     self.project = project.Project(root)
     self.wheel = make_wheel(self.scratch)
     self.cuda_wheel = make_wheel(self.scratch, "tensorflow")
-    pins = {w.name: base_wheel.sha256(w) for w in (self.wheel, self.cuda_wheel)}
+    wheels = self.wheel, self.cuda_wheel
+    pins = {wheel.name: pinned_file.sha256(wheel) for wheel in wheels}
     pin = json.dumps({"version": "2.22.0", "sha256": pins})
     system.write(self.project.pin_file, pin.encode())
+    # As after an earlier download.
+    self.zlib_ng = make_zlib_ng(self.project.cache / "sources/zlib_ng-1.tar.gz")
+    pin = {
+        "requirement": "zlib-ng==1",
+        "file": self.zlib_ng.name,
+        "sha256": pinned_file.sha256(self.zlib_ng),
+        "directory": "zlib_ng-1/c",
+    }
+    system.write(self.project.zlib_ng_pin_file, json.dumps(pin).encode())
     system.write(self.project.patches / "series", b"")
     self.add_patch("one", "n1 = 1\n", "n1 = 'one'\n")
     self.write("tensorflow/python/ours/added.py", "ADDED = 1\n")

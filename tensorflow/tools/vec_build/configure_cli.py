@@ -23,6 +23,7 @@ _SETTINGS = {
         "whether the wheel vectorizes unless TF_DATA_VECTORIZE=0: true (as when"
         " no value is given), false, 1 or 0"
     ),
+    "zlib_ng_archive": "zlib-ng's source archive, in place of a download",
 }
 
 

@@ -8,10 +8,10 @@ import shutil
 import sys
 import zipfile
 
-from vec_build import base_wheel
 from vec_build import install_guard
 from vec_build import native
 from vec_build import overlay
+from vec_build import pinned_file
 from vec_build import system
 from vec_build import work_tree
 from vec_build.base_wheel import BaseWheel
@@ -60,7 +60,7 @@ def install(base: BaseWheel, wheel: Path) -> None:
   """Installs a TensorFlow wheel in .venv, unless it is there and intact."""
   project = base.project
   site, stamp = _site_packages(project), _stamp(project)
-  digest = base_wheel.sha256(wheel).encode()
+  digest = pinned_file.sha256(wheel).encode()
   installed = has_tensorflow(base) and stamp.exists() and stamp.read_bytes()
   if installed == digest and not install_guard.notice(str(site)):
     return

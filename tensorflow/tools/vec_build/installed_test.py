@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Tests the TensorFlow that is installed in .venv as a package."""
 
+import ctypes
 from importlib import metadata
 from pathlib import Path
 import re
@@ -81,6 +82,12 @@ class InstalledTest(tf.test.TestCase):
         BASE.platform_tag,
         "The library needs a newer symbol: define it in old_runtime.cc.",
     )
+
+  def testZlibNgIsLinkedButNotExported(self):
+    self.assertIn(b"incorrect data check", _compiled_code())
+    library = ctypes.CDLL(str(SITE / overlay.LIBRARY))
+    for name in ("zng_inflate", "zng_crc32", "functable"):
+      self.assertFalse(hasattr(library, name), name)
 
   def testShippedFilesImportNoTestHelper(self):
     """The helpers are in .venv, where they would hide such a fault."""

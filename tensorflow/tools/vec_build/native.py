@@ -14,6 +14,7 @@ from vec_build import overlay
 from vec_build import packages
 from vec_build import system
 from vec_build import toolchain
+from vec_build import zlib_ng
 from vec_build.base_wheel import BaseWheel
 from vec_build.project import Project
 
@@ -25,9 +26,11 @@ _API_DEFS = "tensorflow/core/api_def/vectorized"
 def configure(base: BaseWheel) -> None:
   """Writes the part of Bazel's options that depends on the machine."""
   project = base.project
+  inflater = zlib_ng.archive(project, base.settings)
   options = [
       *toolchain.bazel_options(project, base.settings),
       f"--repo_env=TF_BASE_WHEEL_DIR={base.unpacked()}",
+      f"--repo_env=TF_ZLIB_NG_ARCHIVE={inflater}",
       f"--disk_cache={project.cache / 'bazel'}",
   ]
   text = "".join(f"build {shlex.quote(option)}\n" for option in options)
@@ -110,6 +113,7 @@ def is_stale(project: Project) -> bool:
   extension = (project.root / overlay.EXTENSION).parent
   sources = [
       project.pin_file,
+      *project.zlib_ng_pin_file.parent.glob("*"),
       *(project.root / "tensorflow/core").rglob("*"),
       *(path for path in extension.glob("*") if path.suffix in (".cc", ".h")),
   ]

@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[3]
 BASES = ("tensorflow-cpu", "tensorflow")
 TOOLCHAINS = ("system", "manylinux")
 SETTINGS_FILE = "build/settings.json"
+# The settings that name a file on this machine.
+FILE_SETTINGS = ("base_wheel", "zlib_ng_archive")
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
@@ -38,6 +40,7 @@ class Settings:
   local_version: str = "vec.1"
   toolchain: str = TOOLCHAINS[0]
   vectorize_by_default: bool = False
+  zlib_ng_archive: str = ""
 
   def updated(self, values: Mapping[str, object]) -> "Settings":
     """Returns these settings with a user's `values` in them, once checked."""
@@ -54,10 +57,11 @@ class Settings:
       elif not isinstance(value, str):
         raise system.BuildError(f"{key} takes one value, got {value!r}.")
       given[name] = value
+    for name in FILE_SETTINGS:
+      if given.get(name):
+        given[name] = str(Path(given[name]).expanduser().absolute())
     if given.get("base_wheel"):
-      wheel = Path(given["base_wheel"]).expanduser().absolute()
-      given["base_wheel"] = str(wheel)
-      named = wheel.name.partition("-")[0].replace("_", "-")
+      named = Path(given["base_wheel"]).name.partition("-")[0].replace("_", "-")
       if named in BASES:
         given.setdefault("base", named)
     elif given.get("base", self.base) != self.base:
@@ -98,6 +102,10 @@ class Project:
   @property
   def pin_file(self) -> Path:
     return self.root / "third_party/tensorflow/base.json"
+
+  @property
+  def zlib_ng_pin_file(self) -> Path:
+    return self.root / "third_party/zlib_ng/pin.json"
 
   @property
   def patches(self) -> Path:

@@ -11,6 +11,7 @@ import zipfile
 from vec_build import base_wheel
 from vec_build import environment
 from vec_build import overlay
+from vec_build import pinned_file
 from vec_build import series
 from vec_build import system
 from vec_build.base_wheel import BaseWheel
@@ -50,7 +51,7 @@ def _pins(cache: Path, version: str, wheel: Path) -> dict[str, str]:
       with tempfile.TemporaryDirectory() as scratch:
         requirement = f"{name}==={version}"
         file = base_wheel.download(cache, requirement, Path(scratch), *options)
-        pins[file.name] = base_wheel.sha256(file)
+        pins[file.name] = pinned_file.sha256(file)
   return pins
 
 

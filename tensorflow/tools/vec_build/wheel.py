@@ -17,6 +17,7 @@ from vec_build import protection
 from vec_build import repack
 from vec_build import series
 from vec_build import system
+from vec_build import zlib_ng
 from vec_build.base_wheel import BaseWheel
 
 
@@ -43,11 +44,16 @@ def build(
         if name.startswith(old_info)
     }
   old_record = info.pop("RECORD")
+  licences = {
+      "LICENSE": (base.project.root / "LICENSE").read_bytes(),
+      "LICENSE.zlib-ng": zlib_ng.licence(base.project, base.settings),
+  }
+  fields = "".join(f"\nLicense-File: {name}" for name in licences)
   info["METADATA"] = _with_field(
-      metadata(base), "Version", f"{base.our_version}\nLicense-File: LICENSE"
+      metadata(base), "Version", base.our_version + fields
   )
   info["WHEEL"] = _with_field(info["WHEEL"], "Tag", tag)
-  info["licenses/LICENSE"] = (base.project.root / "LICENSE").read_bytes()
+  info.update((f"licenses/{name}", text) for name, text in licences.items())
   info["licenses/CHANGES"] = _changes(base, names & new.keys())
   new_info = _dist_info(base, base.our_version)
   new = dict(sorted({**new, **protection.files(base)}.items()))

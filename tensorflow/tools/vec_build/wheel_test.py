@@ -73,6 +73,10 @@ class WheelTest(testing.BuildTestBase):
     self.assertEqual(metadata.get_payload(), "Version: of the description.\n")
     licence = files[f"{INFO}/licenses/{metadata['License-File']}"]
     self.assertIn(b"Apache License", licence)
+    self.assertIn("LICENSE.zlib-ng", metadata.get_all("License-File"))
+    self.assertEqual(
+        files[f"{INFO}/licenses/LICENSE.zlib-ng"], b"zlib-ng's licence.\n"
+    )
     self.assertIn(testing.MODULE.encode(), files[f"{INFO}/licenses/CHANGES"])
     self.assertEqual(files["tensorflow/THIRD_PARTY_NOTICES.txt"], b"Notices.\n")
 
