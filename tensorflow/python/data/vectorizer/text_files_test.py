@@ -130,6 +130,27 @@ class TextFilesTest(base.VectorizeTestBase):
       with self.subTest(bad):
         self.assertEquivalent(lambda d=dataset: _through_engine(d), limit=300)
 
+  @parameterized.product(
+      kind=["lines", "csv"], compression=["GZIP", "ZLIB"], size=[64, 1 << 18]
+  )
+  def testOddCompressedFiles(self, kind, compression, size):
+    compress = _COMPRESSORS[compression]
+    whole = compress(b"".join(b"%d\n" % i for i in range(200)))
+    for name, content in {
+        "joined": whole + whole,
+        "empty part": whole + compress(b"") + whole,
+        "garbage": whole + b"garbage" * 20,
+        "middle": whole[:150] + b"\xff" * 9 + whole[159:],
+        "checksum": whole[:-4] + b"1234",
+    }.items():
+      path = self._write(content)
+      if kind == "lines":
+        dataset = tf.data.TextLineDataset(path, compression, size)
+      else:
+        dataset = CsvDataset(path, [0], compression, size)
+      with self.subTest(name):
+        self.assertEquivalent(lambda: _through_engine(dataset), limit=450)
+
   @parameterized.product(kind=["lines", "csv"], compression=["", "GZIP"])
   def testResumesAnywhere(self, kind, compression):
     paths = self._csv_files(compression)

@@ -147,6 +147,8 @@ class ExportTest(parameterized.TestCase):
     )
     xla_op = "//tensorflow/core/kernels/vectorized/map_rows:map_rows_xla_op"
     self.assertIn("@vendored//xla/hlo/builder:xla_builder", builds[xla_op].deps)
+    inflate = files["tensorflow/core/kernels/vectorized/inflate/BUILD"]
+    self.assertIn(b'deps = ["@zlib"]', inflate)
     self.assertIn(
         "//tensorflow/python/ops/batched_io:__pkg__",
         builds["//tensorflow/python/ops:parsing_ops_gen"].visibility,

@@ -32,6 +32,8 @@ _GATHERED = {
         "//tensorflow/python:_pywrap_tensorflow"
     ),
 }
+# Upstream's tree has no zlib-ng, so the same code is built on its zlib.
+_REPLACED = {"@zlib_ng//:inflate": "@zlib"}
 _ALL_PYTHON = "//tensorflow/python:no_contrib"
 _WRAPPERS = "//tensorflow/python/ops"
 
@@ -73,6 +75,8 @@ def _cpp_edits(
     yield label, f"substitute tf_deps ^@xla// {graph.xla}"
     for dep in target.deps & absent.union(_GATHERED):
       yield label, f"remove deps {dep}"
+    for dep in target.deps.intersection(_REPLACED):
+      yield label, f"replace deps {dep} {_REPLACED[dep]}"
     if label in _GATHERED:
       yield _GATHERED[label], f"add deps {label}"
     if target.rule == "vec_op_library":

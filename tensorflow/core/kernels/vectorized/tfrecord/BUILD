@@ -13,6 +13,7 @@ vec_kernel_library(
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
     ],
+    deps = ["//tensorflow/core/kernels/vectorized/inflate:inflating_stream"],
 )
 
 vec_cc_library(

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
+#include "tensorflow/core/kernels/vectorized/inflate/inflating_stream.h"
 #include "tensorflow/core/lib/io/buffered_inputstream.h"
 #include "tensorflow/core/lib/io/random_inputstream.h"
 
@@ -51,38 +52,37 @@ class PlainSource : public ByteSource {
   uint64_t offset_ = 0;
 };
 
-// Uses stock's streams with stock's buffer sizes, which decide how much comes
-// out before damage is found.
-class CompressedSource : public ByteSource {
+class InflatedSource : public ByteSource {
  public:
-  CompressedSource(std::unique_ptr<RandomAccessFile> file,
-                   const io::RecordReaderOptions& options)
-      : file_(std::move(file)) {
-    stream_ = std::make_unique<io::RandomAccessInputStream>(file_.get());
-    if (options.buffer_size > 0) {
-      stream_ = std::make_unique<io::BufferedInputStream>(
-          stream_.release(), options.buffer_size, /*owns_input_stream=*/true);
-    }
-    if (options.compression_type == io::RecordReaderOptions::ZLIB_COMPRESSION) {
-      const auto& zlib = options.zlib_options;
-      stream_ = std::make_unique<tsl::io::ZlibInputStream>(
-          stream_.release(), zlib.input_buffer_size, zlib.output_buffer_size,
-          zlib, /*owns_input_stream=*/true);
-    } else {
-      stream_ = std::make_unique<tsl::io::SnappyInputStream>(
-          stream_.release(), options.snappy_options.output_buffer_size,
-          /*owns_input_stream=*/true);
-    }
+  InflatedSource(std::unique_ptr<io::InputStreamInterface> compressed,
+                 const io::ZlibCompressionOptions& options)
+      : stream_(std::move(compressed), options) {}
+
+  absl::Status Read(char* out, size_t size, size_t* count) override {
+    return stream_.Read(out, size, count);
   }
+
+  absl::Status Skip(uint64_t size) override { return stream_.SkipNBytes(size); }
+
+ private:
+  InflatingStream stream_;
+};
+
+class SnappySource : public ByteSource {
+ public:
+  SnappySource(std::unique_ptr<io::InputStreamInterface> compressed,
+               size_t buffer_bytes)
+      : stream_(compressed.release(), buffer_bytes,
+                /*owns_input_stream=*/true) {}
 
   absl::Status Read(char* out, size_t size, size_t* count) override {
     for (*count = 0; *count < size;) {
       // After an error, only the position tells how much of the chunk is good.
-      const int64_t start = stream_->Tell();
+      const int64_t start = stream_.Tell();
       const absl::Status status =
-          stream_->ReadNBytes(std::min(size - *count, kChunkBytes), &chunk_);
+          stream_.ReadNBytes(std::min(size - *count, kChunkBytes), &chunk_);
       const size_t good =
-          std::min<size_t>(stream_->Tell() - start, chunk_.size());
+          std::min<size_t>(stream_.Tell() - start, chunk_.size());
       std::memcpy(out + *count, chunk_.data(), good);
       *count += good;
       ABSL_RETURN_IF_ERROR(status);
@@ -90,13 +90,10 @@ class CompressedSource : public ByteSource {
     return absl::OkStatus();
   }
 
-  absl::Status Skip(uint64_t size) override {
-    return stream_->SkipNBytes(size);
-  }
+  absl::Status Skip(uint64_t size) override { return stream_.SkipNBytes(size); }
 
  private:
-  const std::unique_ptr<RandomAccessFile> file_;
-  std::unique_ptr<io::InputStreamInterface> stream_;
+  tsl::io::SnappyInputStream stream_;
   tstring chunk_;
 };
 
@@ -108,7 +105,21 @@ std::unique_ptr<ByteSource> ByteSource::Create(
   if (options.compression_type == io::RecordReaderOptions::NONE) {
     return std::make_unique<PlainSource>(std::move(file));
   }
-  return std::make_unique<CompressedSource>(std::move(file), options);
+  // The sizes of buffers are stock's, because they decide how much comes out
+  // before damage is found.
+  std::unique_ptr<io::InputStreamInterface> compressed =
+      std::make_unique<io::RandomAccessInputStream>(file.release(),
+                                                    /*owns_file=*/true);
+  if (options.buffer_size > 0) {
+    compressed = std::make_unique<io::BufferedInputStream>(
+        compressed.release(), options.buffer_size, /*owns_input_stream=*/true);
+  }
+  if (options.compression_type == io::RecordReaderOptions::ZLIB_COMPRESSION) {
+    return std::make_unique<InflatedSource>(std::move(compressed),
+                                            options.zlib_options);
+  }
+  return std::make_unique<SnappySource>(
+      std::move(compressed), options.snappy_options.output_buffer_size);
 }
 
 }  // namespace vectorized

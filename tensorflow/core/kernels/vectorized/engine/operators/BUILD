@@ -51,6 +51,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/engine/measure:meter",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+        "//tensorflow/core/kernels/vectorized/inflate:inflating_stream",
         "//tensorflow/core/kernels/vectorized/text:csv",
         "//tensorflow/core/kernels/vectorized/text:text_stream",
     ],

@@ -17,11 +17,11 @@
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/read_history.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
+#include "tensorflow/core/kernels/vectorized/inflate/inflating_stream.h"
 #include "tensorflow/core/kernels/vectorized/text/csv.h"
 #include "tensorflow/core/kernels/vectorized/text/text_stream.h"
 #include "tensorflow/core/lib/io/random_inputstream.h"
 #include "tensorflow/core/lib/io/zlib_compression_options.h"
-#include "tensorflow/core/lib/io/zlib_inputstream.h"
 #include "tensorflow/core/platform/env.h"
 
 namespace tensorflow {
@@ -142,8 +142,8 @@ class TextFiles : public Operator {
       ABSL_RETURN_IF_ERROR(CheckRoomFor(CappedProduct(bytes, 3)));
     }
     if (!compression.empty()) {
-      source = std::make_unique<io::ZlibInputStream>(
-          source.release(), bytes, bytes, options, /*owns_input_stream=*/true);
+      options.output_buffer_size = bytes;
+      source = std::make_unique<InflatingStream>(std::move(source), options);
     }
     stream_.emplace(std::move(source), bytes);
     return absl::OkStatus();
