@@ -207,6 +207,7 @@ FEATURES = (
             f"{_OPS}/vectorized_dataset_ops.cc",
             f"{_KERNELS}/common/column_test.cc",
             f"{_KERNELS}/engine/*",
+            f"{_KERNELS}/png/*",
             f"{_KERNELS}/text/*",
             "python/data/vectorizer/*",
         ),
