@@ -4,6 +4,8 @@ load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_cc_test", "vec_kernel
 
 TARGETS = {
     "example": "//tensorflow/core/kernels/vectorized/example:example_decoder",
+    "inflate": "//tensorflow/core/kernels/vectorized/inflate:inflating_stream",
+    "png": "//tensorflow/core/kernels/vectorized/png:png_decoder",
     "sequence_example": "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
     "text": "//tensorflow/core/kernels/vectorized/text:csv",
     "tensor_proto": "//tensorflow/core/kernels/vectorized/tensor_proto:serialized_tensor",
@@ -13,6 +15,15 @@ TARGETS = {
 vec_cc_library(
     name = "target",
     hdrs = ["target.h"],
+)
+
+vec_kernel_library(
+    name = "deflate",
+    hdrs = ["deflate.h"],
+    deps = [
+        ":target",
+        "@tensorflow_wheel//:codecs",
+    ],
 )
 
 vec_kernel_library(
@@ -33,6 +44,7 @@ vec_kernel_library(
         ],
         deps = [
             parser,
+            ":deflate",
             ":same_tensor",
             ":target",
         ],

@@ -26,7 +26,17 @@ struct Header {
   uint8_t skips;  // Which of each eight records are skipped.
   uint8_t offset;
 };
-enum Flags { kZlib = 1, kMendLengths = 2, kMendData = 4, kPortable = 8 };
+enum Flags {
+  kCompressed = 1,
+  kMendLengths = 2,
+  kMendData = 4,
+  kPortable = 8,
+  kGzip = 16
+};
+
+const char* CompressionOf(uint8_t flags) {
+  return !(flags & kCompressed) ? "" : flags & kGzip ? "GZIP" : "ZLIB";
+}
 
 void PutCrc(std::string* file, size_t at, size_t size) {
   core::EncodeFixed32(file->data() + at + size,
@@ -66,7 +76,7 @@ std::string MakeSeed(Random& random) {
   TF_CHECK_OK(Env::Default()->NewWritableFile(kPath, &file));
   io::RecordWriter writer(file.get(),
                           io::RecordWriterOptions::CreateRecordWriterOptions(
-                              header[0] & kZlib ? "ZLIB" : ""));
+                              CompressionOf(header[0])));
   for (int n = random() % 6; n >= 0; --n) {
     const int64_t most = random() % 8 == 0 ? 24000 : 400;
     TF_CHECK_OK(
@@ -85,14 +95,14 @@ bool Check(std::string_view input) {
     return false;
   }
   std::string bytes(input.substr(sizeof(header)));
-  const bool zlib = header.flags & kZlib;
+  const bool zlib = header.flags & kCompressed;
   if (!zlib && header.flags & kMendLengths)
     Mend(header.flags & kMendData, &bytes);
   Env::Default()->DeleteFile(kPath).IgnoreError();
   TF_CHECK_OK(WriteStringToFile(Env::Default(), kPath, bytes));
 
-  auto options =
-      io::RecordReaderOptions::CreateRecordReaderOptions(zlib ? "ZLIB" : "");
+  auto options = io::RecordReaderOptions::CreateRecordReaderOptions(
+      CompressionOf(header.flags));
   options.buffer_size = header.buffer_bytes;
   options.zlib_options.input_buffer_size = 512;
   options.zlib_options.output_buffer_size = 512;
