@@ -130,10 +130,8 @@ class TextFilesTest(base.VectorizeTestBase):
       with self.subTest(bad):
         self.assertEquivalent(lambda d=dataset: _through_engine(d), limit=300)
 
-  @parameterized.product(
-      kind=["lines", "csv"], compression=["GZIP", "ZLIB"], size=[64, 1 << 18]
-  )
-  def testOddCompressedFiles(self, kind, compression, size):
+  @parameterized.product(compression=["GZIP", "ZLIB"], size=[64, 1 << 18])
+  def testOddCompressedFiles(self, compression, size):
     compress = _COMPRESSORS[compression]
     whole = compress(b"".join(b"%d\n" % i for i in range(200)))
     for name, content in {
@@ -143,13 +141,19 @@ class TextFilesTest(base.VectorizeTestBase):
         "middle": whole[:150] + b"\xff" * 9 + whole[159:],
         "checksum": whole[:-4] + b"1234",
     }.items():
-      path = self._write(content)
-      if kind == "lines":
-        dataset = tf.data.TextLineDataset(path, compression, size)
-      else:
-        dataset = CsvDataset(path, [0], compression, size)
+      paths = [self._write(compress(b"first")), self._write(content)]
+      dataset = tf.data.TextLineDataset(paths, compression, size)
       with self.subTest(name):
         self.assertEquivalent(lambda: _through_engine(dataset), limit=450)
+
+  def testDamageToCompressedCsvInsideAField(self):
+    """Stock's reader never returns from that field."""
+    path = self._write(gzip.compress(b"1\n" + b"2" * 99)[:-4] + b"1234")
+    dataset = CsvDataset(path, [""], "GZIP", 64)
+    iterator = iter(vectorize(_through_engine(dataset)))
+    self.assertEqual(next(iterator)[0][0], b"1")
+    with self.assertRaisesRegex(tf.errors.DataLossError, "length check"):
+      next(iterator)
 
   @parameterized.product(kind=["lines", "csv"], compression=["", "GZIP"])
   def testResumesAnywhere(self, kind, compression):
