@@ -30,6 +30,17 @@ REGISTER_OP("_VectorizeDataset")
     .SetIsStateful()
     .SetShapeFn(shape_inference::ScalarShape);
 
+// The same for a dataset within a function, which `f` makes of the arguments.
+// Only the planner's own graphs have it.
+REGISTER_OP("_PlannedDataset")
+    .Input("input_dataset: variant")
+    .Input("other_arguments: Targuments")
+    .Output("handle: variant")
+    .Attr("f: func")
+    .Attr("Targuments: list(type) >= 0")
+    .SetIsStateful()
+    .SetShapeFn(shape_inference::ScalarShape);
+
 REGISTER_OP("ExplainVectorizationV1000")
     .Input("graph_def: string")
     .Input("dataset: string")

@@ -2,6 +2,7 @@
 """Compares random histories of random pipelines with stock's."""
 
 import pathlib
+import re
 
 import tensorflow as tf
 
@@ -9,6 +10,12 @@ from tensorflow.python.data.vectorized_testing.histories import census
 from tensorflow.python.data.vectorized_testing.histories import judge
 from tensorflow.python.data.vectorized_testing.histories import search
 from tensorflow.python.data.vectorized_testing.histories.drawing import cases
+from tensorflow.python.data.vectorized_testing.histories.drawing import (
+  dataset_options,
+)
+
+_TENSORFLOW = pathlib.Path(__file__).parents[3]
+_PASSES = "core/kernels/vectorized/engine/plan/passes/passes.cc"
 
 # Each theme comes twice with oneDNN, and twice without.
 _PIPELINES = 4 * len(cases.THEMES)
@@ -38,11 +45,21 @@ class HistoriesTest(tf.test.TestCase):
         with self.subTest(finding.title):
           self.fail(finding.script())
     self.assertGreaterEqual(len(compared), 0.95 * _PIPELINES)
-    operators = census.all_operators(pathlib.Path(__file__).parents[3])
+    operators = census.all_operators(_TENSORFLOW)
     self.assertContainsSubset({"Scan", "Skip"}, operators)
     self.assertContainsSubset(operators, self.judge.operators)
     counts = self.judge.counts
     self.assertGreater(counts["by_column"], counts["by_row"])
+
+  def testRunsWithoutEachPass(self):
+    table = (_TENSORFLOW / _PASSES).read_text()
+    optional = re.findall(r'{"(\w+)", \d, \w+(?:, true)?}', table)
+    self.assertCountEqual(optional, dataset_options.PASSES)
+    pipelines = search.distinct_pipelines(0, _PIPELINES)
+    drawn = "".join(str(cases.draw(n, 0).program()) for n in pipelines)
+    self.assertCountEqual(
+        {*re.findall(r"skip_passes\('(\w*)'\)", drawn)}, ["", *optional]
+    )
 
   def testRunsWithOneDnnAndWithout(self):
     drawn = {cases.draw(number, 0).onednn for number in range(_PIPELINES)}

@@ -192,7 +192,7 @@ class TraceTest(base.VectorizeTestBase):
 class DisplayTest(base.VectorizeTestBase):
 
   def _report(self):
-    markup = lambda x: tf.unique([x, len("<script>&" * 30)])  # noqa: E731
+    markup = lambda x: tf.unique([x, len("<script>&" * 30)]).y  # noqa: E731
     dataset = Dataset.range(9).map(markup, name="n" * 200).map(_napping)
     return explain(dataset, measure=2)
 

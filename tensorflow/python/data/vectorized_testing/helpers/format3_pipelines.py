@@ -5,10 +5,12 @@ Never change one: nothing can write its checkpoints again.
 """
 
 import dataclasses
+import pathlib
 from typing import TypeAlias
 
 import tensorflow as tf
 
+from tensorflow.core.protobuf import snapshot_pb2
 from tensorflow.python.data.vectorized_testing.helpers import format2_pipelines
 from tensorflow.python.data.vectorized_testing.helpers import (
     frozen_parts as parts,
@@ -52,6 +54,33 @@ def _groups() -> Dataset:
   return groups.map(parts.affine).ignore_errors().unbatch().take(420)
 
 
+def _sums() -> Dataset:
+  reducer = tf.data.experimental.Reducer(lambda key: key, tf.add, tf.identity)
+  by_key = tf.data.experimental.group_by_reducer(lambda n: n % 300, reducer)
+  return Dataset.range(parts.ROWS).apply(by_key).map(parts.affine)
+
+
+def _cached() -> Dataset:
+  """Its file is complete."""
+  numbers = Dataset.range(parts.ROWS).cache("numbers")
+  if not pathlib.Path("numbers.index").exists():
+    list(numbers)
+  return numbers.map(parts.affine)
+
+
+def _loaded() -> Dataset:
+  """A checkpoint names the folder of its run, so that has a fixed name."""
+  if not (folder := pathlib.Path("saved")).exists():
+    Dataset.range(parts.ROWS).save("saved", shard_func=lambda n: n % 3)
+    path = folder / "snapshot.metadata"
+    metadata = snapshot_pb2.SnapshotMetadataRecord.FromString(path.read_bytes())
+    (folder / metadata.run_id).rename(folder / "1")
+    metadata.run_id = "1"
+    path.write_bytes(metadata.SerializeToString())
+  rows = Dataset.load("saved", reader_func=lambda s: s.interleave(lambda x: x, 3))
+  return rows.map(parts.affine)
+
+
 LEVEL4 = {
     **{
         name: _again(pipeline)
@@ -82,6 +111,9 @@ LEVEL4 = {
         position=140,
         holds={"explicit": r"pending_\d+/stage=0$"},
     ),
+    "group_by_reducer": parts.plain(_sums, symbolic=False),
+    "cache_file": parts.batched(_cached, symbolic=False),
+    "load": parts.batched(_loaded, symbolic=False),
     "full_group": parts.plain(
         _groups, position=250, symbolic=False, holds={"explicit": "/full=3"}
     ),

@@ -28,6 +28,7 @@ _LEVEL3 = f"""
     PaddedBatch ParallelInterleave Prefetch Random Repeat RepeatedTensor Scan
     Shard Shuffle ShuffleAndRepeat Skip Take TakeWhile Tensor TextLines Unbatch
     Windows Zip"""
+_LEVEL4 = "CacheFile GroupByReducer Stored"
 
 
 @functools.cache
@@ -73,7 +74,7 @@ class FormatsTest(tf.test.TestCase, parameterized.TestCase):
       ("format2_level1", "symbolic", _LEVEL1),
       ("format2_level3", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT}"),
       ("format2_level3", "symbolic", _LEVEL3),
-      ("format3_level4", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT}"),
+      ("format3_level4", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT} {_LEVEL4}"),
       ("format3_level4", "symbolic", _LEVEL3),
   )
   def testFixturesHoldEachOperatorWithRowsInFlight(self, series, kind, names):

@@ -28,8 +28,9 @@ class Cache final : public Operator {
   }
 
   absl::Status Open() override {
-    ABSL_ASSIGN_OR_RETURN(cache_, ElementCache::Find(scope().runtime->stock,
-                                                     scope().argument(-1)));
+    ABSL_ASSIGN_OR_RETURN(
+        cache_,
+        ElementCache::Find(scope().runtime->stock, scope().argument("cache")));
     return cache_->complete() ? absl::OkStatus()
                               : input_.Open(scope().Input(0));
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -42,6 +43,10 @@ class EffectStages final : public ReadAhead {
     auto slot = std::make_unique<Slot>();
     while (slot->input_rows < demand.rows &&
            slot->result_bytes < demand.bytes && !pausing_) {
+      if (policy_.acts_seldom) {
+        if (TryTogether(demand.After(slot->input_rows), slot.get())) continue;
+        if (slot->input_rows >= demand.need) break;
+      }
       std::optional<Task::Pending> row =
           NextRow(demand.After(slot->input_rows));
       if (!row) break;
@@ -53,6 +58,56 @@ class EffectStages final : public ReadAhead {
       if (!batch_ || slot->results.back().end()) break;
     }
     return slot->input_rows > 0 ? std::move(slot) : nullptr;
+  }
+
+  // Takes several rows at once, if none of them has an effect or fails.
+  bool TryTogether(const Demand& demand, Slot* slot) {
+    if (!restored_.empty() || (batch_ && batch_->rows_to_pass() > 0) ||
+        (rows_alone_ > 0 && demand.need > 0 && rows_alone_--)) {
+      return false;
+    }
+    Demand ahead = demand.OfNextRow(demand.rows);
+    ahead.most = demand.most;
+    ahead.wait &= demand.need > 0;
+    const Block* next = rows_alone_ > 0 ? nullptr : input_.Peek(ahead);
+    if (next == nullptr || !next->ok()) return false;
+    const int64_t rows = std::min({next->rows(), demand.rows, rows_together_});
+    Task task(stages_, {{0, {next->Slice(0, rows)}}});
+    task.ForbidEffects();
+    if (!Finish(&task) ||
+        !absl::c_all_of(task.results(), std::mem_fn(&Block::ok))) {
+      // Tries that fail again and again become rare.
+      rows_together_ = std::max<int64_t>(rows / 4, 1);
+      if (rows == 1)
+        rows_alone_ = pause_ = std::min(2 * pause_ + 1, kLongestPause);
+      return rows > 1;
+    }
+    if (rows == rows_together_) rows_together_ *= 2;
+    pause_ /= 2;
+    input_.Drop(rows);
+    slot->input_rows += rows;
+    slot->good_rows += rows;
+    slot->result_bytes += CountBytes(task.results());
+    for (Block& result : task.results()) {
+      for (Blocks rest = {result}; batch_ && !rest.empty();)
+        DropFront(&rest, batch_->Add(rest.front()));
+      slot->results.push_back(std::move(result));
+    }
+    return true;
+  }
+
+  // Returns false if it is cancelled.
+  bool Finish(Task* task) {
+    while (!task->finished()) {
+      if (cancellation_.IsCancelled() ||
+          !scope().runtime->room.Admit(Task::kMaxBytes)) {
+        return false;
+      }
+      const Span span(node().stages[task->next().first].meter.get(),
+                      Span::Kind::kProgram, /*parallel=*/scope().side_by_side);
+      task->Advance(*scope().runtime, &cancellation_, nullptr, Task::kFinished);
+    }
+    return true;
   }
 
   std::optional<Task::Pending> NextRow(const Demand& demand) {
@@ -76,15 +131,7 @@ class EffectStages final : public ReadAhead {
     std::vector<Task::Pending> rows;
     rows.push_back(std::move(row));
     Task task(stages_, std::move(rows));
-    while (!task.finished()) {
-      if (cancellation_.IsCancelled() ||
-          !scope().runtime->room.Admit(Task::kMaxBytes)) {
-        return {Block::Cancelled()};
-      }
-      const Span span(node().stages[task.next().first].meter.get(),
-                      Span::Kind::kProgram, /*parallel=*/scope().side_by_side);
-      task.Advance(*scope().runtime, &cancellation_, nullptr, Task::kFinished);
-    }
+    if (!Finish(&task)) return {Block::Cancelled()};
     for (const Block& result : task.results()) {
       if (batch_) batch_->Add(result);
     }
@@ -104,7 +151,11 @@ class EffectStages final : public ReadAhead {
   }
 
   std::vector<BoundStage> stages_;
-  // These two are the reading thread's.
+  // The rest is the reading thread's.
+  static constexpr int64_t kLongestPause = 1023;
+  int64_t rows_together_ = 1;
+  int64_t rows_alone_ = 0;  // Before the next try.
+  int64_t pause_ = 0;
   std::deque<Task::Pending> restored_;
   std::optional<FusedBatch> batch_;
 };

@@ -24,8 +24,9 @@ class EpochRandom {
   // Draws the first epoch's seeds, from the generator that is the last
   // argument. `scope` must outlive this.
   absl::Status Open(const Scope& scope) {
-    ABSL_ASSIGN_OR_RETURN(
-        seeds_, EpochSeeds::Find(scope.runtime->stock, scope.argument(-1)));
+    ABSL_ASSIGN_OR_RETURN(seeds_,
+                          EpochSeeds::Find(scope.runtime->stock,
+                                           scope.argument("seed_generator")));
     scope_ = &scope;
     StartEpoch(0);
     return absl::OkStatus();

@@ -96,7 +96,8 @@ class Group final : public NestingOperator {
   }
 
   absl::Status Open() override {
-    ABSL_RETURN_IF_ERROR(window_size_.Bind(scope(), *node().function));
+    ABSL_RETURN_IF_ERROR(
+        window_size_.Bind(scope(), node().functions.at("window_size_func")));
     return NestingOperator::Open();
   }
 

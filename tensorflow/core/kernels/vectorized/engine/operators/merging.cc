@@ -109,36 +109,37 @@ class Interleave final : public NestingOperator {
  public:
   explicit Interleave(const Scope& scope)
       : NestingOperator(scope),
-        block_length_(
-            scope.Int(scope.node->inner->function.captured.size() + 1)),
+        block_length_(scope.Int("block_length")),
         cycle_length_(CycleLength(scope)) {
     input_.OnErrorAtEnd(AtEnd::kHeed);
     if (scope.node->kind != &kParallelInterleaveOperator) return;
     const NodeDef& def = scope.node->def;
     const bool legacy = def.op() == "LegacyParallelInterleaveDatasetV2";
-    const int first = scope.node->inner->function.captured.size();
-    const auto or_default = [&](int argument, int64_t usual) {
-      return scope.Int(first + argument) < 0 ? usual
-                                             : scope.Int(first + argument);
+    const auto or_default = [&](const char* argument, int64_t usual) {
+      return scope.Int(argument) < 0 ? usual : scope.Int(argument);
     };
-    const int64_t calls = legacy ? cycle_length_ : scope.Int(-1);
+    const int64_t calls =
+        legacy ? cycle_length_ : scope.Int("num_parallel_calls");
     // Whatever the cores, all files of the cycle are read at once.
     const bool waits = scope.node->inner->root->traits.may_wait;
     const int64_t threads =
         calls > 0 ? calls
         : waits   ? cycle_length_
                   : scope.runtime->queue->limits().autotuned_threads;
-    if (waits) most_futures_ = or_default(3, CappedProduct(cycle_length_, 2));
+    if (waits)
+      most_futures_ = or_default("prefetch_input_elements",
+                                 CappedProduct(cycle_length_, 2));
     constexpr WorkQueue::Pool kPool = WorkQueue::Pool::kUnbounded;
     any_order_ =
         scope.attr("deterministic").s() == "false" && !scope.runtime->symbolic;
-    group_.reset(new ReadGroup{
-        {kPool, threads, scope.node->inner->root.get()},
-        {kPool, std::max<int64_t>(most_futures_, 1),
-         scope.node->inner->root.get()},
-        or_default(2, CappedSum(CappedProduct(block_length_, 2), 1)),
-        scope.node->meter(),
-        any_order_});
+    group_.reset(
+        new ReadGroup{{kPool, threads, scope.node->inner->root.get()},
+                      {kPool, std::max<int64_t>(most_futures_, 1),
+                       scope.node->inner->root.get()},
+                      or_default("buffer_output_elements",
+                                 CappedSum(CappedProduct(block_length_, 2), 1)),
+                      scope.node->meter(),
+                      any_order_});
   }
 
   absl::Status Open() override {
@@ -331,12 +332,13 @@ class Interleave final : public NestingOperator {
 
   // Only a pipeline's own graph has AUTOTUNE resolved, not that of a function.
   static int64_t CycleLength(const Scope& scope) {
-    const int64_t length =
-        scope.Int(scope.node->inner->function.captured.size());
+    const int64_t length = scope.Int("cycle_length");
     const int64_t cores = port::MaxParallelism();
     if (length > 0) return length;
-    if (scope.node->kind == &kInterleaveOperator) return cores;
-    return scope.Int(-1) > 0 ? std::min(scope.Int(-1), cores) : (cores + 2) / 3;
+    if (!scope.Has("num_parallel_calls")) return cores;
+    return scope.Int("num_parallel_calls") > 0
+               ? std::min(scope.Int("num_parallel_calls"), cores)
+               : (cores + 2) / 3;
   }
 
   void CountTurns(int64_t rows) {

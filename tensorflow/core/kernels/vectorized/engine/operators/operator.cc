@@ -85,9 +85,14 @@ std::string Scope::path() const {
   return absl::StrCat(prefix, "::", node->kind->name);
 }
 
-const Tensor& Scope::argument(int index) const {
-  const std::vector<int>& arguments = node->arguments;
-  return (*bindings)[arguments[index < 0 ? index + arguments.size() : index]];
+const Tensor& Scope::argument(absl::string_view name, int index) const {
+  DCHECK(Has(name)) << name;
+  return (*bindings)[node->arguments.find(name)->second[index]];
+}
+
+std::vector<Tensor> Scope::arguments(absl::string_view name) const {
+  DCHECK(Has(name)) << name;
+  return Tensors(node->arguments.find(name)->second);
 }
 
 int64_t Scope::IntOf(const Tensor& scalar) {

@@ -129,10 +129,14 @@ struct Scope {
   // The names of this operator and its consumers.
   std::string path() const;
 
-  // A negative index counts from the last.
-  const Tensor& argument(int index) const;
+  // The arguments of the op, by the names that it gives them.
+  bool Has(absl::string_view name) const {
+    return node->arguments.count(name) > 0;
+  }
+  const Tensor& argument(absl::string_view name, int index = 0) const;
+  std::vector<Tensor> arguments(absl::string_view name) const;
   // The value of an integer or a boolean.
-  int64_t Int(int index) const { return IntOf(argument(index)); }
+  int64_t Int(absl::string_view name) const { return IntOf(argument(name)); }
   // That of a binding, or 0 if the binding is -1.
   int64_t Bound(int binding) const {
     return binding < 0 ? 0 : IntOf((*bindings)[binding]);

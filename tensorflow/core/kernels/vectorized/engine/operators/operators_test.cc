@@ -8,6 +8,7 @@
 #include <deque>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <optional>
 #include <random>
@@ -146,7 +147,9 @@ class Trees {
   Case Draw(int depth) {
     if (depth == 0) {
       const int64_t start = Below(9), size = Below(300);
-      Case range{Node(kRangeOperator, {}, {start, start + size, 1}), {}};
+      Case range{Node(kRangeOperator, {},
+                      {{"start", start}, {"stop", start + size}, {"step", 1}}),
+                 {}};
       for (int64_t i = 0; i < size; ++i) range.rows.push_back({start + i});
       return range;
     }
@@ -156,16 +159,20 @@ class Trees {
     Rows result;
     switch (Below(11)) {
       case 0:
-        return {Node(kTakeOperator, {input}, {n}), {rows.begin(), middle}};
+        return {Node(kTakeOperator, {input}, {{"count", n}}),
+                {rows.begin(), middle}};
       case 1:
-        return {Node(kSkipOperator, {input}, {n}), {middle, rows.end()}};
+        return {Node(kSkipOperator, {input}, {{"count", n}}),
+                {middle, rows.end()}};
       case 2:
         for (int64_t i = n % 3; i < size; i += 3) result.push_back(rows[i]);
-        return {Node(kShardOperator, {input}, {3, n % 3}), result};
+        return {Node(kShardOperator, {input},
+                     {{"num_shards", 3}, {"index", n % 3}}),
+                result};
       case 3:
         for (int64_t i = 0; i < size * (n % 4); ++i)
           result.push_back(rows[i % size]);
-        return {Node(kRepeatOperator, {input}, {n % 4}), result};
+        return {Node(kRepeatOperator, {input}, {{"count", n % 4}}), result};
       case 4: {
         const Case second = Draw(depth - 1);
         result = rows;
@@ -174,21 +181,23 @@ class Trees {
       }
       case 5:
         return {Node(kUnbatchOperator,
-                     {Node(kBatchOperator, {input}, {n, /*drop=*/1})}, {}),
+                     {Node(kBatchOperator, {input},
+                           {{"batch_size", n}, {"drop_remainder", 1}})},
+                     {}),
                 {rows.begin(), rows.end() - size % n}};
       case 6:
       case 7:
         for (const auto& row : rows) result.push_back({row[0] + 7});
         return {Map(input, Functions::Get().add, n % 3 * 32), result};
       case 8: {
-        const auto node = Node(kShuffleOperator, {input}, {n, n, 1});
-        node->arguments.push_back(Bind(Host().FixedSeeds(n, 1)));
+        const auto node = Node(kShuffleOperator, {input}, {{"buffer_size", n}});
+        node->arguments["seed_generator"] = {Bind(Host().FixedSeeds(n, 1))};
         return {node, Shuffled(rows, n, n)};
       }
       case 9:
         return {Interleave(input, n), Interleaved(rows, n)};
       default:
-        return {Node(kPrefetchOperator, {input}, {n}), rows};
+        return {Node(kPrefetchOperator, {input}, {{"buffer_size", n}}), rows};
     }
   }
 
@@ -206,17 +215,18 @@ class Trees {
     std::vector<PlanPtr> inputs;
     Rows rows(kRows);
     for (int64_t c = 0; c < width; ++c) {
-      inputs.push_back(Node(kPrefetchOperator,
-                            {Node(kRangeOperator, {}, {c, c + kRows, 1})},
-                            {1 + Below(9)}));
+      inputs.push_back(
+          Node(kPrefetchOperator,
+               {Node(kRangeOperator, {},
+                     {{"start", c}, {"stop", c + kRows}, {"step", 1}})},
+               {{"buffer_size", 1 + Below(9)}}));
       for (int64_t i = 0; i < kRows; ++i) rows[i].push_back(c + i);
     }
     return {Node(kZipOperator, std::move(inputs), {}), rows};
   }
 
   // `calls` is 0 for a sequential one.
-  std::shared_ptr<PlanNode> Map(PlanPtr input, const Function& function,
-                                int64_t calls) {
+  PlanPtr Map(PlanPtr input, const Function& function, int64_t calls) {
     const auto node = Node(kRunOperator, {std::move(input)}, {});
     Stage& stage = node->stages.emplace_back();
     stage.function = function;
@@ -229,27 +239,30 @@ class Trees {
   // A parallel one, with a map inside.
   PlanPtr Interleave(PlanPtr input, int64_t cycle) {
     const auto range = Node(kRangeOperator, {}, {});
-    range->arguments = {0, 1, 2};
+    range->arguments = {{"start", {0}}, {"stop", {1}}, {"step", {2}}};
     const auto ahead =
         Node(kPrefetchOperator, {Map(range, Functions::Get().add, 0)}, {});
     // Only datasets that may wait are opened ahead.
     ahead->traits.may_wait = cycle % 2;
     const auto node = Node(kParallelInterleaveOperator, {std::move(input)},
-                           {cycle, 1, -1, -1, -1});
+                           {{"cycle_length", cycle},
+                            {"block_length", 1},
+                            {"buffer_output_elements", -1},
+                            {"prefetch_input_elements", -1},
+                            {"num_parallel_calls", -1}});
     node->inner = InnerPlan{Functions::Get().range, ahead};
     return node;
   }
 
-  std::shared_ptr<PlanNode> Node(const OperatorKind& kind,
-                                 std::vector<PlanPtr> inputs,
-                                 const std::vector<int64_t>& arguments) {
+  PlanPtr Node(const OperatorKind& kind, std::vector<PlanPtr> inputs,
+               const std::map<std::string, int64_t>& arguments) {
     const auto node = std::make_shared<PlanNode>();
     node->kind = &kind;
     node->inputs = std::move(inputs);
     node->types.assign(&kind == &kZipOperator ? node->inputs.size() : 1,
                        DT_INT64);
-    for (const int64_t argument : arguments)
-      node->arguments.push_back(Bind(Tensor(argument)));
+    for (const auto& [name, value] : arguments)
+      node->arguments[name] = {Bind(Tensor(value))};
     return node;
   }
 
@@ -267,8 +280,9 @@ std::string Describe(const PlanNode& node, const Bindings& bindings) {
   std::string text = absl::StrCat(node.kind->name, "(");
   for (const PlanPtr& input : node.inputs)
     absl::StrAppend(&text, Describe(*input, bindings), " ");
-  for (const int argument : node.arguments)
-    absl::StrAppend(&text, bindings[argument].SummarizeValue(1), " ");
+  for (const auto& [name, argument] : node.arguments)
+    absl::StrAppend(&text, name, "=", bindings[argument[0]].SummarizeValue(1),
+                    " ");
   return text + ")";
 }
 
@@ -359,8 +373,10 @@ std::vector<Tensor> ReadAll(const PlanNode& node, const Trees& trees,
 
 void TestSeededNumbersFollowTheRows() {
   Trees trees(0);
-  const PlanPtr node = trees.Map(trees.Node(kRangeOperator, {}, {0, 100000, 1}),
-                                 Functions::Get().draw, 64);
+  const PlanPtr node =
+      trees.Map(trees.Node(kRangeOperator, {},
+                           {{"start", 0}, {"stop", 100000}, {"step", 1}}),
+                Functions::Get().draw, 64);
   Runtime alone, many;
   Prepare(1 << 20, &alone,
           [](const std::function<void()>&) { return nullptr; });
@@ -400,10 +416,12 @@ void TestPinsOnlyWhatStockPins() {
     Configure(&context, &runtime);
     Prepare(1 << 20, &runtime);
     Trees trees(0);
-    const PlanPtr rows =
-        trees.Map(trees.Node(kRangeOperator, {}, {0, kBatches * kSize, 1}),
-                  Functions::Get().add, 64);
-    const auto batches = trees.Node(kBatchOperator, {rows}, {kSize, 0});
+    const PlanPtr rows = trees.Map(
+        trees.Node(kRangeOperator, {},
+                   {{"start", 0}, {"stop", kBatches * kSize}, {"step", 1}}),
+        Functions::Get().add, 64);
+    const auto batches = trees.Node(
+        kBatchOperator, {rows}, {{"batch_size", kSize}, {"drop_remainder", 0}});
     batches->def.set_op(fused ? "MapAndBatchDataset" : "BatchDatasetV2");
     int64_t next = 7;
     for (const Tensor& batch : ReadAll(*batches, trees, &runtime)) {
@@ -422,8 +440,11 @@ void TestPinsOnlyWhatStockPins() {
 void TestShardGoesBackFromItsEnd() {
   for (int64_t size = 10; size < 14; ++size) {
     Trees trees(0);
-    const PlanPtr node = trees.Node(
-        kShardOperator, {trees.Node(kRangeOperator, {}, {0, size, 1})}, {4, 1});
+    const PlanPtr node =
+        trees.Node(kShardOperator,
+                   {trees.Node(kRangeOperator, {},
+                               {{"start", 0}, {"stop", size}, {"step", 1}})},
+                   {{"num_shards", 4}, {"index", 1}});
     Runtime runtime;
     Prepare(1 << 20, &runtime);
     CancellationManager cancellation;

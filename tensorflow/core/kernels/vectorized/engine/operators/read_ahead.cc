@@ -388,6 +388,8 @@ Demand ReadAhead::NextRead() const {
                                    : std::max<int64_t>(policy_.fused_batch, 1));
     if (policy_.row_by_row) admitted = std::min(admitted, next.need);
   }
+  if (policy_.acts_seldom && next.need > 0)
+    admitted = std::max(admitted, unread(most_));
   next.rows = std::min(next.rows, admitted);
   next.bytes = std::max(block_bytes_,
                         next.rows > 1 ? next.rows * sizer_->row_bytes() : 0);

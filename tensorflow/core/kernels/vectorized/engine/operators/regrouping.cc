@@ -26,10 +26,11 @@ namespace {
 
 class Batch : public UnaryOperator {
  public:
-  explicit Batch(const Scope& scope) : Batch(scope, scope.Int(-1)) {}
+  explicit Batch(const Scope& scope)
+      : Batch(scope, scope.Int("drop_remainder")) {}
   Batch(const Scope& scope, bool drop_remainder)
       : UnaryOperator(scope),
-        size_(scope.Int(0)),
+        size_(scope.Int("batch_size")),
         drop_remainder_(drop_remainder),
         fused_(scope.node->def.op() == "MapAndBatchDataset"),
         copies_early_(fused_ || scope.node->def.op() == "ParallelBatchDataset"),
@@ -212,7 +213,7 @@ class PaddedBatch final : public Batch {
                part.columns()[c].RowShape(0) == shape;
       };
       if (!absl::c_all_of(parts, fits))
-        FillRows(&scope().argument(1 + count + c), &padded, 0);
+        FillRows(&scope().argument("padding_values", c), &padded, 0);
       for (Block& part : parts) {
         Column& column = part.columns()[c];
         if (fits(part)) {
@@ -240,7 +241,7 @@ class PaddedBatch final : public Batch {
 
   absl::StatusOr<std::vector<int64_t>> PaddedDims(absl::Span<const Block> parts,
                                                   int c) const {
-    const Tensor& wanted = scope().argument(1 + c);
+    const Tensor& wanted = scope().argument("padded_shapes", c);
     const auto* fixed = static_cast<const int64_t*>(wanted.data());
     std::vector<int64_t> dims(fixed, fixed + wanted.NumElements());
     for (int64_t& dim : dims) dim = std::max<int64_t>(dim, 0);
@@ -274,8 +275,8 @@ class SparseBatch final : public Batch {
  public:
   explicit SparseBatch(const Scope& scope)
       : Batch(scope, /*drop_remainder=*/false),
-        limits_(static_cast<const int64_t*>(scope.argument(1).data()),
-                scope.argument(1).NumElements()) {}
+        limits_(static_cast<const int64_t*>(scope.argument("row_shape").data()),
+                scope.argument("row_shape").NumElements()) {}
 
  private:
   bool Reach(int64_t size, const Demand& demand) override {

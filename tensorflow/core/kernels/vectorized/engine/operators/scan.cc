@@ -25,18 +25,16 @@ class Scan final : public UnaryOperator {
   using UnaryOperator::UnaryOperator;
 
   absl::Status Open() override {
-    state_ =
-        scope().Tensors(absl::MakeConstSpan(node().arguments)
-                            .first(scope().attr("Tstate").list().type_size()));
+    state_ = scope().arguments("initial_state");
     for (const auto& shape : scope().attr("output_shapes").list().shape()) {
       shapes_.emplace_back(shape);
     }
-    ABSL_RETURN_IF_ERROR(function_.Bind(scope(), *node().function));
+    ABSL_RETURN_IF_ERROR(function_.Bind(scope(), node().functions.at("f")));
     return UnaryOperator::Open();
   }
 
   void Read(const Demand& demand, Blocks* out) override {
-    const Effects& effects = node().function->program->effects;
+    const Effects& effects = node().functions.at("f").program->effects;
     const int64_t most = effects.acts    ? std::min<int64_t>(demand.need, 1)
                          : effects.reads ? std::min<int64_t>(demand.due, 1)
                                          : demand.rows;

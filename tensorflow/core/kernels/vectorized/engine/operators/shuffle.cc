@@ -30,9 +30,9 @@ class Shuffle final : public Operator {
  public:
   explicit Shuffle(const Scope& scope)
       : Operator(scope),
-        holds_all_(scope.Int(0) < 0),
-        count_(scope.node->arguments.size() > 4 ? scope.Int(3) : 1),
-        capacity_(std::max<int64_t>(scope.Int(0), 0)),
+        holds_all_(scope.Int("buffer_size") < 0),
+        count_(scope.Has("count") ? scope.Int("count") : 1),
+        capacity_(std::max<int64_t>(scope.Int("buffer_size"), 0)),
         store_(scope.node->types.size()) {
     input_.OnErrorAtEnd(AtEnd::kForget);
   }

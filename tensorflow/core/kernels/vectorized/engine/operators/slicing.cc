@@ -34,7 +34,7 @@ class Take final : public UnaryOperator {
   using UnaryOperator::UnaryOperator;
 
   absl::Status Open() override {
-    left_ = scope().Int(0) < 0 ? kNoLimit : scope().Int(0);
+    left_ = scope().Int("count") < 0 ? kNoLimit : scope().Int("count");
     return left_ == 0 ? absl::OkStatus() : UnaryOperator::Open();
   }
 
@@ -75,15 +75,15 @@ class Stride final : public UnaryOperator {
   using UnaryOperator::UnaryOperator;
 
   absl::Status Open() override {
-    const bool shards = node().arguments.size() > 1;
-    if (shards && scope().Int(0) < 0) {
+    const bool shards = scope().Has("num_shards");
+    if (shards && scope().Int("num_shards") < 0) {
       return absl::FailedPreconditionError(
           "Nothing has replaced the `SHARD_HINT` of this `shard`: read it "
           "through tf.distribute or the tf.data service, with the `HINT` "
           "policy.");
     }
-    gap_ = shards ? scope().Int(0) - 1 : 0;
-    left_ = this_gap_ = scope().Int(-1);
+    gap_ = shards ? scope().Int("num_shards") - 1 : 0;
+    left_ = this_gap_ = scope().Int(shards ? "index" : "count");
     // A negative `skip` drops everything.
     if (left_ >= 0) return UnaryOperator::Open();
     left_ = this_gap_ = 0;
@@ -156,7 +156,7 @@ class Chain final : public Operator {
   explicit Chain(const Scope& scope)
       : Operator(scope),
         repeats_(scope.node->inputs.size() == 1),
-        count_(repeats_ ? scope.Int(0) : 2) {}
+        count_(repeats_ ? scope.Int("count") : 2) {}
 
   absl::Status Open() override {
     return count_ == 0 ? absl::OkStatus() : input_.Open(ScopeOf(0));
@@ -336,7 +336,7 @@ class AssertCardinality final : public UnaryOperator {
   using UnaryOperator::UnaryOperator;
 
   void Read(const Demand& demand, Blocks* out) override {
-    const int64_t expected = scope().Int(0);
+    const int64_t expected = scope().Int("cardinality");
     const int64_t left = expected == -1 ? kNoLimit : expected - count_;
     Demand own = demand;
     own.need = std::min(own.need, CappedSum(std::max<int64_t>(left, 0), 1));

@@ -62,8 +62,8 @@ class Range final : public IndexedSource {
   using IndexedSource::IndexedSource;
 
   absl::Status Open() override {
-    const absl::int128 start = scope().Int(0), stop = scope().Int(1),
-                       step = scope().Int(2);
+    const absl::int128 start = scope().Int("start"), stop = scope().Int("stop"),
+                       step = scope().Int("step");
     size_ = static_cast<int64_t>(std::clamp<absl::int128>(
         (stop - start + step - (step > 0 ? 1 : -1)) / step, 0, kNoLimit));
     return absl::OkStatus();
@@ -79,8 +79,8 @@ class Range final : public IndexedSource {
     const auto fill = [&](auto zero) {
       auto* values = static_cast<decltype(zero)*>(stack->data());
       // Unsigned, since a product may overflow where the sum does not.
-      const uint64_t step = scope().Int(2);
-      uint64_t value = scope().Int(0) + begin * step;
+      const uint64_t step = scope().Int("step");
+      uint64_t value = scope().Int("start") + begin * step;
       for (int64_t i = 0, n = stack->NumElements(); i < n; ++i, value += step) {
         values[i] = static_cast<int64_t>(value);
       }
@@ -97,7 +97,7 @@ class Range final : public IndexedSource {
 class Table {
  public:
   explicit Table(const Scope& scope) {
-    for (const Tensor& tensor : scope.Tensors(scope.node->arguments)) {
+    for (const Tensor& tensor : scope.arguments("components")) {
       all_->columns().push_back(Column::Stacked(tensor));
       if (!DataTypeCanUseMemcpy(tensor.dtype())) {
         varying_.push_back(all_->columns().back());
@@ -174,8 +174,8 @@ class Constant final : public IndexedSource {
   absl::Status Open() override {
     const bool repeated = !node().inputs.empty();
     const Scope source = repeated ? scope().Input(0) : scope();
-    element_ = source.Tensors(source.node->arguments);
-    size_ = repeated ? scope().Int(0) : 1;
+    element_ = source.arguments("components");
+    size_ = repeated ? scope().Int("count") : 1;
     return absl::OkStatus();
   }
 
@@ -197,8 +197,8 @@ class Random final : public Operator {
   using Operator::Operator;
 
   absl::Status Open() override {
-    if (node().arguments.size() > 2) return random_.Open(scope());
-    random_.Open(scope().Int(0), scope().Int(1));
+    if (scope().Has("seed_generator")) return random_.Open(scope());
+    random_.Open(scope().Int("seed"), scope().Int("seed2"));
     return absl::OkStatus();
   }
 
@@ -239,9 +239,11 @@ class ShuffledSlices final : public Operator {
       : Operator(scope),
         table_(scope.Input(0)),
         size_(table_.all().rows()),
-        epochs_(scope.node->arguments.size() > 4 ? scope.Int(3) : 1),
+        epochs_(scope.Has("count") ? scope.Int("count") : 1),
         // A negative size asks for a buffer that holds everything.
-        ring_(scope.Int(0) < 0 ? size_ : std::min(size_, scope.Int(0))) {}
+        ring_(scope.Int("buffer_size") < 0
+                  ? size_
+                  : std::min(size_, scope.Int("buffer_size"))) {}
 
   absl::Status Open() override {
     absl::c_iota(ring_, 0);

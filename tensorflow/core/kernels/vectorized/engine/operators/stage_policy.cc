@@ -130,7 +130,8 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
     }
   }
   if (node.stages.empty()) {
-    policy.lookahead = scope.group ? scope.group->lookahead : scope.Int(0);
+    policy.lookahead =
+        scope.group ? scope.group->lookahead : scope.Int("buffer_size");
     policy.autotuned = policy.lookahead < 0;
     if (policy.autotuned) policy.lookahead = 1;
   }
@@ -153,6 +154,8 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
   if (policy.row_by_row) {
     policy.threads = 1;
     policy.max_rows = kNoLimit;
+    const Program* only = node.stages[0].function.program.get();
+    policy.acts_seldom = node.stages.size() == 1 && only->acts_seldom && !ends;
   }
   if (policy.keeps_count && !node.stages.empty()) {
     for (const auto& proto : scope.attr("output_shapes").list().shape()) {

@@ -41,6 +41,8 @@ struct StagePolicy {
   bool any_order = false;
   // Whether each row goes through all stages before the next is read.
   bool row_by_row = false;
+  // Whether rows that turn out to have no effect may go together all the same.
+  bool acts_seldom = false;
   // The size of the batch that stock fuses with the last stage, or 0.
   int64_t fused_batch = 0;
   // Whether it shows that stock passes over the rest of such a batch after an

@@ -302,8 +302,8 @@ void Task::Advance(const Runtime& runtime,
     if (Counter* counter = stage.instance->counter(step))
       counters_->try_emplace(counter, counter->position);
   }
-  std::unique_ptr<Frame> rest =
-      frame->Run(&caller, {kStepBytes, kMaxBytes - waiting, passed, &buffers});
+  std::unique_ptr<Frame> rest = frame->Run(
+      &caller, {kStepBytes, kMaxBytes - waiting, passed, &buffers, may_act_});
   peak_row_bytes_ = std::max(peak_row_bytes_, frame->peak_row_bytes());
   sharable_nanoseconds_ += frame->TakeSharableNanoseconds();
   if (rest != nullptr) parts_.push_back({index, {}, std::move(rest)});

@@ -58,6 +58,9 @@ class Task {
   // its own tensors.
   void SplitIntoBatches(const Demand::Batch& batch) { batch_ = batch; }
 
+  // Rows then fail where they would have an outside effect.
+  void ForbidEffects() { may_act_ = false; }
+
   // Forgets the rows that are under way.
   void Abandon() { parts_.clear(); }
 
@@ -118,6 +121,7 @@ class Task {
   BatchBuffers buffers_;
   Demand::Batch batch_;
   std::optional<Counters> counters_;
+  bool may_act_ = true;
   int64_t given_ = 0;
   int64_t peak_row_bytes_ = 0;
   int64_t sharable_nanoseconds_ = 0;

@@ -33,7 +33,7 @@ namespace {
 class TextFiles : public Operator {
  public:
   explicit TextFiles(const Scope& scope)
-      : Operator(scope), files_(StringsOf(scope.argument(0))) {}
+      : Operator(scope), files_(StringsOf(scope.argument("filenames"))) {}
 
   absl::Status Open() override { return absl::OkStatus(); }
 
@@ -132,11 +132,13 @@ class TextFiles : public Operator {
     std::unique_ptr<io::InputStreamInterface> source =
         std::make_unique<io::RandomAccessInputStream>(file.release(),
                                                       /*owns_file=*/true);
-    const absl::string_view compression = StringsOf(scope().argument(1))[0];
+    const absl::string_view compression =
+        StringsOf(scope().argument("compression_type"))[0];
     auto options = compression == "GZIP"
                        ? io::ZlibCompressionOptions::GZIP()
                        : io::ZlibCompressionOptions::DEFAULT();
-    if (scope().Int(2) > 0) options.input_buffer_size = scope().Int(2);
+    if (scope().Int("buffer_size") > 0)
+      options.input_buffer_size = scope().Int("buffer_size");
     const int64_t bytes = options.input_buffer_size;
     if (bytes >= int64_t{kLargeBufferBytes}) {
       ABSL_RETURN_IF_ERROR(CheckRoomFor(CappedProduct(bytes, 3)));
@@ -186,35 +188,24 @@ class CsvRecords final : public TextFiles {
       : TextFiles(scope), format_(FormatOf(scope)), parser_(format_) {}
 
  private:
-  enum Argument {
-    kHeader = 3,
-    kDelimiter,
-    kHasQuotes,
-    kMissing,
-    kSelected,
-    kDefaults
-  };
-
   static CsvFormat FormatOf(const Scope& scope) {
-    const auto indices = [&](int argument) {
+    const auto indices = [&](const char* argument) {
       const auto* first =
           static_cast<const int64_t*>(scope.argument(argument).data());
       return std::vector<int64_t>(
           first, first + scope.argument(argument).NumElements());
     };
-    const size_t columns = scope.node->types.size();
-    const absl::Span<const int> rest =
-        absl::MakeSpan(scope.node->arguments).subspan(kDefaults);
-    return {StringsOf(scope.argument(kDelimiter))[0][0],
-            scope.Int(kHasQuotes) != 0,
-            StringsOf(scope.argument(kMissing))[0],
-            indices(kSelected),
-            rest.size() > columns ? indices(-1) : std::vector<int64_t>(),
-            scope.Tensors(rest.first(columns))};
+    return {StringsOf(scope.argument("field_delim"))[0][0],
+            scope.Int("use_quote_delim") != 0,
+            StringsOf(scope.argument("na_value"))[0],
+            indices("select_cols"),
+            scope.Has("exclude_cols") ? indices("exclude_cols")
+                                      : std::vector<int64_t>(),
+            scope.arguments("record_defaults")};
   }
 
   absl::Status StartFile() override {
-    if (scope().Int(kHeader) == 0 || parser_.Read(&*stream_, -1).ok())
+    if (scope().Int("header") == 0 || parser_.Read(&*stream_, -1).ok())
       return absl::OkStatus();
     // The header is still to be read, unless it was the text that was wrong.
     if (stream_->offset() == 0 && !absl::IsOutOfRange(stream_->status()))

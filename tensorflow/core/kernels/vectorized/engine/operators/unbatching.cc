@@ -140,7 +140,7 @@ class Rebatch final : public Splitter {
   }
 
  private:
-  const Tensor& sizes() const { return scope().argument(0); }
+  const Tensor& sizes() const { return scope().argument("batch_sizes"); }
   int64_t size() const {
     return static_cast<const int64_t*>(sizes().data())[turn_];
   }
@@ -163,7 +163,7 @@ class Rebatch final : public Splitter {
       rows += block.rows();
       parts.push_back(std::move(block));
     }
-    if (rows == 0 || (rows < size() && scope().Int(1)))
+    if (rows == 0 || (rows < size() && scope().Int("drop_remainder")))
       return Block::End().status();
     turn_ = (turn_ + 1) % sizes().NumElements();
     if (const absl::Status fit = CheckShapes(parts, /*fused=*/true); !fit.ok())

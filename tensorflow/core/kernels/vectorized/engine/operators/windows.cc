@@ -26,11 +26,11 @@ class Windows final : public UnaryOperator {
  public:
   explicit Windows(const Scope& scope)
       : UnaryOperator(scope),
-        shift_(scope.Int(1)),
-        stride_(scope.Int(2)),
-        size_(scope.Int(0)),
+        shift_(scope.Int("shift")),
+        stride_(scope.Int("stride")),
+        size_(scope.Int("size")),
         span_(CappedSum(CappedProduct(size_ - 1, stride_), 1)),
-        drop_remainder_(scope.Int(3)) {
+        drop_remainder_(scope.Int("drop_remainder")) {
     input_.OnErrorAtEnd(AtEnd::kForgetTheError);
   }
 

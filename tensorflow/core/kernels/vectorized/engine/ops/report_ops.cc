@@ -122,8 +122,8 @@ class ExplainOp : public OpKernel {
     ABSL_RETURN_IF_ERROR(RunPasses(options.level, &pipeline));
     PlanGraph graph = pipeline.Read();
     ABSL_ASSIGN_OR_RETURN(const PlanPtr plan,
-                          MakePlan(ctx->function_library(), &graph,
-                                   ctx->input(1).scalar<tstring>()(), options));
+                          MakePlan({ctx->function_library(), graph, options},
+                                   ctx->input(1).scalar<tstring>()()));
     Records records;
     records.AddPlan(ReportLinesOf(*plan));
     return records.AsTensor();

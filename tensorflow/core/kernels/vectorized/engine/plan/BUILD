@@ -10,13 +10,13 @@ vec_kernel_library(
         "dataset_table.cc",
         "example_function.cc",
         "functions.cc",
-        "level1.cc",
+        "inner_nodes.cc",
+        "lower.cc",
         "pipeline_graph.cc",
         "plan_graph.cc",
         "planner.cc",
         "seeds.cc",
         "verdicts.cc",
-        "windows.cc",
     ],
     tf_deps = [
         "//tensorflow/core:framework",
@@ -35,6 +35,7 @@ vec_kernel_library(
         ":headers",
         "//tensorflow/core/kernels/vectorized/common:dataset_graph",
         "//tensorflow/core/kernels/vectorized/common:settings",
+        "//tensorflow/core/kernels/vectorized/engine/plan/passes",
     ],
 )
 
@@ -44,7 +45,8 @@ vec_kernel_library(
         "dataset_table.h",
         "example_function.h",
         "functions.h",
-        "level1.h",
+        "inner_nodes.h",
+        "lower.h",
         "operator_kinds.h",
         "pipeline_graph.h",
         "plan.h",
@@ -52,7 +54,6 @@ vec_kernel_library(
         "planner.h",
         "seeds.h",
         "verdicts.h",
-        "windows.h",
     ],
     tf_deps = [
         "//tensorflow/core:framework",

@@ -3,8 +3,10 @@
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
@@ -19,6 +21,7 @@ struct Family {
 using D = DatasetInfo;
 constexpr int kLeaf = D::kSource | D::kBounded;
 constexpr int kShuffle = D::kBounded | D::kOpensLate | D::kSeeded;
+constexpr int kNesting = D::kNests | D::kWithSplits;
 constexpr int kBatch = D::kRegroups | D::kBounded | D::kWithSplits;
 
 // Versions are named one by one, since their inputs differ.
@@ -70,15 +73,24 @@ constexpr Family kFamilies[] = {
     {"ShuffleAndRepeatDatasetV2", {&kShuffleAndRepeatOperator, kShuffle}},
     {"CacheDatasetV2", {&kCacheOperator, 0}},
 
-    {"FlatMapDataset", {&kFlatMapOperator, D::kWithSplits}},
-    {"InterleaveDataset", {&kInterleaveOperator, D::kWithSplits}},
+    {"FlatMapDataset", {&kFlatMapOperator, kNesting}},
+    {"InterleaveDataset", {&kInterleaveOperator, kNesting}},
     {"LegacyParallelInterleaveDatasetV2 ParallelInterleaveDatasetV4",
-     {&kParallelInterleaveOperator, D::kWithSplits}},
+     {&kParallelInterleaveOperator, kNesting}},
     {"DirectedInterleaveDataset", {&kChooseOperator, 0}},
     {"GroupByWindowDataset", {&kGroupOperator, D::kWithSplits}},
+    {"ExperimentalGroupByReducerDataset GroupByReducerDataset",
+     {&kReducerOperator, D::kWithSplits, /*level=*/4}},
 };
 
 }  // namespace
+
+bool WorksAhead(absl::string_view op) {
+  return op == "PrefetchDataset" || op == "MapAndBatchDataset" ||
+         op == kParseExampleDataset ||
+         (absl::StartsWith(op, "Parallel") &&
+          !absl::StrContains(op, "Interleave"));
+}
 
 DatasetInfo FindDataset(absl::string_view op) {
   for (const Family& family : kFamilies) {

@@ -30,6 +30,8 @@ struct DatasetInfo {
     // It has an operator even if the tf.data service hands out its input's
     // rows.
     kWithSplits = 128,
+    // It reads the dataset that its function makes of each element.
+    kNests = 256,
   };
 
   bool Is(int flag) const { return (flags & flag) != 0; }
@@ -37,7 +39,13 @@ struct DatasetInfo {
   // Null if stock's iterator always runs.
   const OperatorKind* kind = nullptr;
   int flags = 0;
+  // The first plan level that may have its operator.
+  int level = 1;
 };
+
+// Whether stock's iterator reads its input and calls its function on threads of
+// its own.
+bool WorksAhead(absl::string_view op);
 
 // An op that is not in the table stays stock's, and is read only for
 // needed rows.

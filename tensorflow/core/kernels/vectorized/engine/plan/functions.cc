@@ -10,6 +10,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/device.h"
@@ -17,6 +18,8 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/example_function.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/inner_nodes.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program_cache.h"
 
 namespace tensorflow {
@@ -42,6 +45,8 @@ absl::StatusOr<std::vector<PlanGraph::Operand>> FunctionPlanner::Captured(
 
 // Static and mutable tables are read by the same ops.
 bool FunctionPlanner::IsStaticTable(const std::string& tensor) const {
+  // The model of tensorflow-text's SentencePiece never changes either.
+  constexpr absl::string_view kTokenizer = "SentencepieceResource";
   const NodeDef* node = graph_.Producer(tensor);
   if (node == nullptr) return outer_tables_.value_or(false);
   const std::optional<Tensor> value = graph_.Value(tensor);
@@ -55,6 +60,8 @@ bool FunctionPlanner::IsStaticTable(const std::string& tensor) const {
       runtime_->device()->resource_manager()->Lookup(handle, &resource).ok()) {
     owned.reset(resource);
   }
+  if (level_ > 3 && absl::StrContains(handle.maybe_type_name(), kTokenizer))
+    return true;
   auto* table = dynamic_cast<lookup::LookupInterface*>(resource);
   return table != nullptr && table->GetInitializableLookupTable() != nullptr;
 }
@@ -67,6 +74,13 @@ absl::StatusOr<bool> FunctionPlanner::HasStaticTables(
   const auto is_resource = [](const auto& each) {
     return each.type() == DT_RESOURCE;
   };
+  // Earlier levels took each tokenizer for an op with state.
+  if (level_ <= 3 &&
+      !AllInnerNodes(graph_.library(), node, [](const NodeDef& inner) {
+        return !IsTokenizer(inner.op());
+      })) {
+    return false;
+  }
   // A resource may also come with each element.
   return function != nullptr &&
          absl::c_count_if(function->signature().input_arg(), is_resource) ==

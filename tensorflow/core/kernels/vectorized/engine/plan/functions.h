@@ -18,14 +18,21 @@
 namespace tensorflow {
 namespace vectorized {
 
+// Whether an operator may call it at any time after its row is due.
+inline bool IsPure(const Program* program) {
+  return program != nullptr && !program->effects.stateful &&
+         !program->effects.draws;
+}
+
 class FunctionPlanner {
  public:
   // Within the function of a `flat_map`, `outer_tables` says whether that one
   // captures no resources but static tables.
-  FunctionPlanner(FunctionLibraryRuntime* runtime, PlanGraph* graph,
+  FunctionPlanner(FunctionLibraryRuntime* runtime, PlanGraph* graph, int level,
                   std::string site, std::optional<bool> outer_tables)
       : runtime_(runtime),
         graph_(*graph),
+        level_(level),
         site_(std::move(site)),
         outer_tables_(outer_tables) {}
 
@@ -59,6 +66,7 @@ class FunctionPlanner {
 
   FunctionLibraryRuntime* const runtime_;
   PlanGraph& graph_;
+  const int level_;
   const std::string site_;
   const std::optional<bool> outer_tables_;
   std::map<std::pair<const NodeDef*, std::string>, Planned> planned_;

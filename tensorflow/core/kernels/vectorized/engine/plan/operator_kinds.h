@@ -12,6 +12,8 @@ namespace vectorized {
 
 // cache.cc
 extern const OperatorKind kCacheOperator;
+// cache_file.cc
+extern const OperatorKind kCacheFileOperator;
 // flat_map.cc
 extern const OperatorKind kFlatMapOperator, kGroupOperator;
 // merging.cc
@@ -19,6 +21,8 @@ extern const OperatorKind kInterleaveOperator, kParallelInterleaveOperator,
     kChooseOperator;
 // stages.cc
 extern const OperatorKind kRunOperator, kTakeWhileOperator, kPrefetchOperator;
+// reducer.cc
+extern const OperatorKind kReducerOperator;
 // regrouping.cc
 extern const OperatorKind kBatchOperator, kPaddedBatchOperator,
     kSparseBatchOperator;
@@ -33,6 +37,8 @@ extern const OperatorKind kTakeOperator, kSkipOperator, kShardOperator,
 // sources.cc
 extern const OperatorKind kRangeOperator, kRandomOperator, kSlicesOperator,
     kTensorOperator, kRepeatedTensorOperator, kShuffledSlicesOperator;
+// stored.cc
+extern const OperatorKind kStoredOperator;
 // text_files.cc
 extern const OperatorKind kTextLinesOperator, kCsvOperator;
 // unbatching.cc

@@ -5,13 +5,17 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PLAN_H_
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
@@ -122,7 +126,8 @@ struct Verdict {
 };
 
 struct PlanNode;
-using PlanPtr = std::shared_ptr<const PlanNode>;
+// Only the planner changes a node.
+using PlanPtr = std::shared_ptr<PlanNode>;
 
 // A function that makes a dataset. The results of its program are the bindings
 // of `root`.
@@ -142,13 +147,29 @@ struct PlanNode {
     return verdicts.empty() ? nullptr : verdicts.back().meter.get();
   }
 
+  // The binding of an argument that is one tensor, or -1 if the op has none.
+  int Binding(absl::string_view name) const {
+    const auto found = arguments.find(name);
+    return found == arguments.end() ? -1 : found->second[0];
+  }
+
+  // Leaves the dataset to stock's iterator.
+  void LeaveToStock(Obstacle reason = {}) {
+    kind = nullptr;
+    stages.clear();
+    functions.clear();
+    inner.reset();
+    if (obstacle.op.empty()) obstacle = std::move(reason);
+  }
+
   // Null if stock's iterator runs. Its inputs may still be operators.
   const OperatorKind* kind = nullptr;
   // The dataset op. It is the last of them if the node stands for several.
   NodeDef def;
   std::vector<PlanPtr> inputs;
-  // The bindings of the op's other inputs, and of stock's dataset.
-  std::vector<int> arguments;
+  // The bindings of the op's other inputs, by the names that it gives them.
+  std::map<std::string, std::vector<int>, std::less<>> arguments;
+  // That of stock's dataset.
   int dataset = -1;
   // Empty for a dataset that the graph does not show.
   DataTypeVector types;
@@ -163,12 +184,26 @@ struct PlanNode {
   bool generator = false;
 
   std::vector<Stage> stages;
-  std::optional<Function> function;  // Of `scan`, or a group's size.
+  // Those that the operator calls for one element at a time, by attribute.
+  std::map<std::string, Function, std::less<>> functions;
   std::optional<InnerPlan> inner;
   // Of sliding windows: the components to give, and the fewest rows. Of groups,
   // the least size that any can have.
   std::vector<int> components;
   int64_t min_rows = 0;
+  // Of a `load`: the directory that its first iterator found.
+  Memo<std::string> directory;
+
+  // The rest is for the passes.
+
+  // Why its `map` or `filter` is no stage.
+  Obstacle obstacle;
+  // Whether stock's iterator needs stock's iterators as its inputs.
+  bool hides_inputs = false;
+  // Whether it is left to stock unless it gains, whatever reads it.
+  bool must_gain = false;
+  // What runs on stock in the place of an operator that a pass has made.
+  PlanPtr as_written;
 };
 
 }  // namespace vectorized

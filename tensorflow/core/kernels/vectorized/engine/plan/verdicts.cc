@@ -25,6 +25,33 @@ bool IsNesting(const std::string& op) {
           op != "DirectedInterleaveDataset");
 }
 
+// Notes the datasets that a stock `flat_map` or `interleave` makes.
+void ExplainInner(const FunctionLibraryDefinition& library, PlanNode* node) {
+  const FunctionDef* function = library.Find(node->verdicts[0].function);
+  if (!IsNesting(node->def.op()) || function == nullptr) return;
+  node->generator = IsPartOfGenerator(*function);
+  for (const NodeDef& def : function->node_def()) {
+    const DatasetInfo info = FindDataset(def.op());
+    if (!absl::StrContains(def.op(), "Dataset") ||
+        info.Is(DatasetInfo::kTransparent)) {
+      continue;
+    }
+    const auto inner = std::make_shared<PlanNode>();
+    inner->def = def;
+    Verdict& verdict = inner->verdicts.emplace_back(
+        MakeVerdict(*inner, nullptr, /*measured=*/false));
+    if (StageFunction(def) != nullptr && !node->generator) {
+      verdict.status = Standing::kNot;
+      verdict.obstacles = {
+          {node->def.op(),
+           "it is inside a transformation that stays stock's: map after that",
+           verdict.function, ""}};
+    }
+    ExplainInner(library, inner.get());
+    node->hidden.push_back(inner);
+  }
+}
+
 class LineWriter {
  public:
   // Returns whether the elements of `node` are batches.
@@ -34,6 +61,7 @@ class LineWriter {
       rows = node.verdicts.back().meter;
     const bool reads_its_source = node.kind == &kShuffledSlicesOperator ||
                                   node.kind == &kRepeatedTensorOperator;
+    if (node.kind == &kStoredOperator) return AddStored(node, depth, rows);
     bool batched = !node.inputs.empty();
     for (const PlanPtr& input : node.inputs)
       batched &= Add(*input, depth, reads_its_source ? rows : nullptr);
@@ -62,6 +90,18 @@ class LineWriter {
   std::vector<ReportLine> lines;
 
  private:
+  // The reader of its files has lines only for the sake of their times.
+  bool AddStored(const PlanNode& node, int depth,
+                 std::shared_ptr<const Meter> rows) {
+    const PlanNode& written = *node.inputs[0];
+    const bool batched =
+        !written.inputs.empty() && Add(*written.inputs[0], depth);
+    AddLine(node.verdicts[0], depth, batched, rows);
+    lines.back().in_blocks = true;
+    if (node.meter() != nullptr) Add(*node.inputs[1], depth + 1);
+    return batched;
+  }
+
   void AddLine(Verdict verdict, int depth, bool batched,
                std::shared_ptr<const Meter> rows) {
     // It is called once for many rows already.
@@ -75,12 +115,17 @@ class LineWriter {
 
 }  // namespace
 
-Verdict MakeVerdict(const NodeDef& def, Verdict::Status status,
-                    const Program* program, bool measured) {
+Verdict MakeVerdict(const PlanNode& node, const Program* program,
+                    bool measured) {
+  const NodeDef& def = node.def;
+  const DatasetInfo info = FindDataset(def.op());
   Verdict verdict;
   verdict.op = def.op();
   verdict.name = NameOf(def);
-  verdict.status = status;
+  if (info.Is(DatasetInfo::kReader) ||
+      (!node.is_stock() && info.Is(DatasetInfo::kSource))) {
+    verdict.status = Standing::kGivesBlocks;
+  }
   for (const char* name : {"f", "predicate", "reduce_func"}) {
     verdict.function += AttrOf(def, name).func().name();
   }
@@ -103,33 +148,33 @@ Verdict MakeVerdict(const NodeDef& def, Verdict::Status status,
   return verdict;
 }
 
-void ExplainInner(const FunctionLibraryDefinition& library, PlanNode* node) {
-  const FunctionDef* function = library.Find(node->verdicts[0].function);
-  if (!IsNesting(node->def.op()) || function == nullptr) return;
-  node->generator = IsPartOfGenerator(*function);
-  for (const NodeDef& def : function->node_def()) {
-    const DatasetInfo info = FindDataset(def.op());
-    if (!absl::StrContains(def.op(), "Dataset") ||
-        info.Is(DatasetInfo::kTransparent)) {
-      continue;
-    }
-    const auto inner = std::make_shared<PlanNode>();
-    inner->def = def;
-    Verdict& verdict = inner->verdicts.emplace_back(
-        MakeVerdict(def,
-                    info.Is(DatasetInfo::kReader) ? Standing::kGivesBlocks
-                                                  : Standing::kPassesThrough,
-                    nullptr, /*measured=*/false));
-    if (StageFunction(def) != nullptr && !node->generator) {
-      verdict.status = Standing::kNot;
-      verdict.obstacles = {
-          {node->def.op(),
-           "it is inside a transformation that stays stock's: map after that",
-           verdict.function, ""}};
-    }
-    ExplainInner(library, inner.get());
-    node->hidden.push_back(inner);
+void ExplainStock(const PlanContext& context, const std::string& hider,
+                  PlanNode* node) {
+  const NodeDef& def = node->def;
+  const PlanOptions& options = context.options;
+  if (def.op().empty() && context.outer) return;
+  node->verdicts = {MakeVerdict(*node, nullptr, options.measured)};
+  Verdict& verdict = node->verdicts[0];
+  if (def.op().empty()) verdict.op = "Dataset";
+  if (options.measured && WorksAhead(def.op()))
+    verdict.meter = std::make_shared<Meter>(0, /*works_ahead=*/true);
+  ExplainInner(context.graph.library(), node);
+  const char* name = StageFunction(def);
+  if (name == nullptr || options.level == kAsWritten) return;
+  Obstacle obstacle = node->obstacle;
+  if (!hider.empty()) {
+    obstacle = {hider, "that hides it: vectorize before that, or map after it",
+                "", ""};
+  } else if (obstacle.op.empty()) {
+    obstacle = {"checkpoint",
+                "with symbolic checkpoints, all from the first op with state "
+                "on stays stock's",
+                "", ""};
   }
+  if (obstacle.function.empty())
+    obstacle.function = AttrOf(def, name).func().name();
+  verdict.status = Standing::kNot;
+  verdict.obstacles = {std::move(obstacle)};
 }
 
 bool IsPartOfGenerator(const FunctionDef& function) {

@@ -10,16 +10,19 @@
 
 #include "tensorflow/core/framework/function.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
 
 namespace tensorflow {
 namespace vectorized {
 
 // `program` is null unless the dataset is a stage that runs one.
-Verdict MakeVerdict(const NodeDef& def, Verdict::Status status,
-                    const Program* program, bool measured);
+Verdict MakeVerdict(const PlanNode& node, const Program* program,
+                    bool measured);
 
-// Notes the datasets that a stock `flat_map` or `interleave` makes.
-void ExplainInner(const FunctionLibraryDefinition& library, PlanNode* node);
+// Gives a dataset that stays stock's its verdict, and notes those that it
+// makes. `hider` is the op, if any, for whose sake it does.
+void ExplainStock(const PlanContext& context, const std::string& hider,
+                  PlanNode* node);
 
 // Whether a function is the one behind `from_generator`.
 bool IsPartOfGenerator(const FunctionDef& function);

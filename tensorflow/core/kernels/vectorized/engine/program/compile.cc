@@ -123,6 +123,28 @@ void FoldConstants(const ConfigProto& config, const KernelHost& host,
       .IgnoreError();
 }
 
+bool ActsSeldom(const Program& program) {
+  const Effects& effects = program.effects;
+  if (!effects.acts || effects.reads || effects.draws ||
+      absl::c_any_of(program.regions, [](const Region& region) {
+        return region.acts && region.has_loop;
+      })) {
+    return false;
+  }
+  std::vector<bool> in_branch(program.num_slots);
+  for (const Step& step : program.steps) {
+    bool is_in = step.kind == Step::Kind::kSwitch;
+    for (const Step::Operand& input : step.inputs)
+      is_in |= in_branch[input.slot];
+    for (const int slot : step.controls) is_in |= in_branch[slot];
+    if (step.effect == Effect::kOutside && !is_in && step.acting_calls < 0)
+      return false;
+    std::fill_n(in_branch.begin() + step.output, step.num_outputs + 1,
+                is_in && step.kind != Step::Kind::kMerge);
+  }
+  return true;
+}
+
 class Builder {
  public:
   Builder(const Graph& graph, bool static_tables, Program* program)
@@ -179,6 +201,7 @@ class Builder {
     }
     if (folded_effect_ >= 0)
       program_.folded_effect = &program_.steps[folded_effect_];
+    program_.acts_seldom = ActsSeldom(program_);
     AnalyzeLoops(&program_);
     FindFollowers(&program_);
     FindComponents(&program_);
@@ -282,6 +305,8 @@ class Builder {
     const Effects& effects = of_node_[node.id()];
     step->seeded = effects.seeded;
     step->calls_python = effects.calls_python;
+    if (node.type_string() == "Print")
+      step->acting_calls = node.def().attr().at("first_n").i();
     if (invariant && (effects.reads || effects.acts) &&
         !node.op_def().is_stateful()) {
       folded_effect_ = program_.steps.size() - 1;

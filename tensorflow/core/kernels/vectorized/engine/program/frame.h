@@ -47,6 +47,8 @@ class Frame {
     int turn;
     // Where the results of the frame's rows may be written.
     const BatchBuffers* buffers;
+    // If not, a row fails where it would have an outside effect.
+    bool may_act = true;
     // If set, the frame takes one trip through this runner's loop.
     LoopRunner* loop = nullptr;
   };

@@ -77,7 +77,8 @@ class Frame::Runner {
       const bool turn = frame_.at_turn();
       if (turn && frame_.position_ >= limits_.turn) break;
       const Step& step = program_.steps[frame_.position_];
-      if (const Region* region = program_.RegionAt(frame_.position_)) {
+      const Region* region = program_.RegionAt(frame_.position_);
+      if (region != nullptr && (limits_.may_act || !region->acts)) {
         const Span span = Span::Step(LastKernel(*region), turn);
         if (region->acts || !RunLoop(program_.loops[step.loop], turn))
           RunRegion(*region);
@@ -233,6 +234,14 @@ class Frame::Runner {
     }
     switch (step.kind) {
       case Step::Kind::kKernel:
+        if (step.effect == Effect::kOutside) {
+          if (step.acting_calls < 0 ||
+              instance_.calls(frame_.position_) < step.acting_calls) {
+            return absl::AbortedError("This row has an effect.");
+          }
+          Give(step, 0, rows, *inputs_[0]);
+          break;
+        }
         if (limits_.loop == nullptr) return Compute(step, rows);
         if (step.seeded) limits_.loop->CountDraw();
         if (const auto slot = limits_.loop->SlotForItem(frame_.position_)) {

@@ -20,6 +20,7 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/platform/random.h"
 
 namespace tensorflow {
@@ -125,6 +126,8 @@ absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
     instance->counters_.resize(program->steps.size());
     instance->counters_[i].reset(new Counter{seed, seed2, 0});
   }
+  if (program->effects.acts)
+    instance->calls_ = std::vector<std::atomic<int64_t>>(program->steps.size());
   instance->program_ = std::move(program);
   return instance;
 }
@@ -166,7 +169,10 @@ absl::Status KernelCaller::Call(OpKernel* kernel, bool plain,
   params_.output_attr_array = attributes_.data();
 
   OpKernelContext ctx(&params_, outputs.size());
-  if (AsyncOpKernel* async = plain ? nullptr : kernel->AsAsync()) {
+  AsyncOpKernel* const async = plain ? nullptr : kernel->AsAsync();
+  // One that reads a dataset would take all calls to one thread of its own.
+  if (async != nullptr &&
+      !kernel->def().attr().contains(kReadsPlannedDataset)) {
     absl::Notification done;
     async->ComputeAsync(&ctx, [&done] { done.Notify(); });
     done.WaitForNotification();

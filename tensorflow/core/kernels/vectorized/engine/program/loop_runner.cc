@@ -98,7 +98,11 @@ Frame::LoopRunner::LoopRunner(Frame* frame, const Loop& loop,
       program_(frame->instance_->program()),
       loop_(loop),
       caller_(caller),
-      limits_{limits.step_bytes, limits.total_bytes - frame->bytes_, 0, nullptr,
+      limits_{limits.step_bytes,
+              limits.total_bytes - frame->bytes_,
+              0,
+              nullptr,
+              /*may_act=*/false,
               this},
       outer_(limits.loop) {
   for (const Step::Operand& input : loop.inputs)

@@ -157,6 +157,11 @@ constexpr absl::string_view kHarmless[] = {"Assert",
 constexpr absl::string_view kTableReads[] = {
     "LookupTableExportV2", "LookupTableFindV2", "LookupTableSizeV2"};
 
+constexpr absl::string_view kTokenizers[] = {
+    "SentencepieceDetokenizeOp", "SentencepieceIdToStringOp",
+    "SentencepieceOp",           "SentencepieceStringToIdOp",
+    "SentencepieceTokenizeOp",   "SentencepieceTokenizeWithOffsetsOp",
+    "SentencepieceVocabSizeOp",  "WordpieceTokenizeWithOffsets"};
 constexpr absl::string_view kVariableReads[] = {
     "ReadVariableOp",     "ResourceGather", "ResourceGatherNd",
     "VarIsInitializedOp", "VariableShape",  "_ReadVariablesOp"};
@@ -198,6 +203,10 @@ bool IsView(absl::string_view op) {
   return info != nullptr && info->uniform == rules::View;
 }
 
+bool IsTokenizer(absl::string_view op) {
+  return absl::c_linear_search(kTokenizers, op);
+}
+
 bool WritesInPlace(absl::string_view op) {
   return absl::StartsWith(op, "Inplace");
 }
@@ -220,8 +229,12 @@ Effects EffectsOfOp(const OpDef& op, const NodeDef& node,
                              op.output_arg_size() == 1 &&
                              op.output_arg(0).type() == DT_VARIANT;
   Effects effects;
-  if (is(kHarmless) || (tables_are_static && is(kTableReads))) return effects;
-  if (is(kTableReads) || is(kVariableReads)) {
+  const bool reads_table = is(kTableReads) || is(kTokenizers);
+  if (is(kHarmless) || (tables_are_static && reads_table) ||
+      node.attr().contains(kReadsPlannedDataset)) {
+    return effects;
+  }
+  if (reads_table || is(kVariableReads)) {
     effects.reads = effects.stateful = true;
   } else if (is(kFileReads)) {
     effects.reads = effects.may_wait = true;

@@ -87,9 +87,16 @@ const OpInfo* FindRule(const NodeProperties& node);
 // Whether the op's result is its first input, perhaps with another shape.
 bool IsView(absl::string_view op);
 
+// The attribute of a `reduce` or `get_single_element` whose dataset has no
+// effect, and runs in the engine.
+inline constexpr char kReadsPlannedDataset[] = "_reads_planned_dataset";
+
 // The effects of one op, leaving aside the functions that it calls.
 Effects EffectsOfOp(const OpDef& op, const NodeDef& node,
                     bool tables_are_static);
+
+// Whether it is an op of tensorflow-text that makes a tokenizer or uses one.
+bool IsTokenizer(absl::string_view op);
 
 // Whether the op writes over an input, whoever else holds that.
 bool WritesInPlace(absl::string_view op);

@@ -137,6 +137,8 @@ struct Step {
   Effect effect = Effect::kNone;
   // Whether rows must pass it in order, for the sake of its random numbers.
   bool seeded = false;
+  // After so many calls it only hands on its first input. Negative if never.
+  int64_t acting_calls = -1;
   // Whether its results may be memory that Python goes on writing to.
   bool calls_python = false;
   // Null if the op has no column rule, or is in a region that acts.
@@ -244,6 +246,9 @@ struct Program {
   // Whether one of those is an argument, and has strings.
   bool hands_on_strings = false;
   Effects effects;
+  // Whether it acts, but a row may well pass it with no effect at all: its ops
+  // that act are in branches, or stop after their first calls.
+  bool acts_seldom = false;
   // An op that reads or acts, but which stock takes for a constant and runs
   // once for each iterator. Null if there is none.
   const Step* folded_effect = nullptr;
@@ -276,8 +281,12 @@ class ProgramInstance {
     return counters_.empty() ? nullptr : counters_[step].get();
   }
 
+  // How often a step with `acting_calls` has been called.
+  std::atomic<int64_t>& calls(int step) const { return calls_[step]; }
+
  private:
   std::shared_ptr<const Program> program_;
+  mutable std::vector<std::atomic<int64_t>> calls_;
   std::vector<KernelPtr> own_;
   std::vector<std::unique_ptr<Counter>> counters_;
 };

@@ -69,6 +69,7 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
   if (step.keeps_inputs) held.assign(inputs.begin(), inputs.end());
   ABSL_RETURN_IF_ERROR(
       caller->Call(instance.kernel(index), step.plain, inputs, outputs));
+  if (step.acting_calls >= 0) ++instance.calls(index);
   if (counter != nullptr)
     return rules::DrawAgain(step, inputs, counter, &outputs[0]);
   if (step.calls_python) {

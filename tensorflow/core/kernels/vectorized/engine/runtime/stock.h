@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -31,6 +32,10 @@ bool ReadsService(const Scope& scope);
 absl::StatusOr<Tensor> MakeWindow(
     std::vector<std::vector<Tensor>> elements, const DataTypeVector& types,
     const std::vector<PartialTensorShape>& shapes);
+
+// The file of each shard of a `load` or a finished `snapshot`. Nothing if there
+// are none, or if they have another layout than stock writes today.
+std::optional<Tensor> FindStoredShards(const Scope& scope);
 
 // The generator from which a shuffle draws the seeds of each epoch.
 class EpochSeeds {

@@ -14,6 +14,7 @@ vec_kernel_library(
         "segment.cc",
         "stock_reader.cc",
         "stock_resources.cc",
+        "stored_shards.cc",
     ],
     hdrs = [
         "assemble.h",
@@ -26,6 +27,9 @@ vec_kernel_library(
     tf_deps = [
         "//tensorflow/core:framework",
         "//tensorflow/core/data:dataset_utils",
+        "//tensorflow/core/data:snapshot_utils",
+        "//tensorflow/core/data:utils",
+        "//tensorflow/core:protos_all_cc",
         "//tensorflow/core/kernels/data:cache_ops",
         "//tensorflow/core/kernels/data:shuffle_dataset_op",
         "//tensorflow/core/kernels/data:window_dataset",

@@ -116,8 +116,9 @@ class Assembler {
 
   // Fills in what the operators down from `node` read.
   absl::Status Bind(const PlanNode& node, Bindings* bindings) {
-    std::vector<int> indices = node.arguments;
-    absl::c_copy(node.traits.generators, std::back_inserter(indices));
+    std::vector<int> indices = node.traits.generators;
+    for (const auto& [name, argument] : node.arguments)
+      absl::c_copy(argument, std::back_inserter(indices));
     for (const Stage& stage : node.stages) {
       absl::c_copy(stage.function.captured, std::back_inserter(indices));
       indices.insert(indices.end(), {stage.parallel_calls, stage.batch_size});
@@ -229,9 +230,8 @@ absl::StatusOr<Assembly> Assemble(FunctionLibraryRuntime* runtime,
   ABSL_ASSIGN_OR_RETURN(assembly.host,
                         KernelHost::Create(runtime, rewritten.library));
   PlanGraph graph(rewritten.nodes, assembly.host->library(), rewritten.feeds);
-  ABSL_ASSIGN_OR_RETURN(
-      const PlanPtr plan,
-      MakePlan(runtime, &graph, written.output().name(), options));
+  ABSL_ASSIGN_OR_RETURN(const PlanPtr plan, MakePlan({runtime, graph, options},
+                                                     written.output().name()));
   if (options.measured) assembly.lines = ReportLinesOf(*plan);
   assembly.has_operators = plan->HasOperators();
   if (!assembly.has_operators && !options.measured && salt == 0)

@@ -236,9 +236,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
 
   absl::Status FindGenerators(const PlanNode& node) {
     if (node.is_stock()) return absl::OkStatus();
-    if (!node.arguments.empty() &&
-        absl::c_linear_search(node.traits.generators, node.arguments.back())) {
-      const Tensor& handle = (*dataset()->bindings_)[node.arguments.back()];
+    if (const int binding = node.Binding("seed_generator"); binding >= 0) {
+      const Tensor& handle = (*dataset()->bindings_)[binding];
       ABSL_ASSIGN_OR_RETURN(generators_.emplace_back(),
                             EpochSeeds::Find(&stock_, handle));
     }

@@ -105,7 +105,7 @@ class Case(NamedTuple):
     history = actions.History(chain)
     history.follow(self.beginning or [choices.Draw(actions.begin, ())])
     history.follow(self.actions)
-    lines = [*chain.lines, "return ds"]
+    lines = [f"skip_passes({chain.skipped!r})", *chain.lines, "return ds"]
     if chain.options:
       lines[-1:] = [
           "options = tf.data.Options()",

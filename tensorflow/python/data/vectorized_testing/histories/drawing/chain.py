@@ -24,6 +24,7 @@ class Chain(choices.Chooser):
     functions: The definitions of its functions.
     lines: The statements that build it, as `ds`.
     options: The statements that set its `options`.
+    skipped: The pass that its plan is made without, if any.
     keys: The keys of its elements so far: see `steps`.
     bare: If its elements are single tensors, the key that they stand for.
     sequential: Whether stock reads nothing ahead, anywhere in it.
@@ -64,6 +65,7 @@ class Chain(choices.Chooser):
     self.functions: list[str] = []
     self.lines: list[str] = []
     self.options: list[str] = []
+    self.skipped = ""
     self.keys = ["n"]
     self.bare = ""
     self.sequential = False

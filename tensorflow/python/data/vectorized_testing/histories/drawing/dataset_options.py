@@ -60,6 +60,18 @@ _READING_AHEAD = (
     f"{_REWRITE}seq_interleave_prefetch = True",
 )
 
+# Those that only make a plan faster.
+PASSES = (
+    "defer_dataset_elements",
+    "inline_captured_datasets",
+    "plan_nested_reads",
+    "read_stored_in_blocks",
+    "fuse_windows",
+    "fuse_stages",
+    "fuse_shuffled_slices",
+    "fuse_repeated_tensor",
+)
+
 
 def set_options(chain: Chain) -> None:
   """Comes before all stages, which depend on it."""
@@ -78,4 +90,5 @@ def set_options(chain: Chain) -> None:
       for option in chain.options
   )
   chain.threads = chain.pick(1, 3, 8)
+  chain.skipped = chain.pick(*[""] * 3 * len(PASSES), *PASSES)
   chain.starts_early = _WARM_START in chain.options

@@ -137,6 +137,15 @@ def add_scan(chain: Chain) -> None:
   chain.add("ds.scan(tf.constant(0, tf.int64), running_total)")
 
 
+def add_reducer(chain: Chain) -> None:
+  if chain.endless:
+    return
+  key = f'lambda row: row["n"] % {chain.pick(3, 40)}'
+  chain.add(f"ds.apply(sums_by({key}, {chain.pick(0, 5)}))")
+  chain.keys, chain.rows = ["n"], 0
+  chain.note_symbolic_is_refused()
+
+
 def add_parse_example_dataset(chain: Chain) -> None:
   if chain.sequential:  # It is always parallel.
     return
@@ -161,5 +170,6 @@ STAGES = {
     add_take_while: 0.6,
     add_random_stage: 2.0,
     add_scan: 0.6,
+    add_reducer: 0.2,
     add_parse_example_dataset: 0.3,
 }

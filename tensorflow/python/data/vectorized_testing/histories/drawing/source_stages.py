@@ -100,6 +100,12 @@ def _loaded(chain: Chain) -> None:
   chain.note_symbolic_is_refused()
 
 
+def _cached_in_a_file(chain: Chain) -> None:
+  chain.add(f"cached({chain.pick(7, 130)})")
+  chain.keys, chain.rows = ["n", "v"], 0
+  chain.note_symbolic_is_refused()
+
+
 def _generated(chain: Chain) -> None:
   rows = f"{chain.pick('range', 'threads_noted')}({chain.pick(0, 7, 65)})"
   spec = "tf.TensorSpec([], tf.int64)"
@@ -240,6 +246,7 @@ SOURCES = {
     _globally_shuffled: 0.3,
     _tensors: 0.8,
     _loaded: 0.3,
+    _cached_in_a_file: 0.3,
     _generated: 0.4,
     _read: 4.0,
     _lines_in_one_reader: 0.3,

@@ -114,6 +114,8 @@ u = r.row_lengths()
 u = tf.reshape(r.to_tensor(k), [-1])
 r = tf.ragged.range(v % k)
 r = r + k
+r = tf.gather(r, v % 2)
+u = tf.sparse.cross_hashed([v[None], u[None, :9]], 99).values
 p = tf.sparse.from_dense(u % k)
 """
 
@@ -210,6 +212,15 @@ x = tf.image.adjust_saturation(x, 0.3 * k)
 x = tf.image.adjust_hue(x, tf.cast(n % k, tf.float32) / 9.0)
 x = tf.image.stateless_random_flip_up_down(x, tf.stack([n, k]))
 x = tf.image.per_image_standardization(x)
+x = tf.image.resize(i, [k, 9], ["area", "bicubic", "lanczos3"][k % 3], k > 5)
+x = tf.image.resize(x, [60, 70], antialias=k > 5)[k:-k, ::-2] * 0.5 - f[0]
+x = tf.where(n % 2 == 0, x[:, ::-1], tf.clip_by_value(x * k, 0.0, 1.0))
+x = tf.image.crop_and_resize(x[None], [[0.1, -0.1, 0.9, 0.1 * k]], [0], [5, k])[0]
+x = tf.image.hsv_to_rgb(tf.image.rgb_to_hsv(x))
+x = tf.image.grayscale_to_rgb(tf.image.rgb_to_grayscale(x))
+x = warped(x, n, k)
+i = warped(i, n, k)
+g = tf.abs(tf.signal.stft(tf.tile(f, [30]), 16, k))[:, 1]
 """
 
 _CONTROL_FLOW = """
@@ -225,6 +236,8 @@ n = tf.while_loop(lambda m: m > k, lambda m: [m // 3], [n % 999])[0]
 v = tf.function(lambda row: tf.sort(row) + asserted(n, k + 6))(v)
 f = tf.cond(n % 2 == 0, lambda: tf.function(tf.math.expm1)(f / k), lambda: f)
 w = tf.cond(n % k > 0, lambda: w[1:], lambda: tf.stack([s, s]))
+n = rows_of(u).map(lambda each: asserted(each, k)).reduce(n, tf.add)
+u = rows_of(u).filter(lambda each: each % k > 0).batch(999).get_single_element()
 """
 
 _FAILING = """
@@ -266,6 +279,7 @@ n = tf.cond(n % 3 > 0, lambda: dice(k), lambda: n)
 n = n + asserted(dice(k), k)
 n = tf.reduce_sum(dice(k, [asserted(n, k) % 4]))
 n = tf.random.categorical([[0.0, 1.0]], 1, seed=k)[0, 0]
+u = tf.random.categorical(tf.stack([f] * (1 + k % 2)), k, seed=k)[-1]
 f = tf.random.uniform([5], seed=k)
 f = f + tf.random.normal([5], seed=k)
 g = tf.random.truncated_normal([n % 11], seed=k)

@@ -166,6 +166,20 @@ def within_a_csv_row(path: str, byte: int) -> int:
   return max(itertools.takewhile(lambda start: start <= byte, starts))
 
 
+def cached(size: int) -> tf.data.Dataset:
+  """Returns the numbers of `columns`, from a cache whose file is complete."""
+  path = os.path.join(folder(), f"cached_{size}")
+  numbers = {key: columns(size)[key] for key in "nv"}
+  if not os.path.exists(f"{path}.index"):
+    with tf.init_scope():
+      list(tf.data.Dataset.from_tensor_slices(numbers).cache(path))
+  return tf.data.Dataset.from_tensor_slices(numbers).cache(path)
+
+
+def skip_passes(names: str) -> None:
+  os.environ["TF_DATA_VECTORIZE_SKIP_PASSES"] = names
+
+
 def stored(make: Callable[[int], Any], size: int) -> str:
   """Returns the path of a saved dataset."""
   path = os.path.join(folder(), f"stored_{size}")

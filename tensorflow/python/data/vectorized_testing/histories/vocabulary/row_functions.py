@@ -45,6 +45,32 @@ def grown_in_a_loop(n: tf.Tensor, k: int) -> tf.Tensor:
   return tf.while_loop(lambda i, _: i < n % 5, body, start, shapes)[1]
 
 
+def rows_of(values: tf.Tensor) -> tf.data.Dataset:
+  return tf.data.Dataset.from_tensor_slices(values[:99])
+
+
+def warped(image: tf.Tensor, n: tf.Tensor, k: int) -> tf.Tensor:
+  shear = tf.cast(n % 7, tf.float32) / k
+  return tf.raw_ops.ImageProjectiveTransformV3(
+      images=image[None],
+      transforms=[[1.0, shear, -1.5, 0.2, 0.9, 0.5, 0.0, 0.0]],
+      output_shape=[6, k],
+      fill_value=3.0,
+      interpolation=("NEAREST", "BILINEAR")[k % 2],
+      fill_mode=("CONSTANT", "REFLECT", "WRAP", "NEAREST")[k // 2 % 4],
+  )[0]
+
+
+def sums_by(key: Any, first: Any) -> Any:
+  """Returns a transformation that sums `n` by key. It fails on some rows."""
+  reducer = tf.data.experimental.Reducer(
+      lambda _: tf.constant(first, tf.int64),
+      lambda total, row: total + asserted(row["n"], 9),
+      lambda total: {"n": total},
+  )
+  return tf.data.experimental.group_by_reducer(key, reducer)
+
+
 def dice(seed: int, shape: Any = ()) -> tf.Tensor:
   return tf.random.uniform(shape, 0, 50, tf.int64, seed=seed)
 

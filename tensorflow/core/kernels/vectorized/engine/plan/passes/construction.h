@@ -25,6 +25,11 @@ bool MayMakeAgain(const FunctionLibraryDefinition& library,
 bool ReadsInnerDatasets(const FunctionLibraryDefinition& library,
                         const NodeDef& node);
 
+// Whether it is a `reduce` or a `get_single_element`.
+inline bool ReadsWholeDataset(const NodeDef& node) {
+  return node.op() == "ReduceDataset" || node.op() == "DatasetToSingleElement";
+}
+
 // The ops that make a dataset, as far back as they may make it again.
 class Construction {
  public:
@@ -32,6 +37,7 @@ class Construction {
   static std::optional<Construction> Of(const PlanGraph& graph,
                                         const std::string& dataset);
 
+  const std::vector<NodeDef>& nodes() const { return nodes_; }
   // The tensors of the graph that they take, but for constants.
   const std::vector<PlanGraph::Operand>& inputs() const { return inputs_; }
   // Whether some of those are datasets that they read.

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-// Where a `map` makes a dataset that a later `flat_map` or `interleave` reads,
+// Where a `map` makes a dataset that a later function reads,
 // has its elements hold the tensors that the dataset is made of. Each later
 // function that takes them makes the dataset itself.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/inner_nodes.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/passes/construction.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/passes/passes.h"
 
@@ -35,9 +37,10 @@ bool PassesElementsOn(const NodeDef& node) {
 }
 
 // The nodes that read the elements of `map` one after another, up to one that
-// reads inner datasets. Empty if any other may see them.
+// reads the datasets in them. Empty if any other may see them.
 std::vector<NodeDef*> ReadersOf(PipelineGraph* graph, const NodeDef& map) {
   std::vector<NodeDef*> readers;
+  bool is_read = false;
   for (const NodeDef* last = &map;; last = readers.back()) {
     const auto reads = [&](absl::string_view input) {
       return input.substr(0, input.find(':')) == last->name();
@@ -49,6 +52,9 @@ std::vector<NodeDef*> ReadersOf(PipelineGraph* graph, const NodeDef& map) {
     if (readers.size() != count + 1 || !reads(readers.back()->input(0)))
       return {};
     if (ReadsInnerDatasets(graph->library, *readers.back())) return readers;
+    is_read |= !AllInnerNodes(graph->library, *readers.back(),
+                              std::not_fn(ReadsWholeDataset));
+    if (is_read && IsMap(*readers.back())) return readers;
     if (!IsMap(*readers.back()) && !PassesElementsOn(*readers.back()))
       return {};
   }

@@ -1,23 +1,41 @@
 // SPDX-License-Identifier: Apache-2.0
-// Rewrites of a pipeline's graph that let more of it run in blocks.
+// What is done to a pipeline between its graph and its finished plan.
 
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PASSES_PASSES_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PLAN_PASSES_PASSES_H_
 
+#include <vector>
+
 #include "absl/status/status.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/pipeline_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/planner.h"
 
 namespace tensorflow {
 namespace vectorized {
 
-// Runs the passes that plans of `level` have. Each keeps the elements, their
-// errors and all random numbers.
+// Run the passes that plans of a level have: first those on the graph, and
+// after lowering those on the plan. Each keeps the elements, their errors and
+// all random numbers.
 absl::Status RunPasses(int level, PipelineGraph* graph);
+absl::Status RunPasses(const PlanContext& context, PlanPtr* root);
 
-// A file for each, and a row in the table of passes.cc.
+// Each node once, after its inputs. Inner plans have had their own passes.
+std::vector<PlanNode*> NodesOf(PlanNode& root, bool with_hidden = false);
 
-absl::Status InlineCapturedDatasets(PipelineGraph* graph);
+// A file for each, and a row in a table of passes.cc.
 absl::Status DeferDatasetElements(PipelineGraph* graph);
+absl::Status InlineCapturedDatasets(PipelineGraph* graph);
+absl::Status PlanNestedReads(PipelineGraph* graph);
+absl::Status ReadStoredInBlocks(PipelineGraph* graph);
+
+void KeepLevel1(const PlanContext& context, PlanPtr* root);
+void LeaveFileEffects(const PlanContext& context, PlanPtr* root);
+void FuseWindows(const PlanContext& context, PlanPtr* root);
+void ChooseOperators(const PlanContext& context, PlanPtr* root);
+void SplitOperators(const PlanContext& context, PlanPtr* root);
+void FuseStages(const PlanContext& context, PlanPtr* root);
+void FuseShuffledSlices(const PlanContext& context, PlanPtr* root);
+void FuseRepeatedTensor(const PlanContext& context, PlanPtr* root);
 
 }  // namespace vectorized
 }  // namespace tensorflow

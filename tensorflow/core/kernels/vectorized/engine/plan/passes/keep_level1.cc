@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
+// Leaves to stock all that plans of level 1 did, which checkpoints of format 1
+// are of. None of this may change.
 
-#include "tensorflow/core/kernels/vectorized/engine/plan/level1.h"
-
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/functional/function_ref.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/string_view.h"
-#include "tensorflow/core/framework/resource_handle.h"
-#include "tensorflow/core/framework/variant.h"
-#include "tensorflow/core/kernels/vectorized/common/dataset_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/inner_nodes.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/passes/passes.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -30,27 +30,8 @@ constexpr absl::string_view kPlain =
     "SparseTensorSlice TFRecord Take TakeWhile Tensor TensorSlice TextLine "
     "Unbatch Window Zip";
 
-bool IsDatasetOf(absl::string_view op, absl::string_view kinds) {
-  return absl::c_any_of(absl::StrSplit(kinds, ' '),
-                        [&](absl::string_view kind) {
-                          return IsVersionOf(op, absl::StrCat(kind, "Dataset"));
-                        });
-}
-
-// The nodes of the functions of `node`, and of those that they call.
-bool AllInnerNodes(const FunctionLibraryDefinition& library,
-                   const NodeDef& node,
-                   absl::FunctionRef<bool(const NodeDef&)> test) {
-  GraphDef graph;
-  *graph.add_node() = node;
-  const FunctionLibraryDefinition reached = library.ReachableDefinitions(graph);
-  return absl::c_all_of(
-      reached.ListFunctionNames(), [&](const std::string& name) {
-        return absl::c_all_of(reached.Find(name)->node_def(), test);
-      });
-}
-
-bool IsPure(const FunctionLibraryDefinition& library, const NodeDef& node) {
+bool CallsPureFunctions(const FunctionLibraryDefinition& library,
+                        const NodeDef& node) {
   return AllInnerNodes(library, node, [&](const NodeDef& inner) {
     if (library.Contains(inner.op()) || IsDatasetOf(inner.op(), kPlain))
       return true;
@@ -66,9 +47,8 @@ bool IsPure(const FunctionLibraryDefinition& library, const NodeDef& node) {
 // Finds the seed generators that are drawn from after the first element.
 class Judge {
  public:
-  Judge(const PlanGraph& graph,
-        absl::FunctionRef<bool(const NodeDef&)> is_stage)
-      : graph_(graph), is_stage_(is_stage) {}
+  Judge(const PlanGraph& graph, const absl::flat_hash_set<std::string>& stages)
+      : graph_(graph), stages_(stages) {}
 
   bool Allows(const std::string& tensor, bool late, bool cached) {
     const NodeDef* node = graph_.Producer(tensor);
@@ -82,7 +62,8 @@ class Judge {
                                  "Dataset"));
     }
     if (!IsDatasetOf(node->op(), kPlain) ||
-        !(is_stage_(*node) || IsPure(graph_.library(), *node))) {
+        !(stages_.contains(node->name()) ||
+          CallsPureFunctions(graph_.library(), *node))) {
       return false;
     }
     if (const std::optional<std::string> generator = GeneratorOf(*node)) {
@@ -124,12 +105,11 @@ class Judge {
   }
 
   const PlanGraph& graph_;
-  const absl::FunctionRef<bool(const NodeDef&)> is_stage_;
+  const absl::flat_hash_set<std::string>& stages_;
   std::vector<std::string> late_;
 };
 
-}  // namespace
-
+// Whether a function ran ahead as a stage, given that it has no effect.
 bool IsStageAtLevel1(const PlanGraph& graph, const NodeDef& node) {
   const std::string& function =
       AttrOf(node, node.attr().contains("f") ? "f" : "predicate").func().name();
@@ -141,26 +121,71 @@ bool IsStageAtLevel1(const PlanGraph& graph, const NodeDef& node) {
          });
 }
 
-bool ReadsFilesOnly(const FunctionLibraryDefinition& library,
-                    const NodeDef& flat_map) {
-  int readers = 0;
-  return AllInnerNodes(library, flat_map,
-                       [&](const NodeDef& inner) {
-                         const bool reader = IsDatasetOf(
-                             inner.op(), "FixedLengthRecord TFRecord TextLine");
-                         readers += reader;
-                         return reader ||
-                                IsAnyOf(inner.op(),
-                                        {"Const", "Identity", "NoOp"});
-                       }) &&
-         readers == 1;
+bool KeepsKind(const PlanContext& context, const PlanNode& node,
+               const absl::flat_hash_set<std::string>& stages) {
+  const std::string& op = node.def.op();
+  if (!node.stages.empty()) {
+    if (node.kind != &kRunOperator && node.kind != &kBatchOperator)
+      return false;
+    const PlanNode* first = &node;
+    while (FindDataset(first->inputs[0]->def.op()).kind == &kRunOperator &&
+           stages.contains(first->inputs[0]->def.name())) {
+      first = first->inputs[0].get();
+    }
+    Judge judge(context.graph, stages);
+    return judge.Allows(first->def.input(0), /*late=*/false,
+                        /*cached=*/false) &&
+           judge.GeneratorsAreOwn();
+  }
+  if (node.kind == &kShuffleOperator || node.kind == &kShuffleAndRepeatOperator)
+    return node.inputs[0]->def.op() == "TensorSliceDataset";
+  if (node.kind == &kFlatMapOperator)
+    return ReadsFilesOnly(context.graph.library(), node.def);
+  if (node.kind == &kBatchOperator) {
+    return op != "ParallelBatchDataset" && !node.inputs[0]->is_stock() &&
+           node.inputs[0]->kind != &kBatchOperator;
+  }
+  return node.kind == &kRangeOperator || node.kind == &kSlicesOperator;
 }
 
-bool ReadAheadAtLevel1(const PlanGraph& graph, const std::string& dataset,
-                       absl::FunctionRef<bool(const NodeDef&)> is_stage) {
-  Judge judge(graph, is_stage);
-  return judge.Allows(dataset, /*late=*/false, /*cached=*/false) &&
-         judge.GeneratorsAreOwn();
+// A run needed a function, which `ignore_errors` does not have.
+void DropRunsWithNoFunction(PlanPtr* node, bool in_run) {
+  const PlanNode* first = node->get();
+  while (first->kind == &kRunOperator && !first->stages[0].function.program)
+    first = first->inputs[0].get();
+  if (!in_run && first != node->get() && first->kind != &kRunOperator) {
+    *node = std::make_shared<PlanNode>(**node);
+    (*node)->LeaveToStock();
+  }
+  const bool runs =
+      (*node)->kind == &kRunOperator || (*node)->kind == &kBatchOperator;
+  for (PlanPtr& input : (*node)->inputs)
+    DropRunsWithNoFunction(&input, runs && !(*node)->stages.empty());
+}
+
+}  // namespace
+
+void KeepLevel1(const PlanContext& context, PlanPtr* root) {
+  absl::flat_hash_set<std::string> stages;
+  for (PlanNode* node : NodesOf(**root, /*with_hidden=*/true)) {
+    if (node->stages.empty() || node->kind == &kGroupOperator) continue;
+    const Program* program = node->stages[0].function.program.get();
+    if (program == nullptr ||
+        (IsPure(program) && IsStageAtLevel1(context.graph, node->def))) {
+      stages.insert(node->def.name());
+    } else {
+      node->LeaveToStock({node->def.op(), "its checkpoint is older", "", ""});
+    }
+  }
+  DropRunsWithNoFunction(root, /*in_run=*/false);
+  for (PlanNode* node : NodesOf(**root)) {
+    if (!KeepsKind(context, *node, stages)) node->LeaveToStock();
+    node->must_gain = node->kind == &kBatchOperator;
+    node->hides_inputs &= !IsDatasetOf(node->def.op(), "Shard Skip");
+    if (node->kind != &kFlatMapOperator) continue;
+    node->inputs[0] = std::make_shared<PlanNode>(*node->inputs[0]);
+    node->inputs[0]->must_gain = true;
+  }
 }
 
 }  // namespace vectorized

@@ -1,18 +1,29 @@
 // SPDX-License-Identifier: Apache-2.0
-
-#include "tensorflow/core/kernels/vectorized/engine/plan/windows.h"
+// Makes one operator of `window` and a `flat_map` that makes one batch of each.
 
 #include <algorithm>
-#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/algorithm/container.h"
+#include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
+#include "tensorflow/core/kernels/vectorized/engine/plan/passes/passes.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
+
+struct WindowBatches {
+  // The component of the window that each one of the batch comes from.
+  std::vector<int> components;
+  // A window with fewer rows gives no batch.
+  int64_t min_rows = 0;
+};
 
 class Matcher {
  public:
@@ -57,8 +68,8 @@ class Matcher {
   const int64_t size_;
 };
 
-}  // namespace
-
+// `function` takes the datasets of a window of up to `size` rows. It may zip
+// them before or after it batches them.
 std::optional<WindowBatches> MatchWindowBatches(
     const FunctionLibraryDefinition& library, const FunctionDef& function,
     int64_t size) {
@@ -74,6 +85,40 @@ std::optional<WindowBatches> MatchWindowBatches(
     return std::move(matcher.result);
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+void FuseWindows(const PlanContext& context, PlanPtr* root) {
+  const FunctionLibraryDefinition& library = context.graph.library();
+  for (PlanNode* node : NodesOf(**root)) {
+    if (!FindDataset(node->def.op()).Is(DatasetInfo::kNests) ||
+        node->inputs[0]->def.op() != "WindowDataset" ||
+        !node->arguments["other_arguments"].empty()) {
+      continue;
+    }
+    const PlanPtr window = node->inputs[0];
+    const FunctionDef* function =
+        library.Find(AttrOf(node->def, "f").func().name());
+    const std::optional<int64_t> size = context.Int(*window, "size");
+    // With longer turns, the order of this one depends on timing.
+    if (function == nullptr || !size ||
+        (node->def.op() == "LegacyParallelInterleaveDatasetV2" &&
+         context.Int(*node, "block_length") != 1)) {
+      continue;
+    }
+    std::optional<WindowBatches> batches =
+        MatchWindowBatches(library, *function, *size);
+    if (!batches) continue;
+    node->as_written = std::make_shared<PlanNode>(*node);
+    node->kind = &kWindowsOperator;
+    node->inner.reset();
+    node->arguments = window->arguments;
+    node->inputs = window->inputs;
+    node->verdicts.insert(node->verdicts.begin(), window->verdicts[0]);
+    node->components = std::move(batches->components);
+    node->min_rows = batches->min_rows;
+  }
 }
 
 }  // namespace vectorized
