@@ -7,6 +7,9 @@ file's place.
 
 load("//tensorflow/tools/vec_build:units.bzl", "compiled_units")
 
+EIGEN = "@tensorflow_wheel//:eigen"
+HIGHWAY = "@tensorflow_wheel//:highway"
+
 _TENSORFLOW = "@tensorflow_wheel//:tensorflow"
 _ENGINE = "//tensorflow/core/kernels/vectorized/engine"
 

@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from tensorflow.python.data.vectorized_testing.helpers import iterations
+from tensorflow.python.data.vectorized_testing.helpers import large_cases
 from tensorflow.python.data.vectorized_testing.helpers import outcomes
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorized_testing.helpers import uneven_cases
@@ -509,6 +510,7 @@ class TableTest(RulesTestBase):
     self.assertGreater(len(ops), 100)
     uneven = [case for table in uneven_cases.TABLES for case in table()]
     covered = {op for case in uneven for op in case.ops.split()} | _PARSING_OPS
+    covered.update(" ".join(large_cases.MAKERS.values()).split())
     covered.add("ReadVariableOp")  # Below.
     self.assertEmpty(set(ops) - {case.op for case in _CASES} - covered)
 

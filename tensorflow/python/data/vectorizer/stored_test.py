@@ -17,7 +17,7 @@ vectorize = tf.data.experimental.vectorize
 _ROWS = 500
 
 _ELEMENTS = {
-    "Scalars": lambda i: i,
+    "Scalars": lambda i: i + 1,
     "Numbers": lambda i: {"id": i, "x": tf.fill([2, 3], tf.cast(i, tf.half))},
     "Uneven": lambda i: (tf.range(i % 7), i % 2 == 0),
     "Many": lambda i: tuple(i + k for k in range(12)),
@@ -107,7 +107,7 @@ class StoredTest(base.VectorizeTestBase):
     (shard,) = self.folder.rglob("*.snapshot")
     shard.with_name("00000001.snapshot").write_bytes(b"")
     with self.assertEngineIsIdle():
-      self.assertEqual(next(iter(vectorize(loaded))), 0)
+      self.assertEqual(next(iter(vectorize(loaded))), 1)
 
   def testDamagedShard(self):
     loaded = self._saved(_rows())

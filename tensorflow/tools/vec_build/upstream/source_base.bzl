@@ -6,6 +6,9 @@ load("//tensorflow:tensorflow.bzl", "tf_cc_test", "tf_copts", "tf_kernel_library
 load("//tensorflow:tensorflow.default.bzl", "tf_py_strict_test", "tf_python_pybind_extension")
 load("//tensorflow/core/platform:rules_cc.bzl", "cc_library")
 
+EIGEN = "@eigen_archive//:eigen3"
+HIGHWAY = "@highway//:hwy"
+
 def vec_cc_library(name, copts = [], **kwargs):
     """Plain C++, which includes no TensorFlow header."""
     cc_library(name = name, copts = tf_copts() + copts, **kwargs)

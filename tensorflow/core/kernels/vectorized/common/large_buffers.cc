@@ -18,6 +18,8 @@ namespace {
 constexpr size_t kSizeStep = 32 << 10;
 // The kernel allows a process only so many mappings, 65,530 by default.
 constexpr size_t kMostBuffers = 4096;
+// From here on, huge pages save more faults than they waste memory.
+constexpr size_t kMinHugeBytes = 4 << 20;
 // So that buffers of several sizes need not take turns.
 constexpr size_t kSlackBytes = 16 << 20;
 // What it keeps while little is in use, as between two epochs.
@@ -57,6 +59,8 @@ void* LargeBuffers::Take(size_t* bytes) {
                                         MREMAP_MAYMOVE);
   for (size_t i = buffer != MAP_FAILED; i < spare.size(); ++i)
     munmap(spare[i].second, spare[i].first);
+  if (buffer != MAP_FAILED && size >= kMinHugeBytes)
+    madvise(buffer, size, MADV_HUGEPAGE);
   if (buffer != MAP_FAILED) return buffer;
   const std::lock_guard lock(mu_);
   --used_buffers_;

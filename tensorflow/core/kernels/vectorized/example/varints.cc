@@ -6,6 +6,7 @@
 #include <immintrin.h>
 #endif
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <string_view>
@@ -79,23 +80,6 @@ size_t CountRest(const uint8_t* in, const uint8_t* end) {
 
 #if defined(__x86_64__)
 
-// Decodes the varints whose last bytes are the bits of `ends`. Reads up to
-// eight bytes past the window.
-TF_VECTORIZED_AVX2 inline bool DecodeByMask(Cursor& c, uint64_t ends) {
-  const uint8_t* window = c.in;
-  if (ends == 0) return false;
-  for (; ends != 0; ends = _blsr_u64(ends)) {
-    const uint8_t* next = window + _tzcnt_u64(ends) + 1;
-    if (next - c.in > 8) {
-      if (!DecodeOne(c)) return false;
-    } else {
-      *c.out++ = JoinVarintBytes(_bzhi_u64(Load(c.in), 8 * (next - c.in)));
-      c.in = next;
-    }
-  }
-  return true;
-}
-
 constexpr ptrdiff_t kPrefetchValues = 512;
 
 // For each set of eight 16-bit lanes, the shuffle that moves them to the front.
@@ -125,20 +109,98 @@ TF_VECTORIZED_AVX2 inline void StoreLanes(Cursor& c, __m128i values,
   c.out += _mm_popcnt_u32(lanes);
 }
 
+// For each set of eight bytes, the places after those.
+alignas(16) constexpr auto kPlacesAfter = [] {
+  std::array<std::array<uint16_t, 8>, 256> table{};
+  for (int bytes = 0; bytes < 256; ++bytes) {
+    for (int byte = 0, kept = 0; byte < 8; ++byte) {
+      if (bytes >> byte & 1) table[bytes][kept++] = byte + 1;
+    }
+  }
+  return table;
+}();
+
+// Four varints of any lengths, of which it reads 16 bytes each. Sets some bit
+// of `excess` if one is too long.
+TF_VECTORIZED_AVX2 inline __m256i DecodeFour(const uint8_t* in,
+                                             const uint16_t* starts,
+                                             __m256i* excess) {
+  const auto at = [&](int i) {
+    return reinterpret_cast<const __m128i*>(in + starts[i]);
+  };
+  const __m256i even = _mm256_loadu2_m128i(at(2), at(0)),
+                odd = _mm256_loadu2_m128i(at(3), at(1));
+  const __m256i head = _mm256_unpacklo_epi64(even, odd),
+                high_bits = _mm256_set1_epi64x(kHighBits);
+  const __m256i ends = _mm256_andnot_si256(head, high_bits);
+  const __m256i own =
+      _mm256_xor_si256(ends, _mm256_add_epi64(ends, _mm256_set1_epi64x(-1)));
+  // Groups of 7 bits are joined to those of 14, 28 and 56.
+  __m256i value = _mm256_andnot_si256(high_bits, _mm256_and_si256(head, own));
+  value = _mm256_maddubs_epi16(_mm256_set1_epi16(static_cast<int16_t>(0x8001)),
+                               value);
+  value = _mm256_madd_epi16(value, _mm256_set1_epi32(0x40000001));
+  const __m256i zero = _mm256_setzero_si256();
+  value = _mm256_or_si256(_mm256_blend_epi32(value, zero, 0xaa),
+                          _mm256_slli_epi64(_mm256_srli_epi64(value, 32), 28));
+  // The ninth byte, and the tenth if the ninth is not the last.
+  const __m256i tail = _mm256_and_si256(_mm256_unpackhi_epi64(even, odd),
+                                        _mm256_cmpeq_epi64(ends, zero));
+  const __m256i ninth = _mm256_slli_epi64(tail, 56);
+  const __m256i tenth =
+      _mm256_and_si256(_mm256_and_si256(tail, _mm256_set1_epi64x(0xff00)),
+                       _mm256_cmpgt_epi64(zero, ninth));
+  *excess = _mm256_or_si256(*excess, _mm256_srli_epi64(tenth, 9));
+  const __m256i top = _mm256_or_si256(_mm256_andnot_si256(high_bits, ninth),
+                                      _mm256_slli_epi64(tenth, 55));
+  return _mm256_or_si256(value, top);
+}
+
+// Finds where the varints of a few windows start, and then decodes them. No
+// branch depends on a length, since those of signed values cannot be foreseen.
+TF_VECTORIZED_AVX2 inline bool DecodeAnyLengths(Cursor& c) {
+  constexpr ptrdiff_t kMostBytes = 512;
+  uint16_t starts[1 + kMostBytes + 8];
+  starts[0] = 0;
+  ptrdiff_t count = 0;
+  for (int at = 0, last = std::min(kMostBytes, c.in_end - c.in - 16) - 32;
+       at <= last; at += 32) {
+    const uint32_t ends = ~_mm256_movemask_epi8(Load256(c.in + at));
+#pragma GCC unroll 4
+    for (int byte = 0; byte < 32; byte += 8) {
+      const uint8_t own = ends >> byte;
+      const __m128i places =
+          _mm_load_si128(reinterpret_cast<const __m128i*>(&kPlacesAfter[own]));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(starts + 1 + count),
+                       _mm_add_epi16(places, _mm_set1_epi16(at + byte)));
+      count += _mm_popcnt_u32(own);
+    }
+  }
+  count = std::min(count, c.out_end - c.out) / 4 * 4;
+  if (count == 0) return DecodeOne(c);
+  __m256i excess = _mm256_setzero_si256();
+  for (ptrdiff_t i = 0; i < count; i += 4)
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(c.out + i),
+                        DecodeFour(c.in, starts + i, &excess));
+  c.in += starts[count];
+  c.out += count;
+  return _mm256_testz_si256(excess, excess);
+}
+
 // Looks at a window that starts with a varint. If none in it is longer than two
 // bytes, computes the value that would start at each byte and keeps those that
-// do. Otherwise the window's mask gives the lengths.
+// do.
 TF_VECTORIZED_AVX2 __attribute__((flatten)) bool DecodeAvx2(
     const Cursor& start) {
   // A copy that no store can alias, so that it stays in registers.
   Cursor c = start;
   // The low byte of a pair counts once and the high one 128 times.
   const __m256i weights = _mm256_set1_epi16(static_cast<int16_t>(0x8001));
-  while (c.HasRoom(32 + 8, 32)) {
+  while (c.HasRoom(32 + 16, 4)) {
     const __m256i bytes = Load256(c.in), next = Load256(c.in + 1);
     const uint32_t more = _mm256_movemask_epi8(bytes);
-    if ((more & _mm256_movemask_epi8(next)) != 0) {
-      if (!DecodeByMask(c, static_cast<uint32_t>(~more))) return false;
+    if ((more & _mm256_movemask_epi8(next)) != 0 || !c.HasRoom(0, 32)) {
+      if (!DecodeAnyLengths(c)) return false;
       continue;
     }
     const __m256i low = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7f));
@@ -176,7 +238,7 @@ TF_VECTORIZED_AVX2 size_t CountAvx2(const uint8_t* in, const uint8_t* end) {
 #endif  // defined(__x86_64__)
 
 // Shorter lists do not fill a window.
-constexpr size_t kMinVectorBytes = 40;
+constexpr size_t kMinVectorBytes = 48;
 
 }  // namespace
 

@@ -77,7 +77,9 @@ def _loaded() -> Dataset:
     (folder / metadata.run_id).rename(folder / "1")
     metadata.run_id = "1"
     path.write_bytes(metadata.SerializeToString())
-  rows = Dataset.load("saved", reader_func=lambda s: s.interleave(lambda x: x, 3))
+  rows = Dataset.load(
+      "saved", reader_func=lambda shards: shards.interleave(lambda x: x, 3)
+  )
   return rows.map(parts.affine)
 
 

@@ -28,6 +28,12 @@ def _sparse(ids: tf.Tensor) -> tf.SparseTensor:
   return tf.SparseTensor(places, ids, [14])
 
 
+def _in_two_rows(values: tf.Tensor) -> tf.SparseTensor:
+  places = tf.range(tf.size(values, tf.int64))
+  rows = _long(places > 1)
+  return tf.SparseTensor(tf.stack([rows, places], 1), values, [2, 14])
+
+
 def _split(texts: tf.Tensor, separator: str, most: int = -1) -> Any:
   return tuple(raw.StringSplitV2(input=texts, sep=separator, maxsplit=most))
 
@@ -383,6 +389,25 @@ def orders() -> list[Case]:
       *_each("Cast", "floats", lambda x, i: [
           (short := tf.cast(x * scale, dtype), _float(short))
           for scale in (1e-6, 1e4) for dtype in (tf.float16, tf.bfloat16)]),
+      *_each("RaggedGather", "ids", lambda x, i: tuple(tf.nest.flatten(
+          raw.RaggedGather(params_nested_splits=[_splits(x)],
+                           params_dense_values=x, indices=x[:3] % 2,
+                           OUTPUT_RAGGED_RANK=1)))),
+      *_each("RFFT IRFFT", "tile", lambda x, i: tf.signal.irfft(
+          tf.signal.rfft(tf.reshape(x, [3, -1]), [32]))),
+      *_each("SparseCross SparseCrossV2 SparseCrossHashed", "ids",
+             lambda x, i: (
+          raw.SparseCrossHashed(
+              indices=[(s := _in_two_rows(x)).indices], values=[s.values],
+              shapes=[s.dense_shape], dense_inputs=[tf.fill([2, 1], _long(i))],
+              num_buckets=99, strong_hash=False, salt=[1, 2])[1],
+          tf.sparse.cross_hashed([_in_two_rows(x), tf.fill([2, 2], _long(i))]),
+          tf.sparse.cross([_in_two_rows(x), _in_two_rows(tf.as_string(x))]))),
+      *_each("Multinomial StatelessMultinomial", "floats", lambda x, i: (
+          tf.random.categorical(x[None] * 9, i % 6, tf.int32),
+          tf.random.stateless_categorical(x[None], i % 6, _seed(i)))),
+      *_each("Multinomial", "floats", lambda x, i: tf.random.categorical(
+          tf.tile(x[None], [i % 3, 1]), i % 6), by_column=False),
       *_each("TensorListGetItem", "ids", lambda x, i: (
           tf.TensorArray(tf.int32, 3).unstack([4, 5, 6]).read(i % 3))),
   ]

@@ -98,6 +98,9 @@ class EffectStages final : public ReadAhead {
 
   // Returns false if it is cancelled.
   bool Finish(Task* task) {
+    // Its rows go one at a time.
+    task->UseThreads(scope().side_by_side ? 1
+                                          : queue_.limits().autotuned_threads);
     while (!task->finished()) {
       if (cancellation_.IsCancelled() ||
           !scope().runtime->room.Admit(Task::kMaxBytes)) {

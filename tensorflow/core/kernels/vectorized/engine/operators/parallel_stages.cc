@@ -199,6 +199,7 @@ class ParallelStages final : public ReadAhead {
     const Task::Position turn = TurnOf(*slot);
     const int64_t room =
         2 * slot->open_bytes + queue_.running() * Task::kMaxBytes;
+    slot->task.UseThreads(queue_.SpareThreads() + 1);
     slot->nanoseconds += Work(lock, [&] {
       if (!scope().runtime->room.Admit(room)) return;
       const Span span(node().stages[slot->task.next().first].meter.get(),

@@ -291,6 +291,7 @@ void Task::Advance(const Runtime& runtime,
   for (const Part& part : parts_)
     waiting += part.frame ? part.frame->bytes() : 0;
   KernelCaller caller(*stage.instance->program().host, cancellation, pausing);
+  caller.set_threads(threads_);
   // These are the earliest rows that have no results yet.
   const BatchBuffers buffers =
       &stage == &stages_.back() ? buffers_.After(given_) : BatchBuffers();

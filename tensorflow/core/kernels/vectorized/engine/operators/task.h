@@ -58,6 +58,8 @@ class Task {
   // its own tensors.
   void SplitIntoBatches(const Demand::Batch& batch) { batch_ = batch; }
 
+  // One large row may be shared among so many threads.
+  void UseThreads(int threads) { threads_ = threads; }
   // Rows then fail where they would have an outside effect.
   void ForbidEffects() { may_act_ = false; }
 
@@ -121,6 +123,7 @@ class Task {
   BatchBuffers buffers_;
   Demand::Batch batch_;
   std::optional<Counters> counters_;
+  int threads_ = 1;
   bool may_act_ = true;
   int64_t given_ = 0;
   int64_t peak_row_bytes_ = 0;

@@ -12,6 +12,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/plan/dataset_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan_graph.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -134,7 +135,7 @@ Verdict MakeVerdict(const PlanNode& node, const Program* program,
     const bool only_acts =
         program->effects.acts &&
         absl::c_none_of(program->steps, [](const Step& step) {
-          return step.info && !step.invariant;
+          return step.info && !step.info->seldom && !step.invariant;
         });
     verdict.status = verdict.obstacles.empty() ? Standing::kVectorized
                      : only_acts               ? Standing::kNot

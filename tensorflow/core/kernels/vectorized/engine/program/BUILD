@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-load("//tensorflow:vectorized.bzl", "vec_kernel_library")
+load("//tensorflow:vectorized.bzl", "EIGEN", "vec_cc_library", "vec_kernel_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -8,7 +8,7 @@ vec_kernel_library(
     name = "program",
     srcs = [
         "compile.cc",
-        "followers.cc",
+        "components.cc",
         "frame.cc",
         "frame_runner.cc",
         "kernel_call.cc",
@@ -45,8 +45,11 @@ vec_kernel_library(
     ],
     deps = [
         ":headers",
+        ":one_thread_device",
+        "//tensorflow/core/kernels/vectorized/common:parallel_rows",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/measure:meter",
+        "//tensorflow/core/kernels/vectorized/engine/program/deferred",
         "//tensorflow/core/kernels/vectorized/engine/program/rules:headers",
     ],
 )
@@ -55,7 +58,7 @@ vec_kernel_library(
     name = "headers",
     hdrs = [
         "compile.h",
-        "followers.h",
+        "components.h",
         "frame.h",
         "kernel_call.h",
         "liveness.h",
@@ -77,4 +80,12 @@ vec_kernel_library(
         "@com_google_absl//absl/types:span",
     ],
     deps = ["//tensorflow/core/kernels/vectorized/common:block"],
+)
+
+vec_cc_library(
+    name = "one_thread_device",
+    srcs = ["one_thread_device.cc"],
+    hdrs = ["one_thread_device.h"],
+    copts = ["-DEIGEN_USE_THREADS"],
+    deps = [EIGEN],
 )

@@ -26,7 +26,7 @@
 #include "tensorflow/core/graph/algorithm.h"
 #include "tensorflow/core/grappler/grappler_item.h"
 #include "tensorflow/core/grappler/optimizers/meta_optimizer.h"
-#include "tensorflow/core/kernels/vectorized/engine/program/followers.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/components.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/liveness.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/loop_analysis.h"
@@ -203,7 +203,6 @@ class Builder {
       program_.folded_effect = &program_.steps[folded_effect_];
     program_.acts_seldom = ActsSeldom(program_);
     AnalyzeLoops(&program_);
-    FindFollowers(&program_);
     FindComponents(&program_);
     return absl::OkStatus();
   }
@@ -502,8 +501,9 @@ std::vector<Obstacle> OpsOfSteps(const Program& program) {
     if (region == nullptr || i == region->end) region = program.RegionAt(i);
     const Step& step = program.steps[i];
     if (step.kind != Step::Kind::kKernel || step.invariant) continue;
-    ops[i] = ObstacleAt(program.name, step.def(),
-                        step.info ? "" : AdviceFor(step, region));
+    ops[i] = ObstacleAt(
+        program.name, step.def(),
+        step.info && !step.info->seldom ? "" : AdviceFor(step, region));
   }
   return ops;
 }

@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/deferred/array.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 
 namespace tensorflow {
@@ -128,9 +129,14 @@ std::unique_ptr<Frame> Frame::CutAt(int64_t row, int position) {
       later.rows = rest->MakeRows(std::move(shifted));
       value.rows = MakeRows({rows->begin(), middle});
     }
-    if (value.column.rows() == 0) continue;
-    later.column = std::move(value.column);
-    value.column = later.column.TakeFront(kept);
+    if (!value.arrays.empty()) {
+      later.arrays = deferred::TakeRest(&value.arrays, kept, count);
+    } else if (value.column.rows() > 0) {
+      later.column = std::move(value.column);
+      value.column = later.column.TakeFront(kept);
+    } else {
+      continue;
+    }
     later.bytes = value.bytes * (count - kept) / count;
     value.bytes -= later.bytes;
     bytes_ += value.bytes;

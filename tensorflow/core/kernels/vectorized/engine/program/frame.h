@@ -23,6 +23,9 @@ namespace tensorflow {
 namespace vectorized {
 
 class KernelCaller;
+namespace deferred {
+class Array;
+}  // namespace deferred
 
 // How many rows have been through functions in this process, and how many times
 // an op has given a row's result by its column rule or by a call for that row.
@@ -91,11 +94,13 @@ class Frame {
   // Rows of the frame in rising order. Null stands for all.
   using Rows = std::shared_ptr<const std::vector<int64_t>>;
 
-  // A slot that only says that its step ran has no column.
+  // A slot that only says that its step ran has no column. Nor has one whose
+  // values are deferred.
   struct Value {
     Rows rows;
     Column column;
     int64_t bytes = 0;
+    std::vector<std::shared_ptr<deferred::Array>> arrays = {};
   };
 
   class Runner;

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -16,6 +18,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/deferred/call.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/loop_runner.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
@@ -35,6 +38,9 @@ constexpr int64_t kBytesPerExtraRow = 4 << 10;
 
 // About what it takes to call a kernel on a small row.
 constexpr int64_t kNanosecondsOfACall = 600;
+
+// A longer chain is computed, so that it needs no deep stack.
+constexpr int kMostDeferredSteps = 100;
 
 // How long rows wait for the later ones of their block in one op.
 constexpr absl::Duration kPatience = absl::Milliseconds(20);
@@ -80,6 +86,7 @@ class Frame::Runner {
       const Region* region = program_.RegionAt(frame_.position_);
       if (region != nullptr && (limits_.may_act || !region->acts)) {
         const Span span = Span::Step(LastKernel(*region), turn);
+        for (const Step::Operand& input : region->inputs) Realize(input.slot);
         if (region->acts || !RunLoop(program_.loops[step.loop], turn))
           RunRegion(*region);
       } else if (step.kind == Step::Kind::kKernel) {
@@ -90,6 +97,8 @@ class Frame::Runner {
       }
       had_turn |= turn;
     }
+    for (size_t c = 0; frame_.done() && c < program_.results.size(); ++c)
+      Realize(program_.results[c], c);
     return std::move(rest_);
   }
 
@@ -118,6 +127,7 @@ class Frame::Runner {
   // Returns false if the rows must go through it one by one.
   bool RunLoop(const Loop& loop, bool ordered) {
     using Outcome = LoopRunner::Outcome;
+    for (const Step::Operand& input : loop.inputs) Realize(input.slot);
     LoopRunner runner(&frame_, loop, caller_, limits_);
     const Outcome outcome = runner.Run(ordered);
     if (outcome != Outcome::kDone) return outcome == Outcome::kInterrupted;
@@ -182,9 +192,96 @@ class Frame::Runner {
   void PassOn(const Step& step, int result, const Step::Operand& input) {
     Value& given = value(input.slot);
     if (!step.used[result]) return;
+    for (const deferred::ArrayPtr& array : given.arrays) {
+      if (!input.last_use) array->Share();
+    }
     frame_.Set(step.output + result, given.rows,
                input.last_use ? std::move(given.column) : given.column,
                given.bytes);
+    value(step.output + result).arrays = given.arrays;
+  }
+
+  // Computes a value if it is deferred. As the function's result `component`,
+  // it goes straight into its batch.
+  void Realize(int slot, int component = -1) {
+    Value& given = value(slot);
+    if (given.arrays.empty()) return;
+    const int64_t count = frame_.Count(given.rows);
+    absl::StatusOr<Column> column = deferred::AsColumn(
+        given.arrays, count, caller_,
+        [&](int64_t values) -> std::optional<Tensor> {
+          if (component < 0 || given.rows || !limits_.buffers)
+            return std::nullopt;
+          return limits_.buffers->Place(component, given.arrays[0]->dtype(),
+                                        count, values);
+        });
+    if (column.ok()) return frame_.Set(slot, given.rows, *std::move(column));
+    FailAll(given.rows, column.status());
+    frame_.Release(slot);
+  }
+
+  // Returns whether any input was deferred.
+  bool RealizeInputs(const Step& step) {
+    bool any = false;
+    for (const Step::Operand& input : step.inputs) {
+      any |= !value(input.slot).arrays.empty();
+      Realize(input.slot);
+    }
+    return any;
+  }
+
+  // Whether a step can take deferred values that are alive for just `rows`.
+  // None goes round a loop.
+  bool TakesDeferred(const Step& step) const {
+    if (step.kind == Step::Kind::kForward)
+      return limits_.loop == nullptr || step.def().op() == "Identity";
+    if (step.kind != Step::Kind::kSwitch) return MayDefer(step);
+    const Value& predicates = frame_.values_[step.inputs[1].slot];
+    return predicates.arrays.empty() &&
+           (predicates.column.shared() || predicates.column.rows() == 1);
+  }
+
+  bool MayDefer(const Step& step) const {
+    return step.info != nullptr && step.info->defer != nullptr &&
+           !step.invariant;
+  }
+
+  // Returns whether the step's results are deferred, or the frame is cut.
+  bool Defer(const Step& step, const Rows& rows) {
+    const int64_t count = frame_.Count(rows);
+    absl::InlinedVector<deferred::Operand, 4> operands;
+    int64_t held = 0;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      const Value& given = value(step.inputs[i].slot);
+      operands.push_back(given.arrays.empty()
+                             ? deferred::Operand{inputs_[i], nullptr}
+                             : deferred::Operand{nullptr, &given.arrays});
+      if (step.inputs[i].last_use) held += given.bytes;
+    }
+    deferred::Deferral deferral = deferred::Defer(
+        step, frame_.position_, operands, count, Allowance(), caller_);
+    if (deferral.results.empty())
+      return deferral.rows_that_fit < count &&
+             CutAndTryAgain(rows, deferral.rows_that_fit);
+    for (int i = 0; i < step.num_outputs; ++i) {
+      if (!step.used[i]) continue;
+      int64_t bytes = 0, depth = 0;
+      bool known = true;
+      for (const deferred::ArrayPtr& array : deferral.results[i]) {
+        bytes += array->bytes();
+        depth = std::max<int64_t>(depth, array->depth());
+        known &= array->known();
+      }
+      frame_.Set(step.output + i, rows, {},
+                 std::max(bytes, held / step.num_outputs));
+      value(step.output + i).arrays = std::move(deferral.results[i]);
+      if (known || depth > kMostDeferredSteps ||
+          held > 8 * bytes + limits_.step_bytes)
+        Realize(step.output + i);
+    }
+    Give(step, step.num_outputs, rows);
+    by_column_ += count;
+    return true;
   }
 
   // Ends a step or a region.
@@ -197,18 +294,40 @@ class Frame::Runner {
     frame_.position_ = next;
   }
 
+  Rows RowsThatReach(const Step& step) {
+    Rows rows;
+    for (const int slot : step.controls)
+      rows = frame_.Intersect(rows, value(slot).rows);
+    for (const Step::Operand& input : step.inputs)
+      rows = frame_.Intersect(rows, value(input.slot).rows);
+    return rows;
+  }
+
+  // Returns whether it has computed any input, which may have failed.
+  bool RealizeUnlessTaken(const Step& step, const Rows& rows) {
+    bool any = false;
+    for (const Step::Operand& input : step.inputs) {
+      const Value& given = value(input.slot);
+      if (given.arrays.empty() ||
+          (frame_.Count(given.rows) == frame_.Count(rows) &&
+           TakesDeferred(step))) {
+        continue;
+      }
+      Realize(input.slot);
+      any = true;
+    }
+    return any;
+  }
+
   void RunStep(const Step& step) {
     Rows rows;
-    for (const int slot : step.controls) {
-      rows = frame_.Intersect(rows, value(slot).rows);
-    }
     absl::Status status;
     if (step.kind == Step::Kind::kMerge) {
       status = Merge(step, &rows);
     } else {
-      for (const Step::Operand& input : step.inputs) {
-        rows = frame_.Intersect(rows, value(input.slot).rows);
-      }
+      rows = RowsThatReach(step);
+      if (frame_.Count(rows) > 0 && RealizeUnlessTaken(step, rows))
+        rows = RowsThatReach(step);
       if (frame_.Count(rows) > 0) status = Apply(step, rows);
     }
     if (!status.ok()) FailAll(rows, status);
@@ -270,9 +389,9 @@ class Frame::Runner {
   absl::Status Switch(const Step& step, const Rows& rows) {
     const Column& predicates = *inputs_[1];
     const bool whole = inputs_[0] == &value(step.inputs[0].slot).column;
-    if (predicates.shared() && whole) {
+    if ((predicates.shared() || predicates.rows() == 1) && whole) {
       ABSL_ASSIGN_OR_RETURN(const int way,
-                            ReadPredicate(step, predicates.values()));
+                            ReadPredicate(step, predicates.RowView(0)));
       PassOn(step, way, step.inputs[0]);
       return absl::OkStatus();
     }
@@ -326,6 +445,7 @@ class Frame::Runner {
       PassOn(step, 0, only);
       return absl::OkStatus();
     }
+    RealizeInputs(step);
     std::vector<int32_t> input_of_row(frame_.size(), -1), parts_of_rows;
     std::vector<Column> parts;
     std::vector<int32_t> inputs_of_parts;
@@ -396,17 +516,27 @@ class Frame::Runner {
     return true;
   }
 
+  // Whether there is room for other blocks, which keep the other cores busy.
+  bool HasOtherBlocks() const { return frame_.bytes_ < limits_.total_bytes; }
+
   absl::Status Compute(const Step& step, const Rows& rows) {
     const int64_t count = frame_.Count(rows);
+    if (MayDefer(step)) {
+      if (Defer(step, rows)) return absl::OkStatus();
+      // Once they are computed, it may take them after all.
+      if (RealizeInputs(step)) {
+        try_again_ = true;
+        return absl::OkStatus();
+      }
+    }
     arguments_.assign(inputs_.size(), Tensor());
     results_.assign(step.num_outputs, Tensor());
     const bool alike =
         step.effect != Effect::kPrivate && step.plain &&
         absl::c_all_of(inputs_, [](Column* input) { return input->shared(); });
-    // Other blocks keep the other cores busy, and no op with a rule rounds by
-    // its number of threads.
     std::optional<ScopedPerThreadMaxParallelism> one_thread;
-    if (step.info != nullptr && frame_.bytes_ < limits_.total_bytes)
+    if (step.info != nullptr && !step.info->seldom && !step.info->by_threads &&
+        HasOtherBlocks())
       one_thread.emplace(1);
     const OpInfo* const info = alike || step.invariant ? nullptr : step.info;
     if (info != nullptr && info->direct != nullptr &&
@@ -452,49 +582,60 @@ class Frame::Runner {
     return try_again_ = true;
   }
 
-  // The shared values of the step's followers, as far as they are known.
-  std::vector<Tensor> OperandsOfFollowers(const Step& step) {
-    std::vector<Tensor> operands;
-    for (const auto& [follower, input, source] : step.followers) {
-      if (source == nullptr) {
-        const Column& argument = value(follower->inputs[input].slot).column;
-        if (!argument.shared()) break;
-        operands.push_back(argument.values());
-      } else if (source->kind == Step::Kind::kConstant) {
-        operands.push_back(source->value);
-      } else if (const auto known = source->results.Get()) {
-        operands.push_back(known->front());
-      } else {
-        break;
-      }
-    }
-    return operands;
-  }
-
   bool ApplyRule(const Step& step, Rule rule, const Rows& rows,
                  absl::Span<const Tensor> first) {
     const int64_t count = frame_.Count(rows);
-    const std::vector<Tensor> operands = OperandsOfFollowers(step);
-    RuleCall call({&step, program_.host.get(), caller_,
-                   instance_.counter(frame_.position_), operands,
-                   rows ? nullptr : limits_.buffers},
-                  count, inputs_, first, Allowance());
+    std::optional<ScopedPerThreadMaxParallelism> one_thread;
+    if (step.info->by_threads && HasOtherBlocks()) one_thread.emplace(1);
+    RuleCall call(
+        {&step, program_.host.get(), caller_,
+         instance_.counter(frame_.position_), rows ? nullptr : limits_.buffers},
+        count, inputs_, first, Allowance());
     if (!call.Run(rule)) {
       return call.rows_that_fit() < count &&
              CutAndTryAgain(rows, call.rows_that_fit());
     }
     if (call.fill())
       frame_.fills_.emplace_back(frame_.position_, std::move(call.fill()));
-    // The steps up to the last that was computed then find their inputs dead.
-    const int followers = call.followers_done();
-    const Step& last =
-        followers == 0 ? step : *step.followers[followers - 1].step;
     for (int i = 0; i < step.num_outputs; ++i) {
-      Give(last, i, rows, std::move(call.results()[i]));
+      Give(step, i, rows, std::move(call.results()[i]));
     }
     Give(step, step.num_outputs, rows);
-    by_column_ += count * (1 + followers);
+    by_column_ += count;
     return true;
+  }
+
+  // The pictures of about `fit` rows from `first` on, if there are threads to
+  // spare. As trips of a loop, no other block would share their work.
+  std::deque<absl::StatusOr<Tensor>> DecodeSideBySide(const Step& step,
+                                                      int64_t first,
+                                                      int64_t fit) {
+    constexpr int64_t kNanosecondsPerByte = 10;
+    const Column& files = *inputs_[0];
+    const int64_t count = std::min(files.rows() - first,
+                                   std::max<int64_t>(fit, caller_->threads()));
+    if (caller_->threads() == 1 || count < 2) return {};
+    std::deque<absl::StatusOr<Tensor>> pictures(count);
+    const auto decode = [&](int64_t begin, int64_t end) {
+      const ScopedPerThreadMaxParallelism one_thread(1);
+      KernelCaller caller(*program_.host, nullptr);
+      const auto call = [&](int64_t row) -> absl::StatusOr<Tensor> {
+        std::vector<Tensor> inputs;
+        for (const Column* column : inputs_) {
+          ABSL_ASSIGN_OR_RETURN(inputs.emplace_back(), column->Row(row));
+        }
+        Tensor picture;
+        ABSL_RETURN_IF_ERROR(caller.Call(step.kernel.get(), step.plain,
+                                         absl::MakeSpan(inputs),
+                                         {&picture, 1}));
+        return picture;
+      };
+      for (; begin < end; ++begin) pictures[begin] = call(first + begin);
+      return true;
+    };
+    caller_->InParallel(
+        count, count * files.RowBytes(first) * kNanosecondsPerByte, decode);
+    return pictures;
   }
 
   // The first row has been computed, with the outcome `status`.
@@ -508,6 +649,7 @@ class Frame::Runner {
     }
     std::vector<int64_t> good;
     good.reserve(count);
+    std::deque<absl::StatusOr<Tensor>> decoded;
     int64_t place = 0, bytes = 0;
     while (true) {
       if (status.ok()) {
@@ -520,11 +662,22 @@ class Frame::Runner {
       } else {
         frame_.Fail(RowAt(rows, place), status);
       }
-      if (++place == count || bytes > allowance ||
-          (IsTimeToCheck(place) && absl::Now() > deadline)) {
+      if (++place == count || (decoded.empty() && (bytes > allowance ||
+                                                   (IsTimeToCheck(place) &&
+                                                    absl::Now() > deadline)))) {
         break;
       }
-      status = CallOnRow(step, place, /*consume=*/true);
+      if (decoded.empty() && limits_.loop != nullptr &&
+          DecodesImages(step.def().op()))
+        decoded = DecodeSideBySide(step, place,
+                                   (allowance - bytes) / (1 + bytes / place));
+      if (decoded.empty()) {
+        status = CallOnRow(step, place, /*consume=*/true);
+      } else {
+        status = decoded.front().status();
+        results_[0] = std::move(decoded.front()).value_or(Tensor());
+        decoded.pop_front();
+      }
     }
     by_row_ += place;
     if (place < count)

@@ -2,11 +2,13 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
@@ -19,9 +21,13 @@
 #include "tensorflow/core/framework/function.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/kernels/vectorized/common/parallel_rows.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/one_thread_device.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
+#include "tensorflow/core/platform/denormal.h"
 #include "tensorflow/core/platform/random.h"
+#include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -39,7 +45,8 @@ class PlainDevice : public DeviceBase {
     return device_->tensorflow_cpu_worker_threads();
   }
   const Eigen::ThreadPoolDevice* eigen_cpu_device() override {
-    return device_->eigen_cpu_device();
+    return GetPerThreadMaxParallelism() == 1 ? OneThreadDevice()
+                                             : device_->eigen_cpu_device();
   }
   const DeviceAttributes& attributes() const override {
     return device_->attributes();
@@ -147,6 +154,28 @@ KernelCaller::KernelCaller(const KernelHost& host,
 }
 
 KernelCaller::~KernelCaller() = default;
+
+const DeviceBase::CpuWorkerThreads& KernelCaller::workers() const {
+  return *host_.device_->tensorflow_cpu_worker_threads();
+}
+
+bool KernelCaller::InParallel(
+    int64_t count, int64_t nanoseconds,
+    absl::FunctionRef<bool(int64_t, int64_t)> work) const {
+  constexpr int64_t kNanosecondsPerThread = 200'000;
+  const int threads =
+      std::min<int64_t>(threads_, nanoseconds / kNanosecondsPerThread);
+  // The device's threads flush denormals.
+  if (threads <= 1 || !port::GetDenormalState().flush_to_zero())
+    return work(0, count);
+  const ScopedPerThreadMaxParallelism most(threads);
+  return ForRowRanges(&workers(), count, nanoseconds,
+                      [&](int64_t begin, int64_t end) {
+                        return work(begin, end) ? absl::OkStatus()
+                                                : absl::AbortedError("");
+                      })
+      .ok();
+}
 
 absl::Status KernelCaller::Call(OpKernel* kernel, bool plain,
                                 absl::Span<Tensor> inputs,

@@ -9,6 +9,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -65,6 +66,17 @@ class KernelCaller {
   absl::Status Call(OpKernel* kernel, bool plain, absl::Span<Tensor> inputs,
                     absl::Span<Tensor> outputs);
 
+  // Lets `InParallel` use so many threads, since no other work needs them.
+  void set_threads(int threads) { threads_ = threads; }
+  int threads() const { return threads_; }
+  const KernelHost& host() const { return host_; }
+  const DeviceBase::CpuWorkerThreads& workers() const;
+  // Calls `work` on ranges that cover `count` items, which take about
+  // `nanoseconds` in all. Returns whether each call gave true.
+  bool InParallel(
+      int64_t count, int64_t nanoseconds,
+      absl::FunctionRef<bool(int64_t begin, int64_t end)> work) const;
+
   // Frees the resources that last for one call of a function.
   void EndFunctionCall() { step_.reset(); }
 
@@ -79,6 +91,7 @@ class KernelCaller {
  private:
   const KernelHost& host_;
   const std::atomic<bool>* const pausing_;
+  int threads_ = 1;
   std::function<void(std::function<void()>)> runner_;
   std::unique_ptr<ScopedStepContainer> step_;
   std::vector<TensorValue> inputs_;

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/deferred/rules.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
 namespace tensorflow {
@@ -32,43 +33,59 @@ constexpr OpInfo Ragged(Rule rule) { return OpInfo().Ragged(rule); }
 constexpr OpInfo Moving(Inputs data, Rule rule = rules::Move) {
   return Direct(rule).Varying(data);
 }
-constexpr OpInfo kReducing =
-    OpInfo(rules::Reduce).Ragged(rules::ReduceWholeRows);
+constexpr OpInfo Fused(Rule rule) {
+  return Elementwise(rule).Deferred(deferred::Elementwise);
+}
+constexpr OpInfo Viewing(Inputs data, Rule rule = rules::Move) {
+  return Moving(data, rule).Deferred(deferred::Viewed);
+}
+constexpr OpInfo Produced(DeferRule rule, Inputs varying = Inputs::At(0)) {
+  return OpInfo().Varying(varying).Deferred(rule, Defers::kAlways);
+}
+constexpr OpInfo kReducing = OpInfo(rules::Reduce)
+                                 .Direct(rules::ReduceLargeRows)
+                                 .Ragged(rules::ReduceWholeRows);
 
 constexpr Family kFamilies[] = {
     {"EnsureShape ExpandDims PreventGradient Reshape Snapshot Squeeze "
      "StopGradient",
-     OpInfo(rules::View).Direct(rules::Move)},
+     OpInfo(rules::View)
+         .Direct(rules::Move)
+         .Deferred(deferred::Viewed, Defers::kIfInputDoes)},
     {"Bitcast", OpInfo(rules::View)},
     {"Rank Shape ShapeN Size",
-     OpInfo(rules::OfShape, kAll).Ragged(rules::Shapes)},
-    {"OnesLike ZerosLike", OnEachValue(rules::OfShape)},
+     OpInfo(rules::OfShape, kAll)
+         .Ragged(rules::Shapes)
+         .Deferred(deferred::Shapes, Defers::kIfInputDoes)},
+    {"OnesLike ZerosLike",
+     OnEachValue(rules::OfShape)
+         .Deferred(deferred::Filled, Defers::kIfInputDoes)},
     {"Assert", OpInfo(rules::Assert, kAll)},
 
-    {"Add AddV2 Div Mul RealDiv Sub",
-     Elementwise(rules::Arithmetic).Direct(rules::Floats)},
-    {"Abs BitwiseAnd BitwiseOr BitwiseXor Ceil Equal Floor Greater "
-     "GreaterEqual Invert IsFinite IsInf IsNan LeftShift Less LessEqual "
-     "LogicalAnd LogicalNot LogicalOr Neg NotEqual PopulationCount RightShift "
-     "SelectV2 Square SquaredDifference",
+    {"Abs Add AddV2 BitwiseAnd BitwiseOr BitwiseXor Ceil Div Equal Floor "
+     "Greater GreaterEqual LeftShift Less LessEqual LogicalAnd LogicalNot "
+     "LogicalOr Mul Neg NotEqual RealDiv RightShift SelectV2 Square Sub",
+     Fused(rules::Arithmetic)},
+    {"Invert IsFinite IsInf IsNan PopulationCount SquaredDifference",
      Elementwise(rules::Arithmetic)},
-    {"DivNoNan FloorDiv FloorMod LeakyRelu Maximum Minimum Mod MulNoNan Relu "
-     "Relu6 Rint Round Sign TruncateDiv TruncateMod",
+    {"Maximum Minimum", Fused(rules::Comparing)},
+    {"DivNoNan FloorDiv FloorMod LeakyRelu Mod MulNoNan Relu Relu6 Rint Round "
+     "Sign TruncateDiv TruncateMod",
      Elementwise(rules::Comparing)},
-    {"AddN ClipByValue Select StringJoin", Elementwise(rules::Unbroadcast)},
+    {"Select", Fused(rules::Unbroadcast)},
+    {"AddN ClipByValue StringJoin", Elementwise(rules::Unbroadcast)},
     {"Acos Acosh Asin Asinh Atan Atan2 Atanh Cos Cosh Digamma Elu Erf Erfc Exp "
      "Expm1 Inv Lgamma Log Log1p Pow Reciprocal Rsqrt Selu Sigmoid Sin Sinh "
      "Softplus Softsign Sqrt Tan Tanh Xdivy Xlog1py Xlogy _UnaryOpsComposition",
      Elementwise(rules::InLanes).Ragged(rules::InLanes)},
-    {"Cast", Elementwise(rules::Cast)
-                 .Direct(rules::Floats)
-                 .Unless(rules::CastsOddType)},
+    {"Cast", Fused(rules::Cast).Unless(rules::CastsOddType)},
 
-    {"BroadcastTo DepthToSpace MirrorPad Pad ReverseV2 Roll Slice SpaceToDepth "
-     "SplitV Tile Transpose Unpack _MklTranspose",
-     Moving(Inputs::At(0))},
-    {"StridedSlice", Moving(Inputs::At(0), rules::StridedSlice)},
-    {"Fill Split", Moving(Inputs::At(1))},
+    {"BroadcastTo ReverseV2 Slice SplitV Tile Transpose Unpack _MklTranspose",
+     Viewing(Inputs::At(0))},
+    {"StridedSlice", Viewing(Inputs::At(0), rules::StridedSlice)},
+    {"Split", Viewing(Inputs::At(1))},
+    {"DepthToSpace MirrorPad Pad Roll SpaceToDepth", Moving(Inputs::At(0))},
+    {"Fill", Moving(Inputs::At(1))},
     {"PadV2", Moving(Inputs::At(0, 2))},
     {"Pack", Moving(kAll)},
     {"ConcatV2", Moving(Inputs::AllButLast())},
@@ -81,6 +98,8 @@ constexpr Family kFamilies[] = {
     {"RaggedTensorToTensor", Ragged(rules::RaggedToDense)},
     {"RaggedTensorToVariant SerializeSparse", Direct(rules::ToVariant)},
     {"RaggedTensorFromVariant", Direct(rules::FromVariant)},
+    {"RaggedGather", Direct(rules::RaggedGather)},
+    {"SparseCross SparseCrossHashed SparseCrossV2", Ragged(rules::SparseCross)},
     {"TensorListGetItem", Direct(rules::ListItem)},
     {"DeserializeSparse", Direct(rules::SparseFromVariant)},
 
@@ -102,14 +121,17 @@ constexpr Family kFamilies[] = {
     {"OneHot", OnEachValue(rules::AnyRank).Unless(rules::HasInnerAxis)},
     {"LookupTableFindV2",
      OnEachValue(rules::AnyRank, Inputs::At(1)).Unless(rules::GivesStrings)},
+    {"IRFFT RFFT", OpInfo(rules::Transform).Unless(rules::IsNotSingle)},
     {"Fingerprint", OpInfo(rules::Batched)},
     // All rows share their input, so they run once.
     {"LookupTableSizeV2 ReadVariableOp", OpInfo()},
     {"All Any Prod", kReducing.Unless(rules::TakesFloats)},
     {"Sum", OpInfo(rules::Sum)
+                .ByThreads()
+                .Direct(rules::ReduceLargeRows)
                 .Ragged(rules::ReduceWholeRows)
                 .Unless(rules::HasOddType)},
-    {"Mean", OpInfo(rules::Sum).Unless(rules::HasOddType)},
+    {"Mean", OpInfo(rules::Sum).ByThreads().Unless(rules::HasOddType)},
     {"Max Min", kReducing.Unless(rules::HasOddType)},
     {"Cumprod", OpInfo(rules::Reduce).Unless(rules::TakesFloats)},
     {"Cumsum",
@@ -120,7 +142,22 @@ constexpr Family kFamilies[] = {
      Direct(rules::SegmentSum).Unless(rules::HasOddType)},
 
     {"ResizeBilinear ResizeNearestNeighbor",
-     OpInfo(rules::Batched).Direct(rules::Resize)},
+     OpInfo(rules::Batched).Deferred(deferred::Resize, Defers::kAlways)},
+    {"ResizeArea ResizeBicubic", Produced(deferred::Resize)},
+    {"ScaleAndTranslate", Produced(deferred::ScaleAndTranslate)},
+    {"CropAndResize", Produced(deferred::CropAndResize)},
+    {"ImageProjectiveTransformV2 ImageProjectiveTransformV3",
+     Produced(deferred::Transform)},
+    {"DepthwiseConv2dNative _MklNativeDepthwiseConv2dNative",
+     Produced(deferred::Depthwise, kAll).Seldom()},
+    {"MatMul _MklMatMul",
+     OpInfo().Varying(kAll).Deferred(deferred::Grey).Seldom()},
+    {"HSVToRGB RGBToHSV", Produced(deferred::ConvertColors)},
+    {"ComplexAbs", Produced(deferred::ComplexMagnitude)},
+    {"HistogramFixedWidth", Produced(deferred::Histogram).Seldom()},
+    {"DecodePng", Direct(rules::DecodePng)},
+    {"DecodeImage", Direct(rules::DecodePng).Seldom()},
+    {"DecodeWav", Direct(rules::DecodeWav)},
     {"AdjustContrastv2 AdjustHue AdjustSaturation",
      Direct(rules::AdjustColors)},
 
@@ -132,7 +169,8 @@ constexpr Family kFamilies[] = {
     {"RandomShuffle", Direct(rules::Shuffle).Unless(rules::TakesVariants)},
     {"StatelessShuffle", Ragged(rules::Shuffle).Unless(rules::TakesVariants)},
     {"StatelessRandomGetKeyCounter", OpInfo(rules::KeyAndCounter)},
-    {"StatelessMultinomial", OpInfo(rules::Multinomial, Inputs::At(2))},
+    {"Multinomial StatelessMultinomial",
+     Direct(rules::Categorical).ByThreads().Unless(rules::HasOddLogits)},
 
     {"ParseTensor ParseTensorV1000",
      OpInfo(rules::AnyRank).Twin(rules::OnBatchesOfTensors)},
@@ -201,6 +239,11 @@ const OpInfo* FindRule(const NodeProperties& node) {
 bool IsView(absl::string_view op) {
   const OpInfo* info = Find(op);
   return info != nullptr && info->uniform == rules::View;
+}
+
+bool DecodesImages(absl::string_view op) {
+  return op == "DecodeJpeg" || op == "DecodeAndCropJpeg" || op == "DecodePng" ||
+         op == "DecodeImage";
 }
 
 bool IsTokenizer(absl::string_view op) {

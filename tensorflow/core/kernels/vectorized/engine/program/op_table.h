@@ -18,6 +18,16 @@ class RuleCall;
 // Computes an op for all rows at once, or returns false. See rules/rule.h.
 using Rule = bool (*)(RuleCall& call);
 
+namespace deferred {
+class Call;
+}  // namespace deferred
+
+// Describes an op's results, or returns false. See deferred/call.h.
+using DeferRule = bool (*)(deferred::Call& call);
+
+// For which rows that pays.
+enum class Defers { kIfInputDoes, kIfLarge, kAlways };
+
 // A set of an op's inputs.
 class Inputs {
  public:
@@ -38,7 +48,7 @@ class Inputs {
   uint32_t bits_;
 };
 
-// An op has up to three rules, which are tried in this order.
+// An op has up to four rules, which are tried in this order.
 struct OpInfo {
   constexpr OpInfo() = default;
   explicit constexpr OpInfo(Rule rule, Inputs varying = Inputs::At(0))
@@ -58,6 +68,12 @@ struct OpInfo {
   constexpr OpInfo Ragged(Rule rule) const {
     return With(&OpInfo::ragged, rule);
   }
+  constexpr OpInfo Deferred(DeferRule rule,
+                            Defers when = Defers::kIfLarge) const {
+    return With(&OpInfo::defer, rule).With(&OpInfo::defers, when);
+  }
+  constexpr OpInfo ByThreads() const { return With(&OpInfo::by_threads, true); }
+  constexpr OpInfo Seldom() const { return With(&OpInfo::seldom, true); }
   constexpr OpInfo Varying(Inputs inputs) const {
     return With(&OpInfo::varying, inputs);
   }
@@ -68,6 +84,8 @@ struct OpInfo {
     return With(&OpInfo::unfit, test);
   }
 
+  DeferRule defer = nullptr;
+  Defers defers = Defers::kIfLarge;
   // For any number of rows of any shapes. It checks all that stock would.
   Rule direct = nullptr;
   // These two follow stock's kernel on the first row. One is for rows of one
@@ -75,6 +93,10 @@ struct OpInfo {
   Rule uniform = nullptr;
   Rule ragged = nullptr;
   Inputs varying = Inputs::At(0);
+  // Whether its rules take so few uses of the op that it counts as having none.
+  bool seldom = false;
+  // Whether the bits of stock's kernel depend on its number of threads.
+  bool by_threads = false;
   // Turns the node into that of the second kernel that a rule calls.
   void (*twin)(NodeDef* node) = nullptr;
   // Whether the rules have nothing to offer for this node.
@@ -94,6 +116,9 @@ inline constexpr char kReadsPlannedDataset[] = "_reads_planned_dataset";
 // The effects of one op, leaving aside the functions that it calls.
 Effects EffectsOfOp(const OpDef& op, const NodeDef& node,
                     bool tables_are_static);
+
+// Whether it makes one picture of a file, on the thread that calls it.
+bool DecodesImages(absl::string_view op);
 
 // Whether it is an op of tensorflow-text that makes a tokenizer or uses one.
 bool IsTokenizer(absl::string_view op);

@@ -96,16 +96,6 @@ struct Step {
     bool last_use = false;
   };
 
-  // A later step that combines this one's result, or that of the follower
-  // before it, with a value that all rows share. Nothing else reads that
-  // result.
-  struct Follower {
-    const Step* step;
-    int shared_input;
-    // What gives the shared value. Null if it is an argument.
-    const Step* source;
-  };
-
   const NodeDef& def() const { return node->node_def; }
 
   // A `Merge` that waits for other ops goes on if those are in a branch that
@@ -146,7 +136,6 @@ struct Step {
   // The other kernel that the rule calls, if it has one.
   KernelPtr twin;
   Memo<void> rule_memo;
-  std::vector<Follower> followers;
   // The result of the function that has just the values of its only one, or -1.
   int component = -1;
   // Whether every row gives the same results, and those once they are known.

@@ -71,7 +71,7 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
       caller->Call(instance.kernel(index), step.plain, inputs, outputs));
   if (step.acting_calls >= 0) ++instance.calls(index);
   if (counter != nullptr)
-    return rules::DrawAgain(step, inputs, counter, &outputs[0]);
+    return rules::DrawAgain(step, *caller, inputs, counter, &outputs[0]);
   if (step.calls_python) {
     ABSL_RETURN_IF_ERROR(CopyBorrowed(outputs));
   }
@@ -144,7 +144,7 @@ absl::Status RowInterpreter::RunStep(int index) {
       break;
     }
     case Step::Kind::kKernel: {
-      calls_with_rules_ += step.info != nullptr;
+      calls_with_rules_ += step.info != nullptr && !step.info->seldom;
       inputs_.clear();
       for (const auto& input : step.inputs) inputs_.push_back(Read(input));
       outputs_.resize(step.num_outputs);

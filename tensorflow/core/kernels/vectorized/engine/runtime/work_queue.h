@@ -4,6 +4,7 @@
 #ifndef TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_WORK_QUEUE_H_
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_RUNTIME_WORK_QUEUE_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -158,6 +159,10 @@ class WorkQueue {
 
   // How many threads are in functions.
   int running() const { return running_; }
+  // How many more jobs could run for the cores that the pipeline may use.
+  int SpareThreads() const {
+    return std::max(limits().autotuned_threads - std::max(running_, 1), 0);
+  }
   bool short_of_threads() const { return short_of_threads_; }
 
  private:

@@ -215,7 +215,7 @@ x = tf.image.per_image_standardization(x)
 x = tf.image.resize(i, [k, 9], ["area", "bicubic", "lanczos3"][k % 3], k > 5)
 x = tf.image.resize(x, [60, 70], antialias=k > 5)[k:-k, ::-2] * 0.5 - f[0]
 x = tf.where(n % 2 == 0, x[:, ::-1], tf.clip_by_value(x * k, 0.0, 1.0))
-x = tf.image.crop_and_resize(x[None], [[0.1, -0.1, 0.9, 0.1 * k]], [0], [5, k])[0]
+x = tf.image.crop_and_resize(x[None], [[0.1, -0.1, 0.9, k / 9]], [0], [5, k])[0]
 x = tf.image.hsv_to_rgb(tf.image.rgb_to_hsv(x))
 x = tf.image.grayscale_to_rgb(tf.image.rgb_to_grayscale(x))
 x = warped(x, n, k)

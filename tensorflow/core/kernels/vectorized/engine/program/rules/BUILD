@@ -9,14 +9,15 @@ vec_kernel_library(
     srcs = [
         "along_axis.cc",
         "batched.cc",
+        "colors.cc",
         "composites.cc",
+        "crosses.cc",
         "elementwise.cc",
-        "floats.cc",
-        "images.cc",
         "indexing.cc",
         "layout.cc",
         "lengths.cc",
         "lists.cc",
+        "media.cc",
         "movement.cc",
         "parsing.cc",
         "random.cc",
@@ -44,6 +45,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
+        "//tensorflow/core/kernels/vectorized/png:png_decoder",
         "//tensorflow/core/kernels/vectorized/text:csv",
     ],
 )
@@ -51,16 +53,20 @@ vec_kernel_library(
 vec_cc_library(
     name = "loops",
     srcs = [
-        "image_loops.cc",
+        "axis_loops.cc",
+        "color_loops.cc",
         "loops.cc",
         "philox.cc",
         "sorting.cc",
+        "strided_copy.cc",
     ],
     hdrs = [
-        "image_loops.h",
+        "axis_loops.h",
+        "color_loops.h",
         "loops.h",
         "philox.h",
         "sorting.h",
+        "strided_copy.h",
     ],
     # Neither flag changes a result: one keeps products and sums apart, and the
     # other lets a vector compute both sides of a choice.

@@ -8,12 +8,15 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/axis_loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
@@ -110,6 +113,67 @@ std::shared_ptr<Packing> ShapesWith(const RuleCall& call, const RowReader& rows,
 
 }  // namespace
 
+bool ReduceLargeRows(RuleCall& call) {
+  // Smaller rows go through stock's kernel together.
+  constexpr int64_t kManyValues = 2048;
+  const std::string& op = call.op();
+  const Column& column = call.column(0);
+  if (op == "Prod" || column.RowShape(0).num_elements() < kManyValues ||
+      !(call.shared(1) || call.rows() == 1) || call.shape(1).dims() > 1) {
+    return false;
+  }
+  const RowReader rows(column);
+  std::vector<int64_t> axes = Integers(call.column(1).RowView(0));
+  if (!rows.ok() || axes.empty()) return false;
+  for (int64_t& axis : axes) axis += axis < 0 ? rows.rank() : 0;
+  absl::c_sort(axes);
+  const int count = axes.size();
+  for (int i = 0; i < count; ++i) {
+    if (axes[i] != axes[0] + i || axes[i] < 0 || axes[i] >= rows.rank())
+      return false;
+  }
+  const bool keeps = call.attr("keep_dims").b();
+  auto packing =
+      std::make_shared<Packing>(rows.rank() - !keeps * count, call.rows());
+  std::vector<AxisShape> shapes;
+  for (int64_t row = 0; row < call.rows(); ++row) {
+    const RowReader::Dims dims = rows.dims(row);
+    if (rows.size(row) == 0) return false;
+    const int64_t outer = AroundAxis(dims, axes[0]).outer,
+                  inner = AroundAxis(dims, axes.back()).inner;
+    shapes.push_back({outer, rows.size(row) / outer / inner, inner});
+    absl::InlinedVector<int64_t, 4> first(dims.begin(), dims.begin() + axes[0]);
+    first.insert(first.end(), keeps * count, 1);
+    packing->Add(first, dims.subspan(axes[0] + count));
+  }
+  const auto reduce = [&](auto zero) {
+    using T = decltype(zero);
+    constexpr bool kHasSums = std::is_integral_v<T> && sizeof(T) > 1;
+    if (op == "Sum" && !kHasSums) return false;
+    for (int64_t row = 0; row < call.rows(); ++row) {
+      if (rows.dtype() == DT_BOOL
+              ? AllBits(rows.data<uint8_t>(row), rows.size(row)) > 1
+              : !IsOrdinary(column.RowView(row))) {
+        return false;
+      }
+    }
+    const std::optional<char*> out = call.Allocate(rows.dtype(), packing);
+    for (int64_t row = 0; out && row < call.rows(); ++row) {
+      T* const to = reinterpret_cast<T*>(*out) + packing->start(row);
+      if (op != "Sum") {
+        FindExtremes(RuleIsa(), rows.data<T>(row), shapes[row],
+                     op == "Max" || op == "Any", to, nullptr);
+      } else if constexpr (kHasSums) {
+        SumIntegers(RuleIsa(), rows.data<T>(row), shapes[row], to);
+      }
+    }
+    return out.has_value();
+  };
+  return rows.dtype() == DT_UINT8 || rows.dtype() == DT_BOOL
+             ? reduce(uint8_t{})
+             : WithNumber(rows.dtype(), reduce);
+}
+
 bool CumulativeSum(RuleCall& call) {
   const RowReader rows(call.column(0));
   const int axis = AxisOf(call, rows);
@@ -146,30 +210,25 @@ bool PlaceOfExtreme(RuleCall& call) {
           call.Allocate(call.result_type(), packing);
       if (!out) return false;
       auto* next = reinterpret_cast<decltype(place)*>(*out);
+      std::vector<T> extremes;
+      std::vector<int32_t> places;
       for (int64_t row = 0; row < call.rows(); ++row) {
         const auto [outer, length, inner] = AroundAxis(rows.dims(row), axis);
-        if (length == 0 || AnyNan(rows.data<T>(row), rows.size(row)))
+        if (length == 0 || length > std::numeric_limits<int32_t>::max() ||
+            AnyNan(rows.data<T>(row), rows.size(row))) {
           return false;
-        for (int64_t o = 0; o < outer; ++o) {
-          for (int64_t i = 0; i < inner; ++i) {
-            const T* values = rows.data<T>(row) + o * length * inner + i;
-            int64_t best = 0;
-            T extreme = values[0];
-            for (int64_t at = 1; at < length; ++at) {
-              const T value = values[at * inner];
-              if (greatest ? value > extreme : value < extreme) {
-                extreme = value;
-                best = at;
-              }
-            }
-            // Stock starts from this value, at no place.
-            if (greatest ? extreme <= std::numeric_limits<T>::lowest()
-                         : extreme >= std::numeric_limits<T>::max()) {
-              return false;
-            }
-            *next++ = best;
-          }
         }
+        extremes.resize(outer * inner);
+        places.resize(outer * inner);
+        FindExtremes(RuleIsa(), rows.data<T>(row), {outer, length, inner},
+                     greatest, extremes.data(), places.data());
+        // Stock starts from these values, at no place.
+        if (!AreBetween(extremes.data(), extremes.size(),
+                        std::numeric_limits<T>::lowest(),
+                        std::numeric_limits<T>::max())) {
+          return false;
+        }
+        next = absl::c_copy(places, next);
       }
       return true;
     });

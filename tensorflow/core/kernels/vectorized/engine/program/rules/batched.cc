@@ -8,6 +8,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/loops.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 
@@ -66,6 +67,21 @@ bool Batched(RuleCall& call) {
   inputs[0] = Reshaped(inputs[0], merged);
   return call.Call(absl::MakeSpan(inputs), &outputs) &&
          call.ReturnFlat(outputs);
+}
+
+bool Transform(RuleCall& call) {
+  // Within this, no NaN arises, whose bits would depend on its place in a
+  // vector.
+  constexpr float kLargest = 1e20;
+  const Tensor* stack = call.Get(0);
+  return stack != nullptr &&
+         AreBetween(static_cast<const float*>(stack->data()),
+                    stack->TotalBytes() / sizeof(float), -kLargest, kLargest) &&
+         AnyRank(call);
+}
+
+bool IsNotSingle(const NodeProperties& node) {
+  return node.input_types[0] != DT_FLOAT && node.input_types[0] != DT_COMPLEX64;
 }
 
 bool Reduce(RuleCall& call) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -164,6 +165,62 @@ bool RaggedToDense(RuleCall& call) {
     }
   }
   return out.has_value();
+}
+
+// Of one ragged dimension, by a vector of indices.
+bool RaggedGather(RuleCall& call) {
+  if (call.num_inputs() != 3 || call.step().num_outputs != 2) return false;
+  const RowReader splits(call.column(0)), values(call.column(1)),
+      indices(call.column(2));
+  if (!splits.HasIntegers(1) || !indices.HasIntegers(1) || !values.ok() ||
+      values.rank() == 0 || values.width() == 0) {
+    return false;
+  }
+  auto bounds = std::make_shared<Packing>(1, call.rows()),
+       shapes = std::make_shared<Packing>(values.rank(), call.rows());
+  std::vector<int64_t> own;
+  for (int64_t row = 0; row < call.rows(); ++row) {
+    // Stock checks shared splits anew for each row, but we need not.
+    if ((row == 0 || !call.shared(0) || !call.shared(1)) &&
+        !ReadSplits(splits, nullptr, row, values.dims(row)[0], &own)) {
+      return false;
+    }
+    int64_t total = 0;
+    for (int64_t i = 0; i < indices.size(row); ++i) {
+      const int64_t index = indices.Int(row, i);
+      if (index < 0 || index + 1 >= splits.size(row)) return false;
+      total += own[index + 1] - own[index];
+    }
+    if (std::max(total, own.back()) > std::numeric_limits<int32_t>::max())
+      return false;
+    bounds->Add({indices.size(row) + 1});
+    shapes->Add({total}, values.dims(row).subspan(1));
+  }
+  std::optional<char*> new_splits, out;
+  if (!(new_splits = call.Allocate(splits.dtype(), bounds)) ||
+      !(out = call.Allocate(values.dtype(), shapes))) {
+    return false;
+  }
+  return WithInteger(splits.dtype(), [&](auto zero) {
+    auto* end = reinterpret_cast<decltype(zero)*>(*new_splits);
+    for (int64_t row = 0; row < call.rows(); ++row, ++end) {
+      const int64_t inner = values.size(row) /
+                            std::max<int64_t>(values.dims(row)[0], 1),
+                    bytes = inner * values.width();
+      *end = 0;
+      for (int64_t i = 0; i < indices.size(row); ++i, ++end) {
+        const int64_t index = indices.Int(row, i),
+                      first = splits.Int(row, index),
+                      length = splits.Int(row, index + 1) - first;
+        if (!call.Copy(values.dtype(), values.data(row) + first * bytes,
+                       length * inner, *out))
+          return false;
+        *out += length * bytes;
+        end[1] = *end + length;
+      }
+    }
+    return true;
+  });
 }
 
 bool ToVariant(RuleCall& call) {

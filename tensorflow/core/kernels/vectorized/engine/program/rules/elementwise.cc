@@ -183,10 +183,11 @@ bool CallOnStretches(RuleCall& call, absl::Span<const Tensor> inputs,
   const auto copy = [&](char* all, char* picked, bool back) {
     for (const auto& [begin, count, rows, size] : stretches) {
       char* first = all + begin * width;
-      back ? CopyStrided(picked, count * width, count * width, rows, first,
-                         size * width)
-           : CopyStrided(first, size * width, count * width, rows, picked,
-                         count * width);
+      const int64_t bytes = count * width;
+      back ? CopyStrided(RuleIsa(), picked, bytes, {rows, bytes, size * width},
+                         first)
+           : CopyStrided(RuleIsa(), first, bytes, {rows, size * width, bytes},
+                         picked);
       picked += count * rows * width;
     }
   };

@@ -50,12 +50,12 @@ bool SlicesFirstDimension(const RuleCall& call, const RowReader& rows,
          masks + shrink <= 1;
 }
 
-template <typename T>
+template <int kBytes>
 void Pick(const char* from, const RowReader& indices, int64_t row, char* to) {
   WithInteger(indices.dtype(), [&](auto zero) {
     const auto* index = indices.data<decltype(zero)>(row);
     for (int64_t i = 0, count = indices.size(row); i < count; ++i)
-      std::memcpy(to + i * sizeof(T), from + index[i] * sizeof(T), sizeof(T));
+      std::memcpy(to + i * kBytes, from + int64_t{index[i]} * kBytes, kBytes);
     return true;
   });
 }
@@ -134,9 +134,13 @@ bool Gather(RuleCall& call) {
   for (int64_t row = 0; out && row < call.rows(); ++row) {
     char* to = *out + packing->start(row) * rows.width();
     const int64_t inner = InnerSize(rows, row), bytes = inner * rows.width();
-    if (bytes == 4 || bytes == 8) {
-      (bytes == 4 ? Pick<int32_t> : Pick<int64_t>)(rows.data(row), indices, row,
-                                                   to);
+    if (const auto pick = bytes == 1    ? Pick<1>
+                          : bytes == 4  ? Pick<4>
+                          : bytes == 8  ? Pick<8>
+                          : bytes == 12 ? Pick<12>
+                          : bytes == 16 ? Pick<16>
+                                        : nullptr) {
+      pick(rows.data(row), indices, row, to);
       continue;
     }
     for (int64_t i = 0; i < indices.size(row); ++i) {

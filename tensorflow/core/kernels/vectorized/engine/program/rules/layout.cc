@@ -9,6 +9,7 @@
 #include <deque>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -624,6 +625,23 @@ Sizes IntegersOf(const NodeDef& node, absl::string_view attribute) {
 
 }  // namespace
 }  // namespace layouts
+
+std::shared_ptr<const Mover> Mover::Of(const Step& step) {
+  if (const std::shared_ptr<const void> known = step.rule_memo.Get())
+    return std::static_pointer_cast<const Mover>(known);
+  if (step.num_outputs == 0) return nullptr;
+  // Those that stock's kernels take, and whose zero has no bits set.
+  const DataType dtype = step.node->output_types[0];
+  const bool moves = dtype == DT_STRING || dtype == DT_BOOL ||
+                     (dtype < DT_FLOAT8_E5M2 &&
+                      (DataTypeIsInteger(dtype) || DataTypeIsFloating(dtype) ||
+                       DataTypeIsComplex(dtype)));
+  if (!moves || (dtype == DT_UINT16 && step.def().op() == "Tile"))
+    return nullptr;
+  const auto mover = std::make_shared<const Mover>(step.def());
+  step.rule_memo.Set(mover);
+  return mover;
+}
 
 Mover::Mover(const NodeDef& node) {
   const auto& entry = *absl::c_find_if(layouts::kDescribers, [&](auto& each) {

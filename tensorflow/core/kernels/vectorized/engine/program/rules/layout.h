@@ -6,12 +6,15 @@
 #define TENSORFLOW_CORE_KERNELS_VECTORIZED_ENGINE_PROGRAM_RULES_LAYOUT_H_
 
 #include <cstdint>
+#include <cstdlib>
 #include <deque>
+#include <memory>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/string_view.h"
 #include "tensorflow/core/framework/node_def.pb.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
 
 namespace tensorflow {
@@ -41,6 +44,14 @@ struct Piece {
   absl::InlinedVector<Loop, 4> loops = {};  // The innermost is first.
 };
 
+// Whether each next value is far from the last, in a piece that outgrows the
+// cache. Stock's kernel then does better, since it goes block by block.
+inline bool IsWideTranspose(const Piece& piece, int64_t width) {
+  return piece.length * width < 16 && piece.loops.size() > 1 &&
+         piece.loops[0].count >= 256 &&
+         std::abs(piece.loops[0].from_step) * width >= 1024;
+}
+
 // The results of an op for one row.
 struct Layout {
   absl::InlinedVector<Sizes, 1> shapes;
@@ -55,6 +66,8 @@ using Describer = bool (*)(MovedRow& row);
 
 class Mover {
  public:
+  // That of a step, or null if its type is not one to move.
+  static std::shared_ptr<const Mover> Of(const Step& step);
   // `node` is one of the ops that layout.cc knows.
   explicit Mover(const NodeDef& node);
 

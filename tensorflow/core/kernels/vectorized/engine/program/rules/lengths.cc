@@ -22,12 +22,28 @@ namespace vectorized {
 namespace rules {
 namespace {
 
-// All values of an input as rows. It has the shapes of `packing`, or is scalar.
-std::optional<Column> ValuesAsRows(RuleCall& call, int input,
-                                   const Packing& packing) {
+// The shape of the parts that the rows are cut into: that of a vector that all
+// share, such as a mean for each channel, or else a scalar.
+TensorShape PartShape(const RuleCall& call) {
+  const Rule rule = call.step().info->uniform;
+  for (int i = 0; i < call.num_inputs(); ++i) {
+    if ((rule == Arithmetic || rule == Comparing) && call.shared(i) &&
+        call.shape(i).dims() == 1) {
+      return call.shape(i);
+    }
+  }
+  return {};
+}
+
+// All parts of an input as rows. It has the shapes of `packing`, or is scalar.
+std::optional<Column> PartsAsRows(RuleCall& call, int input,
+                                  const Packing& packing,
+                                  const TensorShape& part) {
+  const TensorShape all = WithRows(packing.total() / part.num_elements(), part);
   if (call.shared(input)) {
-    if (call.shape(input).dims() > 0) return std::nullopt;
-    return Column::Shared(call.column(input).values(), packing.total());
+    if (call.shape(input).dims() > 0 && call.shape(input) != part)
+      return std::nullopt;
+    return Column::Shared(call.column(input).values(), all.dim_size(0));
   }
   if (!call.step().info->varying.Has(input, call.num_inputs()))
     return std::nullopt;
@@ -38,18 +54,18 @@ std::optional<Column> ValuesAsRows(RuleCall& call, int input,
     for (int64_t row = 0; row < call.rows(); ++row) {
       if (rows.dims(row) != packing.dims(row)) return std::nullopt;
     }
-    return Column::Stacked(*flat);
+    return Column::Stacked(Reshaped(*flat, all));
   }
   absl::StatusOr<Tensor> spread =
       AllocateRows(RowAllocator(), rows.dtype(), packing.total(), {});
   if (!spread.ok() || rows.dtype() == DT_STRING) return std::nullopt;
   for (int64_t row = 0; row < call.rows(); ++row) {
     CopyStrided(
-        rows.data(row), 0, rows.width(), packing.size(row),
-        static_cast<char*>(spread->data()) + packing.start(row) * rows.width(),
-        rows.width());
+        RuleIsa(), rows.data(row), rows.width(),
+        {packing.size(row), 0, rows.width()},
+        static_cast<char*>(spread->data()) + packing.start(row) * rows.width());
   }
-  return Column::Stacked(*std::move(spread));
+  return Column::Stacked(Reshaped(*spread, all));
 }
 
 template <typename T, typename Combine>
@@ -95,10 +111,16 @@ bool OnValues(RuleCall& call) {
   const std::shared_ptr<const Packing> packing =
       RowReader(call.column(leader)).Shapes();
   if (packing->total() == 0) return false;
+  const TensorShape part = PartShape(call);
+  for (int64_t row = 0; part.dims() > 0 && row < call.rows(); ++row) {
+    if (packing->rank() == 0 || packing->dims(row).back() != part.dim_size(0))
+      return false;
+  }
+  const int64_t parts = packing->total() / part.num_elements();
   std::vector<Column> columns;
   std::vector<Tensor> value, first;
   for (int i = 0; i < call.num_inputs(); ++i) {
-    std::optional<Column> column = ValuesAsRows(call, i, *packing);
+    std::optional<Column> column = PartsAsRows(call, i, *packing, part);
     if (!column) return false;
     absl::StatusOr<Tensor> row = column->Row(0);
     if (!row.ok()) return false;
@@ -107,20 +129,21 @@ bool OnValues(RuleCall& call) {
   }
   const std::vector<Tensor> held = value;
   if (!call.Call(absl::MakeSpan(value), &first) ||
-      !call.Fits(1.0 * HeldBytes(first) * packing->total()))
+      !call.Fits(1.0 * HeldBytes(first) * parts))
     return false;
   std::vector<Column*> inputs;
   for (Column& column : columns) inputs.push_back(&column);
   RuleCall::Site site = call.site();
   site.buffers = nullptr;
-  RuleCall on_values(site, packing->total(), inputs, first, call.max_bytes());
+  RuleCall on_values(site, parts, inputs, first, call.max_bytes());
   if (!on_values.Run(call.step().info->uniform)) return false;
   const absl::StatusOr<Tensor> flat = std::move(on_values.results()[0]).Stack();
   if (!flat.ok()) return false;
-  call.Return(Column::Packed(
-      *flat, first[0].dims() == 0 ? packing
-                                  : RowReader(call.column(leader))
-                                        .Shapes(first[0].shape().dim_sizes())));
+  call.Return(
+      Column::Packed(*flat, first[0].dims() == part.dims()
+                                ? packing
+                                : RowReader(call.column(leader))
+                                      .Shapes(first[0].shape().dim_sizes())));
   return true;
 }
 

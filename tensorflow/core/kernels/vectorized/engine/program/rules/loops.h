@@ -36,22 +36,8 @@ bool AreBetween(const T* values, int64_t count, T low, T high) {
   return inside;
 }
 
-// An operand of `size` values for each row.
-struct FloatRows {
-  const float* data;
-  int64_t row_stride;  // 0 if all rows share their values.
-  bool scalar;         // Whether a row has one value for all positions.
-};
-
-// `op` is one of + - * /. Not both operands are scalar. `out` may be either.
-void CombineRows(Isa isa, char op, FloatRows left, FloatRows right,
-                 int64_t rows, int64_t size, float* out);
-
-// `table` has 256 times `channels` values, of which there are 1 or 3.
-void LookUpBytes(const uint8_t* from, int64_t count, const float* table,
-                 int channels, float* out);
-
-void BytesToFloats(Isa isa, const uint8_t* from, int64_t count, float* out);
+// From 16-bit samples, which need not be aligned, to between -1 and 1.
+void SamplesToFloats(Isa isa, const char* samples, int64_t count, float* out);
 
 // Changes the case of the 26 letters from `first` on.
 void FlipCase(Isa isa, char first, const char* text, int64_t size, char* out);
@@ -63,10 +49,6 @@ int64_t CountOnes(const uint8_t* bytes, int64_t count);
 
 // Whether the values are 0, 1, 2 and so on.
 bool CountsUp(const int64_t* values, int64_t count);
-
-// Copies `bytes` bytes for each row. Strides are in bytes.
-void CopyStrided(const char* from, int64_t from_stride, int64_t bytes,
-                 int64_t rows, char* to, int64_t to_stride);
 
 }  // namespace vectorized
 }  // namespace tensorflow

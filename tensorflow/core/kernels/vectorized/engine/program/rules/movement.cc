@@ -28,51 +28,38 @@ namespace {
 constexpr int64_t kGroupBytes = 16 << 10;
 // Stock's kernels give a view of a part of a row, which pays from this size on.
 constexpr int64_t kMinBytesOfAView = 16 << 10;
-// They may share larger rows among threads.
-constexpr int64_t kMaxMovedValues = 1 << 20;
 
-// Those that stock's kernels take, and whose zero has no bits set.
-bool IsMovedType(DataType dtype) {
-  return dtype == DT_STRING || dtype == DT_BOOL ||
-         (dtype < DT_FLOAT8_E5M2 &&
-          (DataTypeIsInteger(dtype) || DataTypeIsFloating(dtype) ||
-           DataTypeIsComplex(dtype)));
-}
-
-// Copies a piece, with its loops below `depth`.
-bool CopyPiece(RuleCall& call, DataType dtype, const Piece& piece, int depth,
-               const char* from, char* to) {
+// Copies a piece of strings or of zeros, with its loops below `depth`.
+bool CopyRuns(RuleCall& call, DataType dtype, const Piece& piece, int depth,
+              const char* from, char* to) {
   const int64_t width = ScalarWidth(dtype);
-  const auto [count, from_step, to_step] =
-      depth > 0 ? piece.loops[depth - 1] : Piece::Loop{1, 0, 0};
-  if (depth <= 1 && dtype != DT_STRING && piece.input != Piece::kZeros) {
-    CopyStrided(from, from_step * width, piece.length * width, count, to,
-                to_step * width);
+  if (depth == 0) {
+    if (from != nullptr) return call.Copy(dtype, from, piece.length, to);
+    if (dtype != DT_STRING) std::memset(to, 0, piece.length * width);
     return true;
   }
+  const auto [count, from_step, to_step] = piece.loops[depth - 1];
   for (int64_t i = 0; i < count; ++i) {
-    char* const place = to + i * to_step * width;
-    const char* const source =
-        piece.input == Piece::kZeros ? nullptr : from + i * from_step * width;
-    if (depth > 1) {
-      if (!CopyPiece(call, dtype, piece, depth - 1, source, place))
-        return false;
-    } else if (source == nullptr) {
-      if (dtype != DT_STRING) std::memset(place, 0, piece.length * width);
-    } else if (!call.Copy(dtype, source, piece.length, place)) {
+    if (!CopyRuns(call, dtype, piece, depth - 1,
+                  from ? from + i * from_step * width : nullptr,
+                  to + i * to_step * width)) {
       return false;
     }
   }
   return true;
 }
 
-// A short loop goes outside a longer one.
-void OrderLoops(Piece* piece) {
-  auto& loops = piece->loops;
-  for (size_t i = 1; i < loops.size(); ++i) {
-    if (loops[0].count < std::min<int64_t>(loops[i].count, 8))
-      std::swap(loops[0], loops[i]);
-  }
+bool CopyPiece(RuleCall& call, DataType dtype, const Piece& piece,
+               const char* from, char* to) {
+  if (dtype == DT_STRING || piece.input == Piece::kZeros)
+    return CopyRuns(call, dtype, piece, piece.loops.size(), from, to);
+  const int64_t width = DataTypeSize(dtype);
+  absl::InlinedVector<CopyLoop, 5> loops;
+  for (const auto& [count, from_step, to_step] : piece.loops)
+    loops.push_back({count, from_step * width, to_step * width});
+  CopyBox(RuleIsa(), from, piece.length * width, loops.data(), loops.size(),
+          to);
+  return true;
 }
 
 class Movement {
@@ -164,10 +151,10 @@ class Movement {
 
   // Goes by the first row.
   bool IsLeftToStock() const {
-    if (SizeOf(0, 0) > kMaxMovedValues) return true;
     if (ends_[0] != layout_.shapes.size() || layout_.pieces.empty())
       return false;
     const Piece& piece = layout_.pieces[0];
+    if (IsWideTranspose(piece, ScalarWidth(dtype_))) return true;
     return piece.input != Piece::kZeros && piece.loops.empty() &&
            piece.length * ScalarWidth(dtype_) >= kMinBytesOfAView &&
            (call_.column(piece.input).loose() || call_.shared(piece.input));
@@ -175,7 +162,7 @@ class Movement {
 
   bool Copy(const Piece& piece, int64_t row, int64_t start) {
     const int64_t width = ScalarWidth(dtype_);
-    return CopyPiece(call_, dtype_, piece, piece.loops.size(),
+    return CopyPiece(call_, dtype_, piece,
                      piece.input == Piece::kZeros
                          ? nullptr
                          : inputs_[piece.input].data(row) + piece.from * width,
@@ -185,8 +172,7 @@ class Movement {
   bool CopyEach() {
     for (size_t row = 0, next = 0; row < ends_.size(); ++row) {
       for (; next < ends_[row]; ++next) {
-        Piece& piece = layout_.pieces[next];
-        OrderLoops(&piece);
+        const Piece& piece = layout_.pieces[next];
         if (!Copy(piece, row, packings_[piece.result]->start(row)))
           return false;
       }
@@ -211,7 +197,6 @@ class Movement {
                                      : inputs_[piece.input].stride() / width,
                                  size});
         }
-        OrderLoops(&piece);
         if (!Copy(piece, row, row * size)) return false;
       }
     }
@@ -234,15 +219,8 @@ class Movement {
 }  // namespace
 
 bool Move(RuleCall& call) {
-  if (call.step().num_outputs == 0 || !IsMovedType(call.result_type()) ||
-      (call.result_type() == DT_UINT16 && call.op() == "Tile")) {
-    return false;
-  }
-  std::shared_ptr<const void> mover = call.step().rule_memo.Get();
-  if (mover == nullptr)
-    call.step().rule_memo.Set(mover =
-                                  std::make_shared<Mover>(call.step().def()));
-  return Movement(call, *static_cast<const Mover*>(mover.get())).Run();
+  const std::shared_ptr<const Mover> mover = Mover::Of(call.step());
+  return mover != nullptr && Movement(call, *mover).Run();
 }
 
 }  // namespace rules

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Rules for the ops that parse bytes.
 
-#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <memory>

@@ -17,12 +17,14 @@
 #include "absl/strings/match.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/philox.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
 #include "tensorflow/core/lib/random/philox_random.h"
 #include "tensorflow/core/lib/random/random_distributions.h"
+#include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -215,6 +217,61 @@ random::PhiloxRandom ReserveForShuffle(Counter* counter, int64_t length) {
   return generator;
 }
 
+// The running sums of the chances that logits stand for. Stock's `exp` may
+// round the other way, which changes about one sample in 10^15.
+void SumChances(const float* logits, int64_t count, std::vector<double>* sums) {
+  double most = std::numeric_limits<float>::lowest(), total = 0;
+  for (const float logit : absl::MakeSpan(logits, count))
+    most = std::isfinite(logit) ? std::max<double>(most, logit) : most;
+  sums->clear();
+  for (const float logit : absl::MakeSpan(logits, count))
+    sums->push_back(total += std::isfinite(logit) ? std::exp(logit - most) : 0);
+}
+
+using Bits = random::SingleSampleAdapter<random::PhiloxRandom>;
+
+// Writes `count` classes from the place `at` on.
+void PickClasses(const std::vector<double>& sums, Bits* bits, DataType dtype,
+                 void* out, int64_t at, int64_t count) {
+  WithInteger(dtype, [&](auto zero) {
+    std::generate_n(static_cast<decltype(zero)*>(out) + at, count, [&] {
+      const uint32_t first = (*bits)();
+      const double share = random::Uint64ToDouble(first, (*bits)());
+      return absl::c_upper_bound(sums, share * sums.back()) - sums.begin();
+    });
+    return true;
+  });
+}
+
+random::PhiloxRandom ReserveClasses(Counter* counter, int64_t vectors,
+                                    int64_t count) {
+  return Reserve(counter, vectors * ((count + 3) / 4 * 8));
+}
+
+// Each thread's vectors start at numbers of their own, so they are shared among
+// threads as stock shares them.
+void PickClassesAgain(const KernelCaller& caller, const Tensor& logits,
+                      Counter* counter, Tensor* result) {
+  const int64_t vectors = logits.dim_size(0), classes = logits.dim_size(1),
+                count = result->dim_size(1);
+  if (result->NumElements() == 0) return;
+  const random::PhiloxRandom first = ReserveClasses(counter, vectors, count);
+  const auto pick = [&](int64_t vector, int64_t end) {
+    random::PhiloxRandom generator = first;
+    generator.Skip(vector * (count + 3) / 4);
+    Bits bits(&generator);
+    for (std::vector<double> sums; vector < end; ++vector) {
+      SumChances(static_cast<const float*>(logits.data()) + vector * classes,
+                 classes, &sums);
+      PickClasses(sums, &bits, result->dtype(), result->data(), vector * count,
+                  count);
+    }
+  };
+  const int64_t cost = 50 * (count * std::log(classes) / std::log(2) + classes);
+  Shard(caller.workers().num_threads, caller.workers().workers, vectors, cost,
+        pick);
+}
+
 }  // namespace
 
 bool Shuffle(RuleCall& call) {
@@ -298,9 +355,14 @@ bool Draw(RuleCall& call) {
   return true;
 }
 
-absl::Status DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
-                       Counter* counter, Tensor* result) {
+absl::Status DrawAgain(const Step& step, const KernelCaller& caller,
+                       absl::Span<const Tensor> inputs, Counter* counter,
+                       Tensor* result) {
   const int64_t count = result->NumElements();
+  if (step.info->direct == Categorical) {
+    PickClassesAgain(caller, inputs[0], counter, result);
+    return absl::OkStatus();
+  }
   if (step.info->direct == Shuffle) {
     const int64_t length = ShuffledLength(result->shape().dim_sizes(), count);
     if (length <= 1) return absl::OkStatus();
@@ -344,40 +406,38 @@ bool DrawsOddType(const NodeProperties& node) {
   return FillerOf(node) == nullptr;
 }
 
-// One sample of shared classes, which is how `sample_from_datasets` picks.
-bool Multinomial(RuleCall& call) {
-  // Stock's `exp` may differ from the library's in its last places.
-  constexpr double kMargin = 1e-11;
-  const Tensor& logits = call.column(0).values();
-  const Tensor* seeds = call.Get(2);
-  if (seeds == nullptr || call.first()[0].NumElements() != 1 ||
-      call.first()[0].dtype() != DT_INT64 || logits.dtype() != DT_FLOAT ||
-      logits.NumElements() > call.rows() * 16) {
+// Of one vector of logits for each row.
+bool Categorical(RuleCall& call) {
+  Counter* const counter = call.site().counter;
+  const RowReader logits(call.column(0)), counts(call.column(1)),
+      seeds(call.column(counter ? 1 : 2));
+  if (!logits.ok() || logits.rank() != 2 || !counts.HasIntegers(0) ||
+      (!counter &&
+       !(seeds.HasIntegers(1) && seeds.uniform() && seeds.size(0) == 2))) {
     return false;
   }
-  const absl::Span<const float> weights(
-      static_cast<const float*>(logits.data()), logits.NumElements());
-  double most = std::numeric_limits<float>::lowest(), total = 0;
-  for (const float weight : weights)
-    most = std::isfinite(weight) ? std::max<double>(most, weight) : most;
-  std::vector<double> sums;
-  for (const float weight : weights) {
-    sums.push_back(total +=
-                   std::isfinite(weight) ? std::exp(weight - most) : 0);
-  }
-  absl::StatusOr<Tensor> picks =
-      AllocateRows(RowAllocator(), DT_INT64, call.rows(), {});
-  if (!picks.ok() || total == 0) return false;
-  auto* pick = static_cast<int64_t*>(picks->data());
-  const std::vector<int64_t> pairs = Integers(*seeds);
+  auto packing = std::make_shared<Packing>(2, call.rows());
   for (int64_t row = 0; row < call.rows(); ++row) {
-    const auto bits = GeneratorOf(pairs[2 * row], pairs[2 * row + 1])();
-    const double share = random::Uint64ToDouble(bits[0], bits[1]);
-    const auto next = absl::c_upper_bound(sums, (share - kMargin) * total);
-    if (next == sums.end() || *next <= (share + kMargin) * total) return false;
-    pick[row] = next - sums.begin();
+    if (logits.dims(row)[0] != 1 || logits.size(row) == 0) return false;
+    packing->Add({1, counts.Int(row)});
   }
-  return call.ReturnFlat({*picks});
+  const std::optional<char*> out = call.Allocate(call.result_type(), packing);
+  std::vector<double> sums;
+  for (int64_t row = 0; out && row < call.rows(); ++row) {
+    if (row == 0 || !call.shared(0))
+      SumChances(logits.data<float>(row), logits.size(row), &sums);
+    random::PhiloxRandom generator =
+        counter ? ReserveClasses(counter, 1, packing->size(row))
+                : GeneratorOf(seeds.Int(row, 0), seeds.Int(row, 1));
+    Bits bits(&generator);
+    PickClasses(sums, &bits, call.result_type(), *out, packing->start(row),
+                packing->size(row));
+  }
+  return out.has_value();
+}
+
+bool HasOddLogits(const NodeProperties& node) {
+  return node.input_types[0] != DT_FLOAT;
 }
 
 }  // namespace rules

@@ -39,6 +39,16 @@ RowReader::RowReader(const Column& column)
   }
 }
 
+RowReader::RowReader(DataType dtype, Dims dims)
+    : rows_(1),
+      dtype_(dtype),
+      width_(ScalarWidth(dtype)),
+      ok_(true),
+      dims_(dims.begin(), dims.end()),
+      size_(1) {
+  for (const int64_t dim : dims) size_ *= dim;
+}
+
 std::shared_ptr<const Packing> RowReader::Shapes(Dims inner) const {
   auto packing = std::make_shared<Packing>(rank() + inner.size(), rows_);
   for (int64_t row = 0; row < rows_; ++row) packing->Add(dims(row), inner);

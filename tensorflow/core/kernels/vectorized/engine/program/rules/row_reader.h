@@ -23,6 +23,8 @@ class RowReader {
   using Dims = Packing::Dims;
 
   explicit RowReader(const Column& column);
+  // For rows of which only the shape is known.
+  RowReader(DataType dtype, Dims dims);
   RowReader(const RowReader&) = delete;
 
   // Whether the rows have one rank, and are numbers or strings. If not, nothing

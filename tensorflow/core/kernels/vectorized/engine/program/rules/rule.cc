@@ -95,22 +95,10 @@ std::optional<Tensor> RuleCall::Flat(int input) {
   return *std::move(flat);
 }
 
-bool RuleCall::Owns(int input) const {
-  const Column& rows = column(input);
-  if (!step().inputs[input].last_use || rows.shared()) return false;
-  for (int64_t row = 0; rows.loose() && row < rows_; ++row) {
-    if (!rows.loose_row(row).RefCountIsOne()) return false;
-  }
-  return rows.loose() || rows.values().RefCountIsOne();
-}
-
 std::optional<Tensor> RuleCall::PlaceInBatch(DataType dtype,
                                              int64_t values) const {
-  const Step& last = followers_done_ == 0
-                         ? step()
-                         : *step().followers[followers_done_ - 1].step;
-  if (site_.buffers == nullptr || last.component < 0) return std::nullopt;
-  return site_.buffers->Place(last.component, dtype, rows_, values);
+  if (site_.buffers == nullptr || step().component < 0) return std::nullopt;
+  return site_.buffers->Place(step().component, dtype, rows_, values);
 }
 
 std::optional<Tensor> RuleCall::AllocateValues(DataType dtype, double count) {

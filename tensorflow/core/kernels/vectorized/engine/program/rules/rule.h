@@ -20,6 +20,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/row_reader.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/rules/strided_copy.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -37,8 +38,6 @@ class RuleCall {
     const KernelHost* host;
     KernelCaller* caller;
     Counter* counter = nullptr;
-    // The shared values of the step's first followers.
-    absl::Span<const Tensor> operands = {};
     // Null unless these are the first rows of what it has.
     const BatchBuffers* buffers = nullptr;
   };
@@ -85,9 +84,6 @@ class RuleCall {
   // The place in its batch for the result, if it has one of this size.
   std::optional<Tensor> PlaceInBatch(DataType dtype, int64_t values) const;
 
-  // Whether a rule may write over the rows of an input.
-  bool Owns(int input) const;
-
   int64_t max_bytes() const { return max_bytes_; }
 
   // Whether results of this size stay within the block's memory.
@@ -117,9 +113,6 @@ class RuleCall {
   // Copies values to a result. Returns false if strings outgrow the memory.
   bool Copy(DataType dtype, const char* from, int64_t count, char* to);
 
-  // Says that the result is that of the step's follower number `count`.
-  void AlsoComputed(int count) { followers_done_ = count; }
-
   // Leaves the writing of the result to `fill`, for which the next block need
   // not wait. It must not read the inputs.
   void FillLater(std::function<void()> fill) { fill_ = std::move(fill); }
@@ -134,7 +127,6 @@ class RuleCall {
   bool Run(Rule rule);
   std::vector<Column>& results() { return results_; }
   std::function<void()>& fill() { return fill_; }
-  int followers_done() const { return followers_done_; }
   int64_t rows_that_fit() const { return rows_that_fit_; }
 
  private:
@@ -146,7 +138,6 @@ class RuleCall {
   const absl::Span<const Tensor> first_;
   int64_t max_bytes_;
   int64_t rows_that_fit_;
-  int followers_done_ = 0;
   std::vector<Column> results_;
   std::function<void()> fill_;
 };

@@ -35,16 +35,14 @@ bool HasOddType(const NodeProperties& node);
 // The same, but for casts between float32 and floats of 16 bits.
 bool CastsOddType(const NodeProperties& node);
 
-// floats.cc: + - * / and casts of bytes, with the followers of their step.
-
-bool Floats(RuleCall& call);
-
 // movement.cc: the results are values of the inputs, or zeros.
 
 bool Move(RuleCall& call);
 
 // along_axis.cc: each value of the result comes from some along one axis.
 
+// Sums of integers, extremes, `all` and `any`, over neighbouring axes.
+bool ReduceLargeRows(RuleCall& call);
 bool CumulativeSum(RuleCall& call);
 bool PlaceOfExtreme(RuleCall& call);
 bool TopK(RuleCall& call);
@@ -69,6 +67,8 @@ bool Bincount(RuleCall& call);
 
 bool SparseToDense(RuleCall& call);
 bool RaggedToDense(RuleCall& call);
+bool RaggedGather(RuleCall& call);
+bool SparseCross(RuleCall& call);
 bool ToVariant(RuleCall& call);
 bool FromVariant(RuleCall& call);
 bool SparseFromVariant(RuleCall& call);
@@ -85,9 +85,12 @@ bool SplitStrings(RuleCall& call);
 // The kernel works on strings or on runs of values, each on its own.
 bool OnSegments(RuleCall& call);
 
-// images.cc
+// media.cc: the usual files of pictures and of sound.
+bool DecodePng(RuleCall& call);
+bool DecodeWav(RuleCall& call);
 
-bool Resize(RuleCall& call);
+// colors.cc
+
 bool AdjustColors(RuleCall& call);
 
 // batched.cc: the kernel can take all rows, or need not see them.
@@ -100,6 +103,9 @@ bool Assert(RuleCall& call);
 bool AnyRank(RuleCall& call);
 // The first dimension of the input is a batch already.
 bool Batched(RuleCall& call);
+// A Fourier transform along the last axis.
+bool Transform(RuleCall& call);
+bool IsNotSingle(const NodeProperties& node);
 // The second input is the axes, and the order of the values does not matter.
 bool Reduce(RuleCall& call);
 // The same, and for floats where stock adds them in the same order.
@@ -114,11 +120,13 @@ bool TakesFloats(const NodeProperties& node);
 
 bool Draw(RuleCall& call);
 // Replaces what stock's kernel drew for one row by the numbers of `counter`.
-absl::Status DrawAgain(const Step& step, absl::Span<const Tensor> inputs,
-                       Counter* counter, Tensor* result);
+absl::Status DrawAgain(const Step& step, const KernelCaller& caller,
+                       absl::Span<const Tensor> inputs, Counter* counter,
+                       Tensor* result);
 bool Shuffle(RuleCall& call);
 bool KeyAndCounter(RuleCall& call);
-bool Multinomial(RuleCall& call);
+bool Categorical(RuleCall& call);
+bool HasOddLogits(const NodeProperties& node);
 bool DrawsOddType(const NodeProperties& node);
 
 // parsing.cc
