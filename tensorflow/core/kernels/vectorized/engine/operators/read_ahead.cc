@@ -31,6 +31,7 @@ constexpr int64_t kSmallRowBytes = 64 << 10;
 constexpr int64_t kRowBytesPerStep = 1 << 10;
 constexpr int64_t kRowsWorthABlock = 64;
 constexpr int64_t kNanosecondsWorthAThread = 100'000;
+constexpr int64_t kNanosecondsPerStep = 400;
 constexpr int64_t kNanosecondsOfASlowRow = 1'000'000;
 
 bool EndsReading(const Block& block) {
@@ -107,7 +108,8 @@ void ReadAhead::Expect(const Demand& demand) {
   if (demand.due > 0) {
     // An `interleave` asks its datasets in this way to set them going.
     const bool starts = scope().group && !demand.wait && demand.need == 0;
-    due_ = CappedSum(starts ? 0 : demand.due, policy_.lookahead);
+    due_ = CappedSum(starts ? 0 : demand.due,
+                     std::max(policy_.lookahead, policy_.buffered));
     need_ =
         CappedSum(demand.need, policy_.needs_lookahead ? policy_.lookahead : 0);
   }
@@ -350,12 +352,19 @@ int64_t ReadAhead::BlockRows() const {
                                      : std::min(rows, size - filled);
     }
   }
-  // The few rows that may be under way are shared among the threads.
-  if (policy_.admits != StagePolicy::Admits::kAny && sizer_->measured()) {
-    rows = std::min(
-        rows, std::max(1 + (std::max(wanted_, policy_.lookahead) - 1) /
-                               policy_.threads,
-                       kNanosecondsWorthAThread / sizer_->row_nanoseconds()));
+  // If few rows can be under way, they are shared among the threads. An input
+  // stalls at each file, or epoch, that it may not open yet.
+  int64_t under_way =
+      last_burst_ > 0 ? std::max(last_burst_, burst_) : kNoLimit;
+  int64_t worth =
+      std::max(kNanosecondsWorthAThread, policy_.steps * kNanosecondsPerStep);
+  if (policy_.admits != StagePolicy::Admits::kAny) {
+    under_way = std::max(wanted_, policy_.lookahead);
+    worth = kNanosecondsWorthAThread;
+  }
+  if (sizer_->measured()) {
+    rows = std::min(rows, std::max(1 + (under_way - 1) / policy_.threads,
+                                   worth / sizer_->row_nanoseconds()));
   }
   return std::min(rows, policy_.max_rows);
 }
@@ -436,6 +445,9 @@ void ReadAhead::Run(Lock* lock) {
   const int64_t rows = slot ? slot->input_rows : 0;
   starved_ = node().inputs[0]->traits.needed_only && rows <= demand.need &&
              rows < demand.rows;
+  burst_ += rows;
+  if (rows == 0 && burst_ > 0 && !node().stages.empty())
+    last_burst_ = std::exchange(burst_, 0);
   if (slot != nullptr) {
     stalled_ = false;
     Add(std::move(slot), nanoseconds);

@@ -188,6 +188,9 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   int64_t rows_read_ = 0;
   int64_t rows_gone_ = 0;
   int64_t rows_ = 0;  // That the slots have still to give, at most.
+  // The rows that the input gave between its last two stalls, and since.
+  int64_t last_burst_ = 0;
+  int64_t burst_ = 0;
 
   // Of the rows that have not been given: how many the consumer is after now,
   // and the counts of its demand, with the lookahead added.

@@ -99,9 +99,10 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
     // What earlier stages read ahead has not been through this one.
     if (effects.reads || effects.acts) policy.lookahead = 0;
     if (calls != 0) {
-      policy.lookahead = std::max(
-          policy.lookahead,
-          LookaheadOf(serial ? 1 : threads, policy.fused_batch, effects));
+      const int64_t rows =
+          LookaheadOf(serial ? 1 : threads, policy.fused_batch, effects);
+      policy.lookahead = std::max(policy.lookahead, rows);
+      policy.buffered = CappedSum(policy.buffered, rows);
     }
     if (stage.function.program)
       policy.steps += stage.function.program->steps.size();
@@ -129,6 +130,7 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
           node.stages.size() > 1 || !HasOnlyCounters(*stage.function.program);
     }
   }
+  if (policy.admits != Admits::kAny) policy.buffered = 0;
   if (node.stages.empty()) {
     policy.lookahead =
         scope.group ? scope.group->lookahead : scope.Int("buffer_size");

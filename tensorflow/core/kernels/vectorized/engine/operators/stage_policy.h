@@ -25,7 +25,11 @@ struct StagePolicy {
 
   // So many rows stock works on ahead of its consumer, whatever they cost.
   int64_t lookahead = 0;
-  // What that may grow to, a batch at a time, if it leaves threads idle.
+  // So many rows all its stages hold together on stock, if none has an effect.
+  // Its input is that far ahead.
+  int64_t buffered = 0;
+  // What the lookahead may grow to, a batch at a time, if it leaves threads
+  // idle.
   int64_t most_lookahead = 0;
   // Whether those count as needed, since they cannot be had otherwise.
   bool needs_lookahead = false;

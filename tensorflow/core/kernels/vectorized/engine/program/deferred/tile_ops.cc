@@ -62,7 +62,9 @@ auto Wrapping(T value) {
   }
 }
 
-// An op has `kTakes`, `Apply`, and `Odd` for the inputs that it declines.
+// An op has `kTakes`, `Apply`, and `Odd` for the inputs that it declines. One
+// that is `Arithmetic` also has `MayBeOdd`, which is quicker, and is not zero
+// for any of those.
 struct Exact {
   template <typename... T>
   static bool Odd(T...) {
@@ -77,6 +79,10 @@ struct Arithmetic {
   template <typename T>
   static bool Odd(T a, T b) {
     return (a != a) & (b != b) & (BitsOf(a) != BitsOf(b));
+  }
+  template <typename T>
+  static Word<T> MayBeOdd(T a, T /*b*/) {
+    return -Word<T>{a != a};
   }
 };
 struct Add : Arithmetic {
@@ -120,6 +126,16 @@ struct Extreme : Arithmetic {
              ((a == b) & (BitsOf(a) != BitsOf(b)));
     }
     return false;
+  }
+  // A denormal matters only if it is read as zero, and is chosen.
+  template <typename T>
+  static Word<T> MayBeOdd(T a, T b) {
+    if constexpr (kIsFloat<T>) {
+      const Word<T> one = (kLarger ? a < b : b < a) ? BitsOf(b) : BitsOf(a),
+                    other = (kLarger ? b < a : a < b) ? BitsOf(a) : BitsOf(b);
+      return (one ^ other) | (Apply(a, b) == 0 ? one : 0);
+    }
+    return 0;
   }
 };
 
@@ -253,10 +269,18 @@ struct CastTo {
 
 template <typename Op, typename Out, typename... In>
 bool ApplyToAll(Out* __restrict out, int count, const In*... in) {
+  constexpr bool kHasQuickTest = std::is_base_of_v<Arithmetic, Op>;
   Word<std::tuple_element_t<0, std::tuple<In...>>> odd = 0;
   for (int i = 0; i < count; ++i) {
     out[i] = Op::Apply(in[i]...);
-    odd |= Op::Odd(in[i]...);
+    if constexpr (kHasQuickTest) {
+      odd |= Op::MayBeOdd(in[i]...);
+    } else {
+      odd |= Op::Odd(in[i]...);
+    }
+  }
+  if (kHasQuickTest && std::exchange(odd, 0) != 0) {
+    for (int i = 0; i < count; ++i) odd |= Op::Odd(in[i]...);
   }
   return odd == 0;
 }
