@@ -9,6 +9,7 @@ vec_kernel_library(
     deps = [
         "//tensorflow/core/kernels/vectorized/engine",
         "//tensorflow/core/kernels/vectorized/example:parse_example_op",
+        "//tensorflow/core/kernels/vectorized/example_writer:serialize_example_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_op",
         "//tensorflow/core/kernels/vectorized/map_rows:map_rows_xla_op",
         "//tensorflow/core/kernels/vectorized/rows:adjust_batch_dataset_op",

@@ -15,6 +15,7 @@ vec_kernel_library(
     name = "ops",
     deps = [
         ":batched_tensor_ops",
+        ":example_writer_ops",
         ":map_rows_ops",
         ":row_dataset_ops",
         ":vectorized_dataset_ops",
@@ -23,6 +24,11 @@ vec_kernel_library(
 
 vec_op_library(
     name = "batched_tensor_ops",
+    tf_deps = FRAMEWORK,
+)
+
+vec_op_library(
+    name = "example_writer_ops",
     tf_deps = FRAMEWORK,
 )
 

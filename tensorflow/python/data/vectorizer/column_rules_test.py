@@ -333,12 +333,13 @@ _CASES = [
 ]
 # fmt: on
 
-# `ParsingTest` and `SequenceExamplesTest` have the cases of these.
+# `ParsingTest`, `SequenceExamplesTest` and `SerializingTest` have these.
 _PARSING_OPS = {
     "ParseExampleV2",
     "ParseSequenceExampleV2",
     "ParseTensor",
     "ParseTensorV1000",
+    "SerializeExampleV1000",
 }
 
 # Grappler regroups and fuses these, and oneDNN has kernels for some.

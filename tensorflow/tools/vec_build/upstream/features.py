@@ -99,6 +99,30 @@ FEATURES = (
         ),
     ),
     Feature(
+        "writing_examples",
+        """
+        Add tf.io.serialize_example
+
+        Building a tf.train.Example in Python costs several calls for each
+        feature of each row. Add the inverse of parse_example, which writes the
+        wire format straight from dense, ragged and sparse tensors, and let
+        TFRecordWriter take its result.
+        """,
+        notes={
+            "tf.io": (
+                "Adds `serialize_example` and `serialize_single_example`, which"
+                " make `tf.train.Example`s of tensors.",
+                "`TFRecordWriter.write_many` writes a vector of records.",
+            ),
+        },
+        files=(
+            f"{_OPS}/example_writer_ops.cc",
+            f"{_KERNELS}/example_writer/*",
+            "python/ops/example_writer/*",
+        ),
+        patches=("*write_many*",),
+    ),
+    Feature(
         "vectorized_map",
         """
         Convert the body of tf.vectorized_map as a whole

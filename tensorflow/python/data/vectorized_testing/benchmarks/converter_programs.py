@@ -131,7 +131,12 @@ def _clipping(x: tf.Tensor) -> Any:
 
 
 # Stock has no such op, or gives a wrong result.
-NOT_COMPARABLE = ("ParseTensorV1000", "SerializeTensorV1000", "StringFormat")
+NOT_COMPARABLE = (
+    "ParseTensorV1000",
+    "SerializeExampleV1000",
+    "SerializeTensorV1000",
+    "StringFormat",
+)
 # Their numbers come from hidden state, so only their shapes can be compared.
 STATEFUL = ("RandomUniformInt", "RngReadAndSkip", "Multinomial")
 

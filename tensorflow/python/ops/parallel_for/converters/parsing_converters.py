@@ -5,6 +5,8 @@ The batched decoders fail if the rows' results differ in shape.
 """
 
 from tensorflow.python.ops import gen_batched_tensor_ops
+from tensorflow.python.ops import gen_example_writer_ops
+from tensorflow.python.ops.parallel_for import pfor
 from tensorflow.python.ops.parallel_for.converters import registry
 from tensorflow.python.ops.parallel_for.converters import rules
 
@@ -32,5 +34,21 @@ def _serialize_tensor(pfor_input: rules.Input) -> rules.Outputs:
     batch_dims += pfor_input.get_attr("batch_dims")
   output = gen_batched_tensor_ops.serialize_tensor_v1000(
       pfor_input.stacked_input(0), batch_dims
+  )
+  return rules.stacked([output])
+
+
+@registry.register("SerializeExampleV1000")
+def _serialize_example(pfor_input: rules.Input) -> rules.Outputs:
+  if pfor_input.get_attr("num_ragged") or pfor_input.get_attr("num_sparse"):
+    raise pfor.ConversionNotImplementedError("A feature is ragged or sparse.")
+  pfor_input.stack_inputs()
+  output = gen_example_writer_ops.serialize_example_v1000(
+      [each.t for each in pfor_input.inputs],
+      row_splits=[],
+      sparse_indices=[],
+      sparse_shapes=[],
+      keys=pfor_input.get_attr("keys"),
+      batch_dims=pfor_input.get_attr("batch_dims") + 1,
   )
   return rules.stacked([output])

@@ -178,6 +178,8 @@ constexpr Family kFamilies[] = {
      OpInfo(rules::ParseExample).Twin(rules::OnListsOfExamples)},
     {"ParseSequenceExampleV2",
      OpInfo(rules::ParseSequenceExample).Unless(rules::HasRaggedFeatures)},
+    {"SerializeExampleV1000",
+     Direct(rules::SerializeExample).Unless(rules::SerializesABatch)},
 };
 
 // They are marked stateful so that they are never pruned, or because what they

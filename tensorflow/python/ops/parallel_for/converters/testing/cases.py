@@ -554,6 +554,13 @@ CASES = [
     *each("SerializeTensor", words()),
     Case("SerializeTensorV1000", functools.partial(
         tf.io.serialize_tensor, batch_dims=1), ints(2, 3)),
+    Case("SerializeExampleV1000", lambda x, s: tf.io.serialize_single_example(
+        {"x": x, "s": s, "n": [7, 8]}), floats(2, 3), words()),
+    Case("SerializeExampleV1000", lambda n: tf.io.serialize_example({"n": n}),
+         ints(2, 3)),
+    Case("SerializeExampleV1000", lambda n: tf.io.serialize_example(
+        {"n": tf.RaggedTensor.from_row_splits(n, [0, 1, 3], validate=False)}),
+         ints(3), loops=True),
     Case("ParseExampleV2", _parse(tf.io.FixedLenFeature([2], tf.int64, [8, 9])),
          _PAIRS),
     Case("ParseExampleV2", _parse(tf.io.FixedLenFeature([2], tf.int64)), _PAIRS,

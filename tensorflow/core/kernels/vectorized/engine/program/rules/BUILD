@@ -23,6 +23,7 @@ vec_kernel_library(
         "random.cc",
         "row_reader.cc",
         "rule.cc",
+        "serializing.cc",
         "text.cc",
     ],
     tf_deps = [
@@ -43,9 +44,11 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:settings",
         "//tensorflow/core/kernels/vectorized/common:string_arena",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
+        "//tensorflow/core/kernels/vectorized/common:wire",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
         "//tensorflow/core/kernels/vectorized/png:png_decoder",
+        "//tensorflow/core/kernels/vectorized/example_writer:feature_codec",
         "//tensorflow/core/kernels/vectorized/text:csv",
     ],
 )

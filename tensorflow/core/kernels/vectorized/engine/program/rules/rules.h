@@ -139,6 +139,11 @@ void OnBatchesOfTensors(NodeDef* node);
 void OnListsOfExamples(NodeDef* node);
 bool HasRaggedFeatures(const NodeProperties& node);
 
+// serializing.cc
+
+bool SerializeExample(RuleCall& call);
+bool SerializesABatch(const NodeProperties& node);
+
 }  // namespace rules
 
 }  // namespace vectorized
