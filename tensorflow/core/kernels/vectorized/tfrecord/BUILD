@@ -16,6 +16,16 @@ vec_kernel_library(
     deps = ["//tensorflow/core/kernels/vectorized/inflate:inflating_stream"],
 )
 
+vec_kernel_library(
+    name = "framing",
+    hdrs = ["framing.h"],
+    tf_deps = ["//tensorflow/core:lib"],
+    deps = [
+        ":hardware_crc32c",
+        "//tensorflow/core/kernels/vectorized/common:isa",
+    ],
+)
+
 vec_cc_library(
     name = "hardware_crc32c",
     srcs = ["hardware_crc32c.cc"],
@@ -35,6 +45,7 @@ vec_kernel_library(
     ],
     deps = [
         ":byte_source",
+        ":framing",
         ":hardware_crc32c",
         "//tensorflow/core/kernels/vectorized/common:address_space",
         "//tensorflow/core/kernels/vectorized/common:isa",

@@ -24,22 +24,9 @@ class PlainSource : public ByteSource {
       : file_(std::move(file)) {}
 
   absl::Status Read(char* out, size_t size, size_t* count) override {
-    // A file system may give less than it was asked for, without being at the
-    // end.
-    for (*count = 0; *count < size;) {
-      char* const rest = out + *count;
-      absl::string_view bytes;
-      const absl::Status status =
-          file_->Read(offset_, bytes, absl::MakeSpan(rest, size - *count));
-      // It may point to its own memory.
-      if (!bytes.empty() && bytes.data() != rest)
-        std::memmove(rest, bytes.data(), bytes.size());
-      *count += bytes.size();
-      offset_ += bytes.size();
-      ABSL_RETURN_IF_ERROR(status);
-      if (bytes.empty()) return absl::OutOfRangeError("");
-    }
-    return absl::OkStatus();
+    const absl::Status status = ReadFully(*file_, offset_, out, size, count);
+    offset_ += *count;
+    return status;
   }
 
   absl::Status Skip(uint64_t size) override {
@@ -98,6 +85,25 @@ class SnappySource : public ByteSource {
 };
 
 }  // namespace
+
+absl::Status ReadFully(const RandomAccessFile& file, uint64_t offset, char* out,
+                       size_t size, size_t* count) {
+  // A file system may give less than it was asked for, without being at the
+  // end.
+  for (*count = 0; *count < size;) {
+    char* const rest = out + *count;
+    absl::string_view bytes;
+    const absl::Status status =
+        file.Read(offset + *count, bytes, absl::MakeSpan(rest, size - *count));
+    // It may point to its own memory.
+    if (!bytes.empty() && bytes.data() != rest)
+      std::memmove(rest, bytes.data(), bytes.size());
+    *count += bytes.size();
+    ABSL_RETURN_IF_ERROR(status);
+    if (bytes.empty()) return absl::OutOfRangeError("");
+  }
+  return absl::OkStatus();
+}
 
 std::unique_ptr<ByteSource> ByteSource::Create(
     std::unique_ptr<RandomAccessFile> file,

@@ -15,6 +15,10 @@
 namespace tensorflow {
 namespace vectorized {
 
+// Reads `size` bytes, or fewer with an error. That is OutOfRange at the end.
+absl::Status ReadFully(const RandomAccessFile& file, uint64_t offset, char* out,
+                       size_t size, size_t* count);
+
 class ByteSource {
  public:
   static std::unique_ptr<ByteSource> Create(
@@ -23,7 +27,7 @@ class ByteSource {
 
   virtual ~ByteSource() = default;
 
-  // Reads `size` bytes, or fewer with an error. That is OutOfRange at the end.
+  // As `ReadFully`.
   virtual absl::Status Read(char* out, size_t size, size_t* count) = 0;
 
   // Passing the end may not be noticed until the next Read.

@@ -10,33 +10,30 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
-#include "tensorflow/core/lib/hash/crc32c.h"
+#include "tensorflow/core/kernels/vectorized/tfrecord/framing.h"
 #include "tensorflow/core/platform/raw_coding.h"
 
 namespace tensorflow {
 namespace vectorized {
 namespace {
 
-constexpr size_t kLengthBytes = 8;
-constexpr size_t kCrcBytes = 4;
-constexpr size_t kHeaderBytes = kLengthBytes + kCrcBytes;
+using framing::HasItsCrc;
+using framing::kCrcBytes;
+using framing::kHeaderBytes;
+using framing::kLengthBytes;
+
 constexpr size_t kMaxBufferBytes = 256 << 20;
 // An allocation of this size is harmless even if the bytes never come.
 constexpr uint64_t kTrustedBytes = 16 << 20;
 // No file is as long, and sums of such offsets do not overflow.
 constexpr uint64_t kMaxLength = uint64_t{1} << 61;
 
-uint32_t PortableCrc32c(const char* data, size_t size) {
-  return crc32c::Value(data, size);
-}
-
 }  // namespace
 
 RecordStream::RecordStream(std::unique_ptr<ByteSource> source,
                            const Options& options)
     : source_(std::move(source)),
-      crc_(HardwareCrc32c(options.isa) ? HardwareCrc32c(options.isa)
-                                       : PortableCrc32c),
+      crc_(framing::FastestCrc32c(options.isa)),
       capacity_(
           std::clamp(options.buffer_bytes, kHeaderBytes, kMaxBufferBytes)),
       reads_ahead_(options.buffer_bytes > 0),
@@ -73,11 +70,6 @@ bool RecordStream::Discard(uint64_t size) {
   return true;
 }
 
-bool RecordStream::Matches(const char* data, size_t size,
-                           const char* masked_crc) const {
-  return crc_(data, size) == crc32c::Unmask(core::DecodeFixed32(masked_crc));
-}
-
 absl::Status RecordStream::Corrupted(int64_t offset) const {
   return absl::DataLossError(
       absl::StrCat("corrupted record at ", offset,
@@ -101,7 +93,7 @@ absl::Status RecordStream::ReadLength(uint64_t* length) {
     if (!Discard(std::min(start, kMaxLength))) return source_status_;
   }
   if (!Fill(kHeaderBytes)) return source_status_;
-  if (!Matches(next_, kLengthBytes, next_ + kLengthBytes)) {
+  if (!HasItsCrc(crc_, next_, kLengthBytes)) {
     return Corrupted(offset_);
   }
   *length = core::DecodeFixed64(next_);
@@ -144,13 +136,13 @@ absl::Status RecordStream::Read(tstring* record, StringArena* arena) {
   const uint64_t size = length + kCrcBytes;
   if (size > capacity_) {
     if (!ReadDirectly(size, record)) return Truncated();
-    if (!Matches(record->data(), length, record->data() + length)) {
+    if (!HasItsCrc(crc_, record->data(), length)) {
       return Corrupted(offset_ + kHeaderBytes);
     }
     record->resize_uninitialized(length);
   } else {
     if (!Fill(size)) return Truncated();
-    if (!Matches(next_, length, next_ + length)) {
+    if (!HasItsCrc(crc_, next_, length)) {
       return Corrupted(offset_ + kHeaderBytes);
     }
     arena ? arena->Assign({next_, length}, record)

@@ -18,10 +18,8 @@
 namespace tensorflow {
 namespace vectorized {
 
-// A record is its length in 8 bytes, a CRC of those, the data, and a CRC of
-// that. Gives what stock's RecordReader gives: OutOfRange at the end, also if
-// that is inside a header, and DataLoss for damage. It cannot go on after
-// either.
+// Gives what stock's RecordReader gives: OutOfRange at the end, also if that is
+// inside a header, and DataLoss for damage. It cannot go on after either.
 class RecordStream {
  public:
   struct Options {
@@ -48,7 +46,6 @@ class RecordStream {
 
   bool Fill(size_t size);
   bool Discard(uint64_t size);
-  bool Matches(const char* data, size_t size, const char* masked_crc) const;
   absl::Status ReadLength(uint64_t* length);
   bool ReadDirectly(uint64_t size, tstring* record);
   absl::Status Corrupted(int64_t offset) const;
