@@ -11,7 +11,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 seconds="${1:-600}"
 targets=("${@:2}")
-((${#targets[@]})) || targets=(tensor_proto example sequence_example text tfrecord inflate png)
+((${#targets[@]})) || targets=(tensor_proto example sequence_example text tfrecord index inflate png)
 package=tensorflow/core/kernels/vectorized/fuzzing
 
 labels=()

@@ -17,5 +17,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/tensor_proto:parse_tensor_op",
         "//tensorflow/core/kernels/vectorized/tensor_proto:serialize_tensor_op",
         "//tensorflow/core/kernels/vectorized/tfrecord:tf_record_dataset_op",
+        "//tensorflow/core/kernels/vectorized/tfrecord/indexed:index_tfrecord_op",
+        "//tensorflow/core/kernels/vectorized/tfrecord/indexed:indexed_dataset",
     ],
 )

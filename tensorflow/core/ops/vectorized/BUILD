@@ -16,6 +16,7 @@ vec_kernel_library(
     deps = [
         ":batched_tensor_ops",
         ":example_writer_ops",
+        ":indexed_record_ops",
         ":map_rows_ops",
         ":row_dataset_ops",
         ":vectorized_dataset_ops",
@@ -29,6 +30,11 @@ vec_op_library(
 
 vec_op_library(
     name = "example_writer_ops",
+    tf_deps = FRAMEWORK,
+)
+
+vec_op_library(
+    name = "indexed_record_ops",
     tf_deps = FRAMEWORK,
 )
 

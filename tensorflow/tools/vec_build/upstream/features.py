@@ -123,6 +123,34 @@ FEATURES = (
         patches=("*write_many*",),
     ),
     Feature(
+        "indexed_records",
+        """
+        Give TFRecordDataset a length and random access through indexes
+
+        A TFRecord file can be read only from its start, so skip, shard and a
+        shuffle of everything read all of it. Let the dataset take the indexes
+        that NVIDIA DALI uses, and let TensorFlow write them. An index that
+        does not fit its file is an error that names both.
+        """,
+        notes={
+            "tf.data": (
+                "`TFRecordDataset` gains `index_files`, with which it has a"
+                " length and random access, and `skip` and `shard` seek.",
+            ),
+            "tf.io": (
+                "Adds `index_tfrecord`. `TFRecordWriter` gains `index_path`.",
+            ),
+        },
+        files=(
+            f"{_OPS}/indexed_record_ops.cc",
+            f"{_KERNELS}/tfrecord/indexed/*",
+            "python/data/indexed_records/*",
+            "python/lib/io/index_writer.py",
+        ),
+        patches=("*-an-index-along*", "*-take-indexes*"),
+        requires=("writing_examples",),
+    ),
+    Feature(
         "vectorized_map",
         """
         Convert the body of tf.vectorized_map as a whole

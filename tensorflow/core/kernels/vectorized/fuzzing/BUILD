@@ -4,6 +4,7 @@ load("//tensorflow:vectorized.bzl", "vec_cc_library", "vec_cc_test", "vec_kernel
 
 TARGETS = {
     "example": "//tensorflow/core/kernels/vectorized/example:example_decoder",
+    "index": "//tensorflow/core/kernels/vectorized/tfrecord/indexed:index_parser",
     "inflate": "//tensorflow/core/kernels/vectorized/inflate:inflating_stream",
     "png": "//tensorflow/core/kernels/vectorized/png:png_decoder",
     "sequence_example": "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
