@@ -10,6 +10,7 @@ from absl.testing import parameterized
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import indexed_files
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import record_files
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
@@ -231,6 +232,14 @@ def _run(build, vectorized):
   return count, counts.rows, peak
 
 
+def _shuffle_indexed(path):
+  """Returns the records that are seen, and the most bytes so far."""
+  records = indexed_files.dataset([path])
+  batches = records.shuffle(len(records)).batch(1024)
+  count = sum(map(len, tf.data.experimental.vectorize(batches)))
+  return count, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
 class MemoryTest(tf.test.TestCase, parameterized.TestCase):
 
   @parameterized.parameters(
@@ -268,6 +277,19 @@ class MemoryTest(tf.test.TestCase, parameterized.TestCase):
     self.assertEqual(count, expected_count)
     self.assertGreaterEqual(rows, count)
     self.assertLessEqual(vectorized - written, 64)
+
+  def testWholeShuffleOfIndexedFilesTakes32BytesARecord(self):
+    few, many = 50_000, 1_100_000
+    files = ([b"x" * 40] * count for count in (few, many))
+    # A process that is forked later would reuse the memory that this frees.
+    with processes.fork() as process:
+      folder = self.create_tempdir().full_path
+      paths = process.call(indexed_files.write, folder, *files)
+    peaks = {}
+    for path in paths:
+      with processes.fork() as process:
+        count, peaks[count] = process.call(_shuffle_indexed, path)
+    self.assertLessEqual((peaks[many] - peaks[few]) / (many - few), 32)
 
 
 if __name__ == "__main__":

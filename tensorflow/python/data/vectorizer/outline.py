@@ -116,7 +116,11 @@ class Outline:
         for site in sites
         for each in site.inputs
     )
-    return statuses[0] if is_source else Status.UNCHANGED
+    if not is_source:
+      return Status.UNCHANGED
+    # A reader of indexed files comes after the dataset of their names.
+    is_reader = Status(result.status) is Status.BLOCK_SOURCE
+    return Status.BLOCK_SOURCE if is_reader else statuses[0]
 
 
 def _sites_of(variant: Any) -> list[Site]:

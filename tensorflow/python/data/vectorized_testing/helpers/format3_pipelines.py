@@ -41,6 +41,12 @@ def _many_files() -> Dataset:
   return files.interleave(tf.data.TFRecordDataset, 2, 1, 2).map(parts.number)
 
 
+def _indexed() -> Dataset:
+  return tf.data.TFRecordDataset(
+      parts.names("rec"), index_files=parts.names("idx")
+  )
+
+
 def _failing_group(key: tf.Tensor, rows: Dataset) -> Dataset:
   """Cannot be made for 3."""
   return rows.batch(4 + 1 // (key - 3))
@@ -98,6 +104,16 @@ LEVEL4 = {
         lambda: parts.lines().map(parts.number),
         position=30,
         holds={"explicit": "rows_to_pass=[1-9]"},
+    ),
+    "place_in_indexed_records": parts.batched(
+        lambda: _indexed().map(parts.number),
+        position=30,
+        holds={"explicit": "rows_to_pass=[1-9]"},
+    ),
+    "shuffled_records": parts.batched(
+        lambda: _indexed().shuffle(500, 1).repeat(3).map(parts.number),
+        position=160,
+        holds={"explicit": "/epoch=1$"},
     ),
     "files_opened_ahead": parts.plain(
         _many_files,

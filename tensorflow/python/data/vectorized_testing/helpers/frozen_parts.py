@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import indexed_files
 from tensorflow.python.data.vectorized_testing.helpers import record_files
 
 Dataset: TypeAlias = tf.data.Dataset
@@ -56,6 +57,7 @@ def write_files() -> None:
     stem = pathlib.Path(f"part{i}")
     rows = [b"%04d" % (sum(_FILE_ROWS[:i]) + n) for n in range(count)]
     records = pathlib.Path(record_files.write(stem.with_suffix(".rec"), rows))
+    stem.with_suffix(".idx").write_bytes(indexed_files.index_text(rows))
     stem.with_suffix(".gz").write_bytes(gzip.compress(records.read_bytes()))
     stem.with_suffix(".txt").write_bytes(b"".join(r + b"\n" for r in rows))
     stem.with_suffix(".bin").write_bytes(b"".join([b"head", *rows, b"ft"]))

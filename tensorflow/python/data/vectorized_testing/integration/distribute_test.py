@@ -9,6 +9,7 @@ import unittest
 from absl.testing import parameterized
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import indexed_files
 from tensorflow.python.data.vectorized_testing.helpers import jobs
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
@@ -69,6 +70,21 @@ def _replicas(name, files, policy, switch=""):
   return [list(batches) for batches in zip(*steps)]
 
 
+def _indexed_rows(paths, policy, switch):
+  """Returns the numbers that this worker reads of shuffled, indexed files."""
+  options = tf.data.Options()
+  options.experimental_distribute.auto_shard_policy = (
+      tf.data.experimental.AutoShardPolicy[policy]
+  )
+  with switches.set_to(switch), row_counts.counting() as counts:
+    dataset = indexed_files.dataset(paths).shuffle(100, 1)
+    dataset = dataset.map(lambda text: tf.strings.to_number(text, tf.int64))
+    dataset = dataset.batch(8).with_options(options)
+    steps = list(_STRATEGY.experimental_distribute_dataset(dataset))
+  assert bool(counts.rows) == bool(switch), "Expected the switch to decide."
+  return jobs.rows(jobs.lists(step.values[0] for step in steps))
+
+
 def _on_workers(*args):
   return [replica for (replica,) in _call_workers(_replicas, *args)]
 
@@ -111,6 +127,16 @@ class DistributeTest(tf.test.TestCase, parameterized.TestCase):
     expected = run("as_written", self.files, policy)
     self.assertEqual(run("vectorize", self.files, policy), expected)
     self.assertEqual(run("as_written", self.files, policy, "1"), expected)
+
+  @parameterized.parameters(_POLICIES)
+  def testIndexedFiles(self, policy):
+    files = indexed_files.numbered(*_SIZES)
+    paths = indexed_files.write(self.create_tempdir(), *files)
+    shares = _call_workers(_indexed_rows, paths, policy, "")
+    self.assertEqual(_call_workers(_indexed_rows, paths, policy, "1"), shares)
+    self.assertCountEqual(shares[0] + shares[1], range(sum(_SIZES)))
+    if policy != "DATA":
+      self.assertCountEqual(shares[1], map(int, files[1] + files[3]))
 
   def testPaddedBatchesKeepStaticShapesAndTheirMask(self):
     dataset = tf.data.Dataset.range(5).batch(3)

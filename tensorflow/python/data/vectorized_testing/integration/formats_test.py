@@ -28,7 +28,7 @@ _LEVEL3 = f"""
     PaddedBatch ParallelInterleave Prefetch Random Repeat RepeatedTensor Scan
     Shard Shuffle ShuffleAndRepeat Skip Take TakeWhile Tensor TextLines Unbatch
     Windows Zip"""
-_LEVEL4 = "CacheFile GroupByReducer Stored"
+_LEVEL4 = "CacheFile GroupByReducer ShuffledRecords Stored"
 
 
 @functools.cache
@@ -75,7 +75,7 @@ class FormatsTest(tf.test.TestCase, parameterized.TestCase):
       ("format2_level3", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT}"),
       ("format2_level3", "symbolic", _LEVEL3),
       ("format3_level4", "explicit", f"{_LEVEL3} {_ONLY_EXPLICIT} {_LEVEL4}"),
-      ("format3_level4", "symbolic", _LEVEL3),
+      ("format3_level4", "symbolic", f"{_LEVEL3} ShuffledRecords"),
   )
   def testFixturesHoldEachOperatorWithRowsInFlight(self, series, kind, names):
     operators = set()

@@ -10,6 +10,7 @@ from absl.testing import parameterized
 import tensorflow as tf
 
 from tensorflow.python.data.experimental.ops import data_service_ops
+from tensorflow.python.data.vectorized_testing.helpers import indexed_files
 from tensorflow.python.data.vectorized_testing.helpers import jobs
 from tensorflow.python.data.vectorized_testing.helpers import processes
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
@@ -103,6 +104,17 @@ class ServiceTest(tf.test.TestCase, parameterized.TestCase):
       dataset = tf.data.experimental.vectorize(source.map(lambda x: 2 * x))
       served = _served(dataset.batch(64), self.dispatcher, Sharding.DYNAMIC)
       self.assertCountEqual(jobs.rows(jobs.lists(served)), range(0, 1000, 2))
+
+  @parameterized.parameters(Sharding.FILE, Sharding.DATA, Sharding.DYNAMIC)
+  def testIndexedFiles(self, sharding):
+    # The first file is larger than one split.
+    files = indexed_files.numbered(200, 0, 30, 1, size=100_000)
+    paths = indexed_files.write(self.create_tempdir(), *files)
+    numbers = indexed_files.dataset(paths).shuffle(300, 1, False)
+    numbers = numbers.map(lambda text: tf.strings.to_number(text, tf.int64))
+    for dataset in numbers, tf.data.experimental.vectorize(numbers):
+      served = _served(dataset.batch(16), self.dispatcher, sharding)
+      self.assertCountEqual(jobs.rows(jobs.lists(served)), range(231))
 
   @parameterized.named_parameters(
       ("Directly", lambda d: d.repeat()),

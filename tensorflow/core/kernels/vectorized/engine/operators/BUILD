@@ -17,11 +17,13 @@ vec_kernel_library(
         "operator.cc",
         "parallel_stages.cc",
         "read_ahead.cc",
+        "record_fetcher.cc",
         "reducer.cc",
         "regrouping.cc",
         "row_store.cc",
         "scan.cc",
         "shuffle.cc",
+        "shuffled_records.cc",
         "slicing.cc",
         "sources.cc",
         "stage_policy.cc",
@@ -61,6 +63,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/inflate:inflating_stream",
         "//tensorflow/core/kernels/vectorized/text:csv",
         "//tensorflow/core/kernels/vectorized/text:text_stream",
+        "//tensorflow/core/kernels/vectorized/tfrecord/indexed:indexed_dataset",
     ],
 )
 
@@ -76,7 +79,9 @@ vec_kernel_library(
         "operator.h",
         "read_ahead.h",
         "read_history.h",
+        "record_fetcher.h",
         "row_store.h",
+        "shuffle_order.h",
         "stacking.h",
         "stage_policy.h",
         "stages.h",
@@ -100,6 +105,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/engine/plan:headers",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/engine/runtime:headers",
+        "//tensorflow/core/kernels/vectorized/tfrecord/indexed:indexed_reader",
     ],
 )
 

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/algorithm/container.h"
 #include "absl/numeric/int128.h"
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
@@ -16,6 +15,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/epoch_random.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/shuffle_order.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
@@ -236,37 +236,22 @@ class Random final : public Operator {
 class ShuffledSlices final : public Operator {
  public:
   explicit ShuffledSlices(const Scope& scope)
-      : Operator(scope),
-        table_(scope.Input(0)),
-        size_(table_.all().rows()),
-        epochs_(scope.Has("count") ? scope.Int("count") : 1),
-        // A negative size asks for a buffer that holds everything.
-        ring_(scope.Int("buffer_size") < 0
-                  ? size_
-                  : std::min(size_, scope.Int("buffer_size"))) {}
+      : Operator(scope), table_(scope.Input(0)) {}
 
   absl::Status Open() override {
-    absl::c_iota(ring_, 0);
-    return random_.Open(scope());
+    return order_.Open(scope(), table_.all().rows());
   }
 
   void Read(const Demand& demand, Blocks* out) override {
-    if (random_.position() == size_) {
-      if (size_ == 0 || epoch_ + 1 == epochs_)
-        return out->push_back(Block::End());
-      if (demand.need == 0) return;
-      random_.StartEpoch(++epoch_);
-      absl::c_iota(ring_, 0);
-      oldest_ = 0;
-    }
-    const int64_t most = std::min(demand.rows, size_ - random_.position());
+    if (!order_.HasNext(demand, out)) return;
+    const int64_t most = std::min(demand.rows, order_.left());
     std::vector<int64_t> rows;
     if (const std::optional<int64_t> count =
             table_.FitAny(most, demand.bytes)) {
-      rows = Next(*count);
+      rows = order_.Next(*count);
     } else {
       table_.Fit(most, demand.bytes,
-                 [&](int64_t) { return rows.emplace_back(Next()); });
+                 [&](int64_t) { return rows.emplace_back(order_.Next()); });
     }
     out->push_back(scope().takes_picks ? table_.Pick(std::move(rows))
                                        : table_.all().Pick(rows));
@@ -275,66 +260,20 @@ class ShuffledSlices final : public Operator {
   absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
 
   int64_t Rereadable(int64_t rows) override {
-    return std::min(rows, random_.position());
+    return std::min(rows, order_.position());
   }
   absl::Status SaveBefore(int64_t rows, Saved* saved) override {
-    random_.Save(saved, rows);
-    saved->Put("epoch", epoch_);
+    order_.SaveBefore(rows, saved);
     return absl::OkStatus();
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_ASSIGN_OR_RETURN(
-        epoch_, saved.GetCount("epoch", epochs_ < 0 ? kNoLimit : epochs_ - 1));
-    ABSL_ASSIGN_OR_RETURN(const int64_t position,
-                          random_.Restore(saved, size_));
-    while (random_.position() < position) Next();
-    return absl::OkStatus();
+    return order_.Restore(saved);
   }
 
  private:
-  // Draws a row of the buffer, puts the oldest in its place, and takes in the
-  // next of the input.
-  int64_t Next() {
-    const int64_t position = random_.position();
-    return Replace(Choose(oldest_), position);
-  }
-
-  // The same `count` times. A large buffer is not in the cache, so all places
-  // are asked for before any is read.
-  std::vector<int64_t> Next(int64_t count) {
-    std::vector<int64_t> rows(count);
-    int64_t position = random_.position(), oldest = oldest_;
-    for (int64_t& row : rows) {
-      __builtin_prefetch(&ring_[row = Choose(oldest)]);
-      if (++oldest == static_cast<int64_t>(ring_.size())) oldest = 0;
-    }
-    for (int64_t& row : rows) row = Replace(row, position++);
-    return rows;
-  }
-
-  int64_t Choose(int64_t oldest) {
-    const int64_t capacity = ring_.size();
-    const int64_t place =
-        oldest + random_.Next(std::min(capacity, size_ - random_.position()));
-    return place < capacity ? place : place - capacity;
-  }
-
-  int64_t Replace(int64_t place, int64_t position) {
-    const int64_t capacity = ring_.size();
-    const int64_t row = std::exchange(ring_[place], int64_t{ring_[oldest_]});
-    ring_[oldest_] = position + capacity;
-    if (++oldest_ == capacity) oldest_ = 0;
-    return row;
-  }
-
   const Table table_;
-  const int64_t size_;
-  const int64_t epochs_;  // Negative if there is no end.
-  std::vector<int64_t> ring_;
-  int64_t oldest_ = 0;
-  int64_t epoch_ = 0;
-  EpochRandom random_;
+  ShuffleOrder order_;
 };
 
 }  // namespace

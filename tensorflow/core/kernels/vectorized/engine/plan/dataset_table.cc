@@ -35,7 +35,7 @@ constexpr Family kFamilies[] = {
     {"TextLineDataset", {&kTextLinesOperator, D::kReader | D::kBounded}},
     {"CSVDataset CSVDatasetV2", {&kCsvOperator, D::kReader | D::kBounded}},
     {"FixedLengthRecordDataset FixedLengthRecordDatasetV2 TFRecordDataset "
-     "TFRecordDatasetV2",
+     "TFRecordDatasetV2 TFRecordDatasetV1000",
      {nullptr, D::kReader | D::kBounded}},
     {"RandomDatasetV2", {&kRandomOperator, kLeaf | D::kSeeded}},
     {"RandomDataset", {&kRandomOperator, kLeaf}},

@@ -30,6 +30,8 @@ extern const OperatorKind kBatchOperator, kPaddedBatchOperator,
 extern const OperatorKind kScanOperator;
 // shuffle.cc
 extern const OperatorKind kShuffleOperator, kShuffleAndRepeatOperator;
+// shuffled_records.cc
+extern const OperatorKind kShuffledRecordsOperator;
 // slicing.cc
 extern const OperatorKind kTakeOperator, kSkipOperator, kShardOperator,
     kRepeatOperator, kConcatenateOperator, kZipOperator,

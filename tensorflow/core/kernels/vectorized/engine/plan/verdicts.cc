@@ -61,6 +61,7 @@ class LineWriter {
     if (rows == nullptr && !node.verdicts.empty())
       rows = node.verdicts.back().meter;
     const bool reads_its_source = node.kind == &kShuffledSlicesOperator ||
+                                  node.kind == &kShuffledRecordsOperator ||
                                   node.kind == &kRepeatedTensorOperator;
     if (node.kind == &kStoredOperator) return AddStored(node, depth, rows);
     bool batched = !node.inputs.empty();

@@ -11,6 +11,7 @@ vec_kernel_library(
         "construction.cc",
         "defer_dataset_elements.cc",
         "fuse_repeated_tensor.cc",
+        "fuse_shuffled_records.cc",
         "fuse_shuffled_slices.cc",
         "fuse_stages.cc",
         "fuse_windows.cc",

@@ -31,10 +31,11 @@ bool Gains(const PlanNode& node, int level) {
              [](const Stage& stage) { return stage.function.program; }) ||
          node.kind == &kWindowsOperator || node.kind == &kScanOperator ||
          node.kind == &kCacheFileOperator ||
+         node.kind == &kShuffledRecordsOperator ||
          (node.inner && Gains(*node.inner->root, level)) ||
          absl::c_any_of(node.inputs, [&](const PlanPtr& input) {
            return Gains(*input, level) ||
-                  (!input->is_stock() &&
+                  ((!input->is_stock() || IsIndexedReader(*input)) &&
                    FindDataset(node.def.op()).Is(DatasetInfo::kRegroups));
          });
 }

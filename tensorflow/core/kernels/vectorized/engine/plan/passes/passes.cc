@@ -40,6 +40,7 @@ constexpr struct {
     {"keep_level1", 1, KeepLevel1, false, /*last_level=*/1},
     {"leave_file_effects", 4, LeaveFileEffects, false},
     {"fuse_windows", 3, FuseWindows, true},
+    {"fuse_shuffled_records", 4, FuseShuffledRecords, false},
     {"choose_operators", kAsWritten, ChooseOperators, false},
     {"split_operators", 1, SplitOperators, false},
     {"fuse_stages", 1, FuseStages, true},

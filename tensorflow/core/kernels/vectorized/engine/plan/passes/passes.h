@@ -15,12 +15,17 @@ namespace vectorized {
 
 // Run the passes that plans of a level have: first those on the graph, and
 // after lowering those on the plan. Each keeps the elements, their errors and
-// all random numbers.
+// all random numbers, unless its file says otherwise.
 absl::Status RunPasses(int level, PipelineGraph* graph);
 absl::Status RunPasses(const PlanContext& context, PlanPtr* root);
 
 // Each node once, after its inputs. Inner plans have had their own passes.
 std::vector<PlanNode*> NodesOf(PlanNode& root, bool with_hidden = false);
+
+// Whether it is a `TFRecordDataset` with `index_files`.
+inline bool IsIndexedReader(const PlanNode& node) {
+  return node.def.op() == "TFRecordDatasetV1000";
+}
 
 // A file for each, and a row in a table of passes.cc.
 absl::Status DeferDatasetElements(PipelineGraph* graph);
@@ -31,6 +36,7 @@ absl::Status ReadStoredInBlocks(PipelineGraph* graph);
 void KeepLevel1(const PlanContext& context, PlanPtr* root);
 void LeaveFileEffects(const PlanContext& context, PlanPtr* root);
 void FuseWindows(const PlanContext& context, PlanPtr* root);
+void FuseShuffledRecords(const PlanContext& context, PlanPtr* root);
 void ChooseOperators(const PlanContext& context, PlanPtr* root);
 void SplitOperators(const PlanContext& context, PlanPtr* root);
 void FuseStages(const PlanContext& context, PlanPtr* root);
