@@ -192,6 +192,20 @@ def _read(chain: Chain, remote: bool = False) -> None:
   function_stages.add_map(chain)
 
 
+def _indexed(chain: Chain) -> None:
+  """Starts with sound files, since an index changes what damage costs."""
+  kind, size = chain.pick("records", "examples"), _size(chain)
+  sizes = [size, 0, size // 2][: chain.pick(1, 2, 3, 3)]
+  paths = ", ".join(f"written({kind!r}, {n}, '')" for n in sizes)
+  chain.add(f"indexed([{paths}], {chain.pick(None, None, 0, 64)})")
+  chain.bare = "e" if kind == "examples" else "s"
+  if chain.chance(0.65):
+    slicing_stages.add_shuffle(chain)
+  elif chain.chance(0.5):
+    chain.add(chain.pick("ds.skip(3)", "ds.shard(2, 1)"))
+  function_stages.add_map(chain)
+
+
 def _lines_in_one_reader(chain: Chain) -> None:
   """Starts with a reader that stays open, as no `flat_map` is around it."""
   paths = [f'written("lines", {n}, "")' for n in (chain.pick(20, 130), 0, 7)]
@@ -249,6 +263,7 @@ SOURCES = {
     _cached_in_a_file: 0.3,
     _generated: 0.4,
     _read: 4.0,
+    _indexed: 1.2,
     _lines_in_one_reader: 0.3,
     _listed: 1.0,
     _csv: 1.0,

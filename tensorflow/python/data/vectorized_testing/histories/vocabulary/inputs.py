@@ -152,6 +152,20 @@ def written(kind: str, size: int, compression: str, cut: bool = False) -> str:
   return str(path)
 
 
+def indexed(paths: list[str], buffer_size: int | None) -> tf.data.Dataset:
+  """Reads records with indexes. Stock has none, and is told their number."""
+  if not hasattr(tf.io, "index_tfrecord"):
+    count = sum(len([*tf.compat.v1.io.tf_record_iterator(p)]) for p in paths)
+    records = tf.data.TFRecordDataset(paths, buffer_size=buffer_size)
+    return records.apply(tf.data.experimental.assert_cardinality(count))
+  indexes = [f"{path}.idx" for path in paths]
+  for path, index in zip(paths, indexes):
+    if not os.path.exists(index):
+      with tf.init_scope():
+        tf.io.index_tfrecord(path, index)
+  return tf.data.TFRecordDataset(paths, None, buffer_size, index_files=indexes)
+
+
 def within_a_csv_row(path: str, byte: int) -> int:
   """Returns where a read of a CSV file from `written` is to fail.
 
