@@ -4,6 +4,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from tensorflow.python.framework import constant_op
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
 from tensorflow.python.framework import sparse_tensor
@@ -135,6 +138,8 @@ def _convert(key: str, value: Any, batch_dims: int) -> Any:
   if sparse_tensor.is_sparse(value):
     return sparse_tensor.SparseTensor.from_value(value)
   try:
+    if isinstance(value, np.ndarray):  # The general way takes twice as long.
+      return constant_op.constant(value)
     value = ragged_tensor.convert_to_tensor_or_ragged_tensor(value)
   except (TypeError, ValueError) as error:
     raise ValueError(f"Feature {key!r} is not a tensor: {error}") from None
