@@ -86,6 +86,41 @@ class ArrayRecordBatches:
     reader.close()
 
 
+def random_records(count: int, size: int, batch: int) -> Iterator[list[bytes]]:
+  """Yields `count` seeded records of `size` bytes, in batches."""
+  content = np.random.default_rng(0).bytes(count + size)
+  for start in range(0, count, batch):
+    yield [content[i : i + size] for i in range(count)[start : start + batch]]
+
+
+class ShuffledArrayRecord:
+  """Batches of `random_records`, in a random order from an ArrayRecord file."""
+
+  def __init__(
+      self, count: int, size: int, batch: int, data: pathlib.Path
+  ) -> None:
+    from array_record.python import array_record_module
+
+    path = str(data / f"shuffled_{size}.array_record")
+    # These two settings are what its manual asks for random access.
+    writer = array_record_module.ArrayRecordWriter(
+        path, "uncompressed,group_size:1"
+    )
+    for records in random_records(count, size, batch):
+      for record in records:
+        writer.write(record)
+    writer.close()
+    self._reader = array_record_module.ArrayRecordReader(
+        path, "readahead_buffer_size:0"
+    )
+    self._batch = batch
+
+  def __iter__(self) -> Iterator[list[bytes]]:
+    order = np.random.default_rng(0).permutation(self._reader.num_records())
+    for start in range(0, len(order), self._batch):
+      yield self._reader.read(order[start : start + self._batch].tolist())
+
+
 def string_array(records: list[bytes]) -> np.ndarray:
   return np.array(records, object)
 
