@@ -129,10 +129,11 @@ class PositionTest(base.VectorizeTestBase):
       iterations.assert_same(expected, iterations.record(iterator, 9))
 
   @parameterized.parameters("FAIL", "IGNORE")
-  def testRandomOpsFollowThePolicyForExternalState(self, policy):
+  def testVariablesFollowThePolicyForExternalState(self, policy):
     def run(finish):
+      calls = tf.Variable(0)
       dataset = base.with_options(
-          Dataset.range(40).map(lambda x: (x, tf.random.uniform([], seed=1))),
+          Dataset.range(40).map(lambda x: (x, calls.assign_add(1))),
           experimental_external_state_policy=(
               tf.data.experimental.ExternalStatePolicy[policy]
           ),

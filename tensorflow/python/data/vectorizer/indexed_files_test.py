@@ -119,7 +119,10 @@ class IndexedFilesTest(base.VectorizeTestBase):
     order = _numbers(dataset)
     indexed_files.flip_bit(path, 18 * order[40] + 12)
     damaged = [*expected[:40], outcomes.Error("DataLossError"), *expected[41:]]
-    dataset = vectorize(dataset)
+    # Stock's `prefetch` keeps the errors that it meets.
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    dataset = vectorize(dataset.with_options(options))
     iterations.assert_same(damaged, iterations.record(dataset))
     # One that was only read ahead leaves no trace.
     iterator = iter(dataset)

@@ -51,6 +51,7 @@ def measured(
     stage = dataclasses.replace(
         stage,
         rows=elements if i == last else sum(rows[j] for j in group.results),
+        dropped=meter.dropped,
         cpu_seconds=meter.cpu / _SECOND,
         wait_seconds=meter.wait / _SECOND,
         serial_seconds=meter.serial / _SECOND,

@@ -45,6 +45,7 @@ class Meter(NamedTuple):
   serial: int = 0
   by_column: int = 0
   by_row: int = 0
+  dropped: int = 0
 
 
 @dataclasses.dataclass

@@ -122,10 +122,13 @@ def _notes(stage: Any) -> list[tuple[str, str]]:
   ops: dict[tuple[str, str], dict[str, None]] = {}
   for obstacle in stage.obstacles:
     ops.setdefault((obstacle.advice, obstacle.line), {})[obstacle.op] = None
-  return [
+  notes = [
       (f"{', '.join(names)}: {advice}", code)
       for (advice, code), names in ops.items()
   ]
+  if stage.dropped:
+    notes.append((f"Errors that it dropped: {stage.dropped:,}.", ""))
+  return notes
 
 
 def _totals(report: Any) -> str:

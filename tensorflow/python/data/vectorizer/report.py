@@ -63,6 +63,7 @@ class Stage:
     share: Its share of the pipeline's time, from 0 to 1.
     op: The type of its costliest op.
     advice: How it could be made faster.
+    dropped: How many errors it dropped, if it is an `ignore_errors`.
   """
 
   name: str
@@ -78,6 +79,7 @@ class Stage:
   share: float | None = None
   op: str | None = None
   advice: str | None = None
+  dropped: int | None = None
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -19,13 +19,18 @@ vec_kernel_library(
     srcs = [
         "batch_buffers.cc",
         "block.cc",
+        "origins.cc",
     ],
     hdrs = [
         "batch_buffers.h",
         "block.h",
         "file_place.h",
+        "origins.h",
     ],
     tf_deps = [
+        "@com_google_absl//absl/algorithm:container",
+        "@com_google_absl//absl/container:inlined_vector",
+        "@com_google_absl//absl/strings",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
@@ -33,7 +38,18 @@ vec_kernel_library(
     ],
     deps = [
         ":column",
+        ":message_text",
         ":tensor_rows",
+    ],
+)
+
+vec_kernel_library(
+    name = "message_text",
+    srcs = ["message_text.cc"],
+    hdrs = ["message_text.h"],
+    tf_deps = [
+        "@com_google_absl//absl/strings",
+        "@com_google_protobuf//third_party/utf8_range",
     ],
 )
 

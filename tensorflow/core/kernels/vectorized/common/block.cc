@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -17,7 +18,7 @@ namespace vectorized {
 namespace {
 
 template <typename MakeColumn>
-Block FromColumns(size_t count, MakeColumn make) {
+Block FromColumns(size_t count, Origins origins, MakeColumn make) {
   std::vector<Column> columns;
   columns.reserve(count);
   for (size_t i = 0; i < count; ++i) {
@@ -25,7 +26,19 @@ Block FromColumns(size_t count, MakeColumn make) {
     if (!column.ok()) return Block::Error(column.status());
     columns.push_back(*std::move(column));
   }
-  return Block(std::move(columns));
+  return Block(std::move(columns), std::move(origins));
+}
+
+// It is empty if none has any.
+std::vector<Origins::Part> OriginsOfEach(absl::Span<const Block> blocks) {
+  std::vector<Origins::Part> parts;
+  if (absl::c_all_of(
+          blocks, [](const Block& block) { return block.origins().empty(); }))
+    return parts;
+  parts.reserve(blocks.size());
+  for (const Block& block : blocks)
+    parts.emplace_back(block.origins(), block.rows());
+  return parts;
 }
 
 std::vector<Column> TakeColumns(std::vector<Block>* blocks, size_t index) {
@@ -39,13 +52,18 @@ std::vector<Column> TakeColumns(std::vector<Block>* blocks, size_t index) {
 
 }  // namespace
 
-Block Block::Element(std::vector<Tensor> components) {
+Block Block::Element(std::vector<Tensor> components, Origins origins) {
   std::vector<Column> columns;
   columns.reserve(components.size());
   for (Tensor& component : components) {
     columns.push_back(Column::Loose({std::move(component)}));
   }
-  return Block(std::move(columns));
+  return Block(std::move(columns), std::move(origins));
+}
+
+Origins Block::OriginsOf(absl::Span<const Block> parts) {
+  return parts.size() == 1 ? parts[0].origins_
+                           : Origins::Concatenate(OriginsOfEach(parts));
 }
 
 Block Block::Error(absl::Status status, Cause cause) {
@@ -56,37 +74,39 @@ Block Block::Error(absl::Status status, Cause cause) {
 
 Block Block::Concatenate(std::vector<Block> parts) {
   if (parts.size() == 1) return std::move(parts[0]);
-  return FromColumns(parts[0].columns_.size(), [&](size_t i) {
+  return FromColumns(parts[0].columns_.size(), OriginsOf(parts), [&](size_t i) {
     return Column::Concatenate(TakeColumns(&parts, i));
   });
 }
 
 Block Block::Merge(std::vector<Block> parts,
                    absl::Span<const int32_t> sources) {
-  return FromColumns(parts[0].columns_.size(), [&](size_t i) {
-    return Column::Merge(TakeColumns(&parts, i), sources);
-  });
+  return FromColumns(
+      parts[0].columns_.size(), Origins::Merge(OriginsOfEach(parts), sources),
+      [&](size_t i) { return Column::Merge(TakeColumns(&parts, i), sources); });
 }
 
 Block Block::Gather(absl::Span<const int64_t> rows) const {
-  return FromColumns(columns_.size(),
+  return FromColumns(columns_.size(), origins_.Gather(rows),
                      [&](size_t i) { return columns_[i].Gather(rows); });
 }
 
 Block Block::Pick(absl::Span<const int64_t> rows) const {
   constexpr int64_t kMinBytesToView = 64 << 10;
-  return FromColumns(columns_.size(), [&](size_t i) -> absl::StatusOr<Column> {
-    const Column& column = columns_[i];
-    if (!DataTypeCanUseMemcpy(column.dtype()) ||
-        column.RowBytes(0) < kMinBytesToView) {
-      return column.Gather(rows);
-    }
-    std::vector<Tensor> views;
-    for (const int64_t row : rows) {
-      ABSL_ASSIGN_OR_RETURN(views.emplace_back(), column.Row(row));
-    }
-    return Column::Loose(std::move(views));
-  });
+  return FromColumns(columns_.size(), origins_.Gather(rows),
+                     [&](size_t i) -> absl::StatusOr<Column> {
+                       const Column& column = columns_[i];
+                       if (!DataTypeCanUseMemcpy(column.dtype()) ||
+                           column.RowBytes(0) < kMinBytesToView) {
+                         return column.Gather(rows);
+                       }
+                       std::vector<Tensor> views;
+                       for (const int64_t row : rows) {
+                         ABSL_ASSIGN_OR_RETURN(views.emplace_back(),
+                                               column.Row(row));
+                       }
+                       return Column::Loose(std::move(views));
+                     });
 }
 
 Block Block::Picked(std::shared_ptr<const Block> table,
@@ -103,7 +123,7 @@ Block Block::Gathered() && {
 
 Block Block::Slice(int64_t begin, int64_t end) const {
   if (!ok()) return *this;
-  return FromColumns(columns_.size(),
+  return FromColumns(columns_.size(), origins_.From(begin),
                      [&](size_t i) { return columns_[i].Slice(begin, end); });
 }
 
@@ -115,6 +135,7 @@ int64_t Block::Bytes() const {
 
 Block Block::TakeFront(int64_t rows) {
   return FromColumns(columns_.size(),
+                     std::exchange(origins_, origins_.From(rows)),
                      [&](size_t i) { return columns_[i].TakeFront(rows); });
 }
 
@@ -140,6 +161,7 @@ int64_t DropFront(Blocks* blocks, int64_t rows) {
   Block& front = blocks->front();
   if (rows >= front.rows()) return TakeFront(blocks, rows).rows();
   for (Column& column : front.columns()) column.DropFront(rows);
+  front.origins().DropFront(rows);
   return rows;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/column.h"
+#include "tensorflow/core/kernels/vectorized/common/origins.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -23,9 +25,10 @@ namespace vectorized {
 class Block {
  public:
   // The columns have the same number of rows, at least one.
-  explicit Block(std::vector<Column> columns) : columns_(std::move(columns)) {}
+  explicit Block(std::vector<Column> columns, Origins origins = {})
+      : columns_(std::move(columns)), origins_(std::move(origins)) {}
 
-  static Block Element(std::vector<Tensor> components);
+  static Block Element(std::vector<Tensor> components, Origins origins = {});
 
   // No iterator returns OutOfRange as an error, so that stands for the end.
   static Block Error(absl::Status status) {
@@ -72,6 +75,11 @@ class Block {
   const std::vector<Column>& columns() const { return columns_; }
   std::vector<Column>& columns() { return columns_; }
 
+  const Origins& origins() const { return origins_; }
+  Origins& origins() { return origins_; }
+  // Those of the rows of `parts`, one after the other.
+  static Origins OriginsOf(absl::Span<const Block> parts);
+
   // Removes and returns the first `rows` rows, which must not be all.
   Block TakeFront(int64_t rows);
 
@@ -90,14 +98,14 @@ class Block {
   std::shared_ptr<const Picks> picks_;
   std::shared_ptr<const Cause> cause_;
   std::vector<Column> columns_;
+  Origins origins_;
 };
 
 struct Block::Cause {
   int stage;
   Block row;
-  // Whether an `ignore_errors` drops it, and with a warning.
-  bool ignored = false;
-  bool warns = false;
+  // The stage of the `ignore_errors` that drops it, if there is one.
+  std::optional<int> ignored_by = std::nullopt;
 };
 
 using Blocks = std::deque<Block>;

@@ -40,6 +40,9 @@ class BlockIterator : public data::DatasetBaseIterator {
   virtual absl::Status SaveAt(const FilePlace& place,
                               data::IteratorStateWriter* writer) = 0;
 
+  // Tells an iterator that has been restored the `number` of its place.
+  virtual void SetNumber(int64_t /*number*/) {}
+
  protected:
   virtual void ReadInternal(data::IteratorContext* ctx, const Limits& limits,
                             StringArena* arena, Blocks* out) = 0;

@@ -12,6 +12,8 @@ namespace vectorized {
 struct FilePlace {
   int64_t file;
   int64_t offset;
+  // How many records or lines come before it in its file, if that is known.
+  int64_t number = -1;
 };
 
 }  // namespace vectorized

@@ -6,6 +6,7 @@
 #include <emmintrin.h>
 #endif
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -55,6 +56,8 @@ CsvParser::Field CsvParser::NextQuotedField(absl::string_view* text) {
     const char next = last ? 0 : (*text)[at + 1];
     if (last || next == format_.delimiter || next == '\n' || next == '\r') {
       field.text = text->substr(1, at - 1);
+      if (field.text.find('\n') != text->npos)
+        quoted_lines_ += std::count(field.text.begin(), field.text.end(), '\n');
       if (escapes)
         field.text = unescaped_ =
             absl::StrReplaceAll(field.text, {{"\"\"", "\""}});
@@ -216,9 +219,11 @@ absl::Status CsvParser::Read(TextStream* stream, int64_t row) {
   for (;; stream->Extend()) {
     absl::string_view text = stream->buffered();
     absl::Status status;
+    quoted_lines_ = 0;
     if (!text.empty() &&
         ReadFrom(&text, absl::IsOutOfRange(stream->status()), row, &status)) {
-      stream->Consume(stream->buffered().size() - text.size());
+      stream->Consume(stream->buffered().size() - text.size(),
+                      1 + quoted_lines_);
       return status;
     }
     ABSL_RETURN_IF_ERROR(stream->status());

@@ -77,6 +77,7 @@ class CsvParser {
   std::array<bool, 256> special_ = {};
   std::vector<Output> outputs_;
   std::string unescaped_;
+  int64_t quoted_lines_ = 0;  // The line feeds within the record's fields.
   StringArena arena_;
 };
 

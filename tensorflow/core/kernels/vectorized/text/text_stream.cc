@@ -13,7 +13,8 @@
 namespace tensorflow {
 namespace vectorized {
 
-void TextStream::Seek(int64_t offset) {
+void TextStream::Seek(int64_t offset, int64_t lines) {
+  lines_ = offset == 0 ? 0 : lines;
   status_ = source_->SkipNBytes(offset_ = offset);
 }
 

@@ -27,13 +27,17 @@ class TextStream {
   // How many bytes have been consumed.
   int64_t offset() const { return offset_; }
 
+  // How many lines have been consumed. It is negative if that is not known.
+  int64_t lines() const { return lines_; }
+
   // Passes over the start of a stream that has not been read.
-  void Seek(int64_t offset);
+  void Seek(int64_t offset, int64_t lines = -1);
 
   absl::string_view buffered() const {
     return absl::string_view(buffer_).substr(next_);
   }
-  void Consume(size_t bytes) {
+  void Consume(size_t bytes, int64_t lines = 1) {
+    if (lines_ >= 0) lines_ += lines;
     next_ += bytes;
     offset_ += bytes;
   }
@@ -66,6 +70,7 @@ class TextStream {
   tstring buffer_;
   size_t next_ = 0;
   int64_t offset_ = 0;
+  int64_t lines_ = 0;
   absl::Status status_;
 };
 

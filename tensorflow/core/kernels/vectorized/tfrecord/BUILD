@@ -81,6 +81,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:address_space",
         "//tensorflow/core/kernels/vectorized/common:block_iterator",
         "//tensorflow/core/kernels/vectorized/common:checkpoint",
+        "//tensorflow/core/kernels/vectorized/common:message_text",
         "//tensorflow/core/kernels/vectorized/common:settings",
     ],
 )

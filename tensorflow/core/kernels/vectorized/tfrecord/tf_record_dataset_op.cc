@@ -24,6 +24,7 @@
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
 #include "tensorflow/core/kernels/vectorized/common/block_iterator.h"
 #include "tensorflow/core/kernels/vectorized/common/checkpoint.h"
+#include "tensorflow/core/kernels/vectorized/common/message_text.h"
 #include "tensorflow/core/kernels/vectorized/common/settings.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/record_stream.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/record_tensor.h"
@@ -116,9 +117,14 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
 
   FilePlace place() override {
     absl::MutexLock lock(mu_);
-    return {file_index_, stream_                     ? stream_->offset()
-                         : file_index_ < num_files() ? FirstOffset()
-                                                     : 0};
+    if (stream_) return {file_index_, stream_->offset(), number_};
+    const int64_t offset = file_index_ < num_files() ? FirstOffset() : 0;
+    return {file_index_, offset, offset == 0 ? 0 : -1};
+  }
+
+  void SetNumber(int64_t number) override {
+    absl::MutexLock lock(mu_);
+    number_ = number;
   }
 
   absl::Status SaveAt(const FilePlace& place,
@@ -147,6 +153,9 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     absl::MutexLock lock(mu_);
     std::vector<tstring> records;
     records.reserve(std::min<int64_t>(limits.rows, kRowsToReserve));
+    std::vector<ListedOrigins::Entry> origins;
+    origins.reserve(records.capacity());
+    SourceIndex sources;
     int64_t rows = 0, bytes = 0;
     absl::Status status;
     while (rows < limits.rows && bytes < limits.bytes) {
@@ -154,20 +163,22 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
       if (rows < limits.due || file_index_ == num_files()) {
         if (!(status = ReadRecord(ctx, record, arena)).ok()) break;
       } else if (!stream_ || !stop_.ok() ||
-                 !(stop_ = stream_->Read(record, arena)).ok()) {
+                 !(stop_ = ReadFromStream(record, arena)).ok()) {
         // The end of the last file need not wait.
         if (absl::IsOutOfRange(stop_) && file_index_ + 1 == num_files())
           status = ReadRecord(ctx, record, arena);
         break;
       }
       bytes += records[rows++].size();
+      origins.push_back(sources.EntryOf(last_));
     }
     bytes_read_->IncrementBy(bytes);
     if (rows > 0) {
       Tensor column(ctx->allocator({}), DT_STRING, {rows});
       std::move(records.begin(), records.begin() + rows,
                 static_cast<tstring*>(column.data()));
-      out->push_back(Block({Column::Stacked(std::move(column))}));
+      out->push_back(Block({Column::Stacked(std::move(column))},
+                           Origins(sources.List(std::move(origins)))));
     }
     // The end will still be there for the next read.
     if (!status.ok() && (rows == 0 || !absl::IsOutOfRange(status))) {
@@ -234,7 +245,17 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     return args_.byte_offsets.empty() ? 0 : args_.byte_offsets[file_index_];
   }
 
-  // Skips the record if `record` is null. Returns OutOfRange after the last
+  // Skips the record if `record` is null.
+  absl::Status ReadFromStream(tstring* record, StringArena* arena)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mu_) {
+    last_ = {source_.get(), number_, stream_->offset()};
+    ABSL_RETURN_IF_ERROR(record ? stream_->Read(record, arena)
+                                : stream_->Skip());
+    number_ += number_ >= 0;
+    return absl::OkStatus();
+  }
+
+  // The same, from file to file. Returns OutOfRange after the last
   // file. An error in a file ends that file, but one that cannot be opened is
   // tried again.
   absl::Status ReadRecord(IteratorContext* ctx, tstring* record,
@@ -246,17 +267,17 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
       }
       const absl::Status status = !stop_.ok()
                                       ? std::exchange(stop_, absl::OkStatus())
-                                  : record ? stream_->Read(record, arena)
-                                           : stream_->Skip();
+                                      : ReadFromStream(record, arena);
       if (status.ok()) return status;
       const int64_t offset = stream_->offset();
       const std::string& filename = args_.filenames[file_index_++];
       stream_.reset();
       if (!absl::IsOutOfRange(status)) {
         return absl::Status(
-            status.code(), absl::StrCat(status.message(),
-                                        ", while reading the record at offset ",
-                                        offset, " of the file ", filename));
+            status.code(),
+            absl::StrCat(status.message(),
+                         ", while reading the record at offset ", offset,
+                         " of the file ", AsText(filename)));
       }
     }
     return absl::OutOfRangeError("");
@@ -280,6 +301,9 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
     stream_.emplace(
         ByteSource::Create(std::move(file), args_.options),
         RecordStream::Options{GetSettings()->isa, buffer_bytes, offset});
+    source_ =
+        Source::Make(Source::Kind::kRecords, args_.filenames[file_index_]);
+    number_ = offset == 0 ? 0 : -1;
     return absl::OkStatus();
   }
 
@@ -290,6 +314,9 @@ class FastTFRecordDataset::Iterator : public BlockIterator {
   absl::Mutex mu_;
   int64_t file_index_ ABSL_GUARDED_BY(mu_) = 0;
   std::optional<RecordStream> stream_ ABSL_GUARDED_BY(mu_);
+  SourcePtr source_ ABSL_GUARDED_BY(mu_);
+  int64_t number_ ABSL_GUARDED_BY(mu_) = -1;  // Of its next record.
+  Origin last_ ABSL_GUARDED_BY(mu_);
   // What it gave in the place of a record that is not due yet.
   absl::Status stop_ ABSL_GUARDED_BY(mu_);
 };

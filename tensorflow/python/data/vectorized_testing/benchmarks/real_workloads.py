@@ -31,13 +31,17 @@ def _program(prepare: Any, *args: Any) -> workload.Program:
   return workload.Program(functools.partial(prepare, *args))
 
 
+def _epoch(prepare: Any, name: str) -> workload.Program:
+  return workload.Program(functools.partial(prepare, name), times_iter=False)
+
+
 def _to_written(name: str) -> workload.Workload:
   return workload.Workload(
       name,
       _PIPELINES[name].title,
       "as written on stock",
-      _program(real_programs.vectorized, name),
-      _program(real_programs.written, name).on_stock(),
+      _epoch(real_programs.vectorized, name),
+      _epoch(real_programs.written, name).on_stock(),
       _FLOORS.get(name, _FLOOR),
       Same.ELEMENTS if _PIPELINES[name].deterministic else Same.SHAPES,
   )
@@ -49,8 +53,8 @@ def _to_hand(name: str) -> workload.Workload:
       f"{name}_to_hand",
       _PIPELINES[name].title,
       "batched by hand on stock",
-      _program(real_programs.vectorized, name),
-      _program(real_programs.by_hand, name).on_stock(),
+      _epoch(real_programs.vectorized, name),
+      _epoch(real_programs.by_hand, name).on_stock(),
       None if name in _IN_PYTHON else 1.0,
       Same.SHAPES if likeness is likeness.SHAPES else Same.ELEMENTS,
       _ROUNDING if likeness is likeness.ROUNDED else 0.0,

@@ -89,6 +89,19 @@ def _loaded() -> Dataset:
   return rows.map(parts.affine)
 
 
+def _with_dice(n: tf.Tensor) -> tf.Tensor:
+  return 100 * n + tf.random.uniform([], 0, 100, tf.int64, seed=1)
+
+
+def _dice_in_turns() -> Dataset:
+  """Each input goes on with its numbers in the next epoch."""
+  rows = Dataset.range(70)
+  gamma = rows.map(
+      lambda n: n + tf.cast(tf.random.gamma([], 9.0, seed=2), tf.int64)
+  )
+  return rows.map(_with_dice).concatenate(gamma).repeat(9)
+
+
 LEVEL4 = {
     **{
         name: _again(pipeline)
@@ -128,6 +141,16 @@ LEVEL4 = {
         lambda: _shuffled().map(parts.failing),
         position=140,
         holds={"explicit": r"pending_\d+/stage=0$"},
+    ),
+    "random_counters": parts.batched(
+        _dice_in_turns,
+        position=30,
+        holds=dict.fromkeys(["explicit", "symbolic"], "shared_counters_0"),
+    ),
+    "shuffle_of_records": parts.plain(
+        lambda: parts.records().shuffle(50, 1).map(parts.number),
+        position=140,
+        holds={"explicit": "origins_0/paths", "symbolic": "history_0/runs"},
     ),
     "group_by_reducer": parts.plain(_sums, symbolic=False),
     "cache_file": parts.batched(_cached, symbolic=False),

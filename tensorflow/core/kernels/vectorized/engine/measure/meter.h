@@ -39,6 +39,7 @@ struct Meter : std::enable_shared_from_this<Meter> {
   std::atomic<int64_t> rows{0};
   std::atomic<int64_t> by_column{0};
   std::atomic<int64_t> by_row{0};
+  std::atomic<int64_t> dropped{0};  // The errors that it has ignored.
   std::atomic<int64_t> busy{0};
   std::atomic<int> threads{0};
   // If it works ahead: for how much longer its caller waited than it read its

@@ -10,6 +10,7 @@
 #include "absl/status/status_macros.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/origin_store.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
@@ -37,10 +38,13 @@ class Cache final : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     if (!input_.is_open()) {
+      const Origins origins =
+          scope().names_rows ? cache_->origins() : Origins();
       return cache_->Read([&](const Elements& all) {
         if (position_ >= static_cast<int64_t>(all.size()))
           return out->push_back(Block::End());
-        position_ += out->emplace_back(Rows(all, position_, demand)).rows();
+        position_ +=
+            out->emplace_back(Rows(all, origins, position_, demand)).rows();
       });
     }
     const Block* next = input_.Peek(demand);
@@ -59,17 +63,20 @@ class Cache final : public Operator {
         block = Block::Error(status);
     }
     if (block.end() || (block.ok() && rows == left)) {
-      if (!cache_->complete()) cache_->Complete(std::move(elements_));
+      if (!cache_->complete()) Complete();
       elements_.clear();
     }
   }
 
   absl::Status Save(Saved* saved) override {
     const bool complete = cache_->complete();
+    const Origins origins =
+        complete ? cache_->origins() : OriginStore(origins_).All();
     Blocks blocks;
     const auto save = [&](const Elements& all) {
       for (size_t i = 0; i < all.size(); i += blocks.back().rows()) {
-        blocks.push_back(Rows(all, i, {0, 0, kNoLimit, kSavedBlockBytes}));
+        blocks.push_back(
+            Rows(all, origins, i, {0, 0, kNoLimit, kSavedBlockBytes}));
       }
     };
     complete ? cache_->Read(save) : save(elements_);
@@ -88,14 +95,20 @@ class Cache final : public Operator {
     ABSL_ASSIGN_OR_RETURN(position_, saved.GetCount("position"));
     ABSL_ASSIGN_OR_RETURN(const bool complete, saved.GetCount("complete", 1));
     cache_->Reset();
-    if (complete) cache_->Complete(std::exchange(elements_, {}));
+    if (complete) Complete();
     return input_.Restore("input", saved, scope().Input(0));
   }
 
  private:
   using Elements = ElementCache::Elements;
 
-  static Block Rows(const Elements& all, int64_t begin, const Demand& demand) {
+  void Complete() {
+    cache_->Complete(std::exchange(elements_, {}),
+                     std::exchange(origins_, {}).All());
+  }
+
+  static Block Rows(const Elements& all, const Origins& origins, int64_t begin,
+                    const Demand& demand) {
     std::vector<std::vector<Tensor>> columns(all[begin].size());
     const int64_t end = all.size();
     for (int64_t i = begin, bytes = 0;
@@ -105,7 +118,7 @@ class Cache final : public Operator {
       for (size_t c = 0; c < columns.size(); ++c)
         columns[c].push_back(element[c]);
     }
-    Block block({});
+    Block block({}, origins.From(begin));
     for (auto& rows : columns)
       block.columns().push_back(Column::Loose(std::move(rows)));
     return block;
@@ -121,6 +134,9 @@ class Cache final : public Operator {
   }
 
   absl::Status Keep(const Block& block) {
+    std::vector<int64_t> places(block.rows());
+    absl::c_iota(places, elements_.size());
+    origins_.Put(block.origins(), places, places.back() + 1);
     std::vector<bool> as_views;
     for (const Column& column : block.columns())
       as_views.push_back(WastesNothing(column));
@@ -143,6 +159,7 @@ class Cache final : public Operator {
 
   std::unique_ptr<ElementCache> cache_;
   Elements elements_;  // Until they are complete.
+  OriginStore origins_;
   int64_t position_ = 0;
   Input input_;
 };

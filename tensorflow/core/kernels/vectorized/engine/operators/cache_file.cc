@@ -160,7 +160,7 @@ class CacheFile final : public Operator {
       }
     }
     if (rows == 0) return Block::End();
-    Block block({});
+    Block block({}, Origins({source_, position_}));
     std::vector<char*> next;
     for (size_t c = 0; c < types.size(); ++c) {
       ABSL_ASSIGN_OR_RETURN(
@@ -178,6 +178,7 @@ class CacheFile final : public Operator {
   }
 
   const std::string prefix_;
+  const SourcePtr source_ = Source::Make(Source::Kind::kCache, prefix_);
   BundleReader index_;
   BundleHeaderProto header_;
   BundleEntryProto entry_;

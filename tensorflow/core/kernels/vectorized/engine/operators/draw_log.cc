@@ -51,6 +51,11 @@ void DrawLog::ForgetBefore(int64_t position) {
   for (; forgotten_ < position; ++forgotten_) drawn_.pop_front();
 }
 
+void DrawLog::ForgetRestored() {
+  absl::MutexLock lock(mu_);
+  restored_.clear();
+}
+
 void DrawLog::Save(Saved* saved) const {
   absl::MutexLock lock(mu_);
   const int64_t count = drawn_.size() + restored_.size();

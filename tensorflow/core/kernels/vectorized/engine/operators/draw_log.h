@@ -35,6 +35,8 @@ class DrawLog {
   // How many draws there have been. Ask before the state is taken.
   int64_t position() const;
   void ForgetBefore(int64_t position);
+  // Forgets those of a checkpoint that have not been drawn again.
+  void ForgetRestored();
 
   void Save(Saved* saved) const;
   absl::Status Restore(const Saved& saved);

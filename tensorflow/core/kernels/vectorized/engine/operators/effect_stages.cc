@@ -57,6 +57,8 @@ class EffectStages final : public ReadAhead {
       if (results.empty() || slot->results.back().ok()) continue;
       if (!batch_ || slot->results.back().end()) break;
     }
+    const Counters::Positions counters = counters_.Now();
+    slot->counters.assign(counters.begin(), counters.end());
     return slot->input_rows > 0 ? std::move(slot) : nullptr;
   }
 
@@ -153,8 +155,7 @@ class EffectStages final : public ReadAhead {
     if (slot == nullptr) absl::c_copy(restored_, std::back_inserter(*pending));
   }
 
-  std::vector<BoundStage> stages_;
-  // The rest is the reading thread's.
+  // All these are the reading thread's.
   static constexpr int64_t kLongestPause = 1023;
   int64_t rows_together_ = 1;
   int64_t rows_alone_ = 0;  // Before the next try.

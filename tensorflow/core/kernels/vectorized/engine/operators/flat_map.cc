@@ -153,7 +153,8 @@ class Group final : public NestingOperator {
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_RETURN_IF_ERROR(NestingOperator::Restore(saved));
+    ABSL_RETURN_IF_ERROR(inner_.Restore("inner", saved, scope(), function_,
+                                        {DT_INT64, DT_VARIANT}));
     if (saved.Has("full")) {
       ABSL_ASSIGN_OR_RETURN(full_, saved.GetInt("full"));
     }
@@ -167,11 +168,11 @@ class Group final : public NestingOperator {
         for (int64_t row = 0; row < block.rows(); ++row) {
           ABSL_ASSIGN_OR_RETURN(groups_[key].emplace_back(),
                                 block.TakeElement(row));
+          origins_[key].emplace_back(block.origins().From(row), 1);
         }
       }
     }
-    return inner_.Restore("inner", saved, scope(), function_,
-                          {DT_INT64, DT_VARIANT});
+    return NestingOperator::Restore(saved);
   }
 
  private:
@@ -179,7 +180,7 @@ class Group final : public NestingOperator {
   int64_t SaveGroups(Saved* saved) const {
     int64_t index = 0, bytes = 0;
     for (const auto& [key, elements] : groups_) {
-      Block rows({});
+      Block rows({}, Origins::Concatenate(origins_.at(key)));
       for (size_t c = 0; c < types_.size(); ++c) {
         std::vector<Tensor> column;
         for (const auto& element : elements) column.push_back(element[c]);
@@ -229,6 +230,7 @@ class Group final : public NestingOperator {
       element->pop_back();
       auto& group = groups_[key];
       group.push_back(*std::move(element));
+      origins_[key].emplace_back(block->origins().From(row - 1), 1);
       if (static_cast<int64_t>(group.size()) == *size) full_ = key;
     }
     input_.Drop(row);
@@ -251,13 +253,18 @@ class Group final : public NestingOperator {
   // Opens the dataset of the full group. That stays if it fails and may not.
   absl::Status Flush(bool may_fail) {
     auto& group = groups_[*full_];
+    const Origins origins =
+        Origins::Concatenate(origins_[*full_]).Batched(group.size(), 0);
     ABSL_ASSIGN_OR_RETURN(
         Tensor window,
         MakeWindow(may_fail ? std::move(group) : group, types_, shapes_));
     const absl::Status status = inner_.Open(
-        scope(), function_, {Tensor(*full_), std::move(window)}, opened_ + 1);
+        scope(), function_,
+        Block::Element({Tensor(*full_), std::move(window)}, origins),
+        opened_ + 1);
     if (!status.ok() && !may_fail) return absl::OkStatus();
     ++opened_;
+    origins_.erase(*full_);
     groups_.erase(*std::exchange(full_, std::nullopt));
     return status.ok() ? status : absl::InternalError(status.ToString());
   }
@@ -267,9 +274,11 @@ class Group final : public NestingOperator {
   BoundFunction window_size_;
   absl::flat_hash_map<int64_t, int64_t> sizes_;
   std::map<int64_t, std::vector<std::vector<Tensor>>> groups_;
+  absl::flat_hash_map<int64_t, std::vector<Origins::Part>>
+      origins_;                  // Of those.
   std::optional<int64_t> full_;  // The key of the group that comes next.
   InnerDataset inner_;
-  Marks<Saved> marks_{scope(), HasSameRowsAgain(scope())};
+  Marks<Saved> marks_{scope(), !node().traits.effects};
   int64_t next_mark_ = 0;
 };
 

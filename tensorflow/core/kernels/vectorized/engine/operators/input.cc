@@ -19,6 +19,7 @@
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/selection.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 
@@ -32,6 +33,33 @@ std::string KindOf(const PlanNode& node) {
              : absl::StrCat(node.kind->name, " ", node.kind->version);
 }
 
+// Counters with a seed outlive their operators. Any that is open saves its own
+// too, and is restored later.
+void SaveSharedCounters(const Runtime& runtime, const Traits& traits,
+                        Saved* saved) {
+  for (size_t i = 0; i < traits.seeded.size(); ++i) {
+    Counters counters;
+    if (const auto instance = runtime.kernels->Find(traits.seeded[i]))
+      counters.Add(instance);
+    counters.Save(counters.Now(), saved, absl::StrCat("shared_counters_", i));
+  }
+}
+
+absl::Status RestoreSharedCounters(const Runtime& runtime, const Traits& traits,
+                                   const Saved& saved) {
+  for (size_t i = 0; i < traits.seeded.size(); ++i) {
+    const std::string key = absl::StrCat("shared_counters_", i);
+    if (!saved.Has(key)) continue;
+    ABSL_ASSIGN_OR_RETURN(
+        const auto instance,
+        runtime.kernels->Instance(traits.seeded[i], /*salt=*/0));
+    Counters counters;
+    counters.Add(instance);
+    ABSL_RETURN_IF_ERROR(counters.Restore(saved, key));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Saved Input::Describe(const PlanNode& node, Saved state) {
@@ -43,6 +71,7 @@ Saved Input::Describe(const PlanNode& node, Saved state) {
 }
 
 absl::Status Input::SaveDraws(const Scope& scope, Saved* saved) {
+  SaveSharedCounters(*scope.runtime, scope.node->traits, saved);
   int index = 0;
   for (const Tensor& handle : scope.Tensors(scope.node->traits.generators)) {
     ABSL_ASSIGN_OR_RETURN(const auto seeds,
@@ -53,6 +82,8 @@ absl::Status Input::SaveDraws(const Scope& scope, Saved* saved) {
 }
 
 absl::Status Input::RestoreDraws(const Scope& scope, const Saved& saved) {
+  ABSL_RETURN_IF_ERROR(
+      RestoreSharedCounters(*scope.runtime, scope.node->traits, saved));
   int index = 0;
   for (const Tensor& handle : scope.Tensors(scope.node->traits.generators)) {
     const std::string key = absl::StrCat("draws_", index++);
@@ -97,6 +128,8 @@ absl::StatusOr<Saved> Input::SaveOperator(int64_t before) {
   Saved state;
   ABSL_RETURN_IF_ERROR(before > 0 ? operator_->SaveBefore(before, &state)
                                   : operator_->Save(&state));
+  if (const auto& inner = scope_->node->inner)
+    SaveSharedCounters(*scope_->runtime, inner->root->traits, &state);
   return Describe(*scope_->node, std::move(state));
 }
 
@@ -202,7 +235,6 @@ Block Input::Take(int64_t rows) {
 }
 
 void Input::PutBack(Blocks blocks) {
-  DCHECK(!scope_->runtime->symbolic);
   gave_end_ = false;
   for (; !blocks.empty(); blocks.pop_back()) {
     Block& block = blocks.back();
@@ -264,7 +296,7 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   const PlanNode& node = *scope.node;
   if (saved.Has("closed")) {
     Close();
-    if (saved.Has("draws_0")) scope_ = scope;
+    if (saved.Has("draws_0") || !node.traits.seeded.empty()) scope_ = scope;
     return RestoreDraws(scope, saved);
   }
   ABSL_ASSIGN_OR_RETURN(const Tensor kind, saved.GetTensor("operator"));
@@ -273,6 +305,15 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
     return MisfitError(absl::StrCat("the operator \"", KindOf(node), "\", got ",
                                     kind.SummarizeValue(1)));
   }
+  if (scope.selection && !PassesSelectionOn(node, saved)) {
+    Close();
+    scope_ = std::move(scope);
+    scope_->draws = std::make_shared<DrawLog>(scope_->draws);
+    ABSL_ASSIGN_OR_RETURN(operator_, RestoreSelected(key, parent, *scope_));
+    held_.clear();
+    AddMark({});
+    return absl::OkStatus();
+  }
   if (!is_open() || read_ > 0 || scope_->prefix != scope.prefix) {
     ABSL_RETURN_IF_ERROR(Open(std::move(scope)));
   }
@@ -280,12 +321,21 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
     ABSL_RETURN_IF_ERROR(scope_->draws->Restore(saved));
   }
   const Saved& state = saved.Child("state");
+  if (node.inner) {
+    ABSL_RETURN_IF_ERROR(RestoreSharedCounters(
+        *scope_->runtime, node.inner->root->traits, state));
+  }
   ABSL_RETURN_IF_ERROR(operator_->Restore(state));
   const auto skip_of = [](const Saved& each) {
     return each.Has(kSkip) ? each.GetCount(kSkip) : 0;
   };
   ABSL_ASSIGN_OR_RETURN(int64_t operators_skip, skip_of(state));
   ABSL_ASSIGN_OR_RETURN(const int64_t own_skip, skip_of(saved));
+  if (scope_->selection) {
+    int64_t& skip = scope_->selection->skip;
+    skip = CappedSum(skip, CappedSum(operators_skip, own_skip));
+    return absl::OkStatus();
+  }
   ABSL_ASSIGN_OR_RETURN(const Blocks held, saved.GetBlocks("held", node.types));
   // What the operator gives again came before the rows that were held.
   if (!held.empty()) {

@@ -35,8 +35,8 @@ class Input {
   // The state of an input whose operator has `state`.
   static Saved Describe(const PlanNode& node, Saved state);
 
-  // The seed generators of a dataset that is not open, where its next epoch
-  // starts.
+  // The seed generators and the random counters of a dataset that is not open,
+  // where its next epoch starts.
   static absl::Status SaveDraws(const Scope& scope, Saved* saved);
   static absl::Status RestoreDraws(const Scope& scope, const Saved& saved);
 
@@ -81,8 +81,12 @@ class Input {
   // Whether `Take` has given the end.
   bool has_given_end() const { return gave_end_; }
 
-  // Undoes the last calls of `Take`. Checkpoints must not be symbolic.
+  // Undoes the last calls of `Take`. It may have no symbolic checkpoint until
+  // those rows are taken again.
   void PutBack(Blocks blocks);
+  bool can_save() const {
+    return marks_.empty() || marks_.front().position <= taken_;
+  }
 
   // How many of the last `rows` that were taken can be read again.
   int64_t Rereadable(int64_t rows);

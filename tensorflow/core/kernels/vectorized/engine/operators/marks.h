@@ -24,7 +24,7 @@ namespace vectorized {
 // Whether an operator that reads its input again is sure to find the same
 // values, on which the number of its own rows may depend.
 inline bool HasSameRowsAgain(const Scope& scope) {
-  return !scope.node->traits.effects;
+  return !scope.node->traits.unsaved_state;
 }
 
 // Whether it drops errors, which may be rows once their cause is mended.
@@ -43,7 +43,7 @@ inline bool IgnoresErrors(const PlanNode& node) {
 // goes from one of them to the next, as it does not from file to file.
 inline bool HasSameDatasetsAgain(const Scope& scope) {
   const PlanNode& inner = *scope.node->inner->root;
-  return HasSameRowsAgain(scope) && inner.traits.is_stateless() &&
+  return !scope.node->traits.effects && inner.traits.is_stateless() &&
          !inner.traits.reads && !IgnoresErrors(inner);
 }
 

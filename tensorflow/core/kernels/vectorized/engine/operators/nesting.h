@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -48,20 +49,20 @@ class InnerDataset {
   Input& rows() { return rows_; }
   bool is_open() const { return rows_.is_open(); }
 
-  // `origin`, if any, is the outer operator's input just before `element`. A
-  // checkpoint has it in the element's place.
+  // `origin`, if any, is the outer operator's input just before `element`,
+  // which is one row. A checkpoint has it in the element's place.
   absl::Status Open(const Scope& outer, const BoundFunction& function,
-                    std::vector<Tensor> element, int64_t index,
+                    const Block& element, int64_t index,
                     const Membership& member = {}, SavedPtr origin = nullptr) {
-    ABSL_ASSIGN_OR_RETURN(
-        Scope scope, Make(outer, function, std::move(element), index, member));
+    ABSL_ASSIGN_OR_RETURN(Scope scope,
+                          Make(outer, function, element, index, member));
     origin_ = std::move(origin);
     return rows_.Open(std::move(scope));
   }
 
   void Close() {
     rows_ = Input();
-    element_.clear();
+    element_ = Block({});
   }
 
   // As it was before its last `rows`.
@@ -69,7 +70,8 @@ class InnerDataset {
     if (!is_open()) return absl::OkStatus();
     Saved saved = origin_ ? *origin_ : Saved();
     saved.Put("index", index_);
-    if (!origin_) saved.Put("element", Blocks{Block::Element(element_)});
+    if (counters_) counters_->Save(drawn_before_, &saved);
+    if (!origin_) saved.Put("element", Blocks{element_});
     ABSL_RETURN_IF_ERROR(rows_.Save("rows", &saved, rows));
     parent->Put(key, std::move(saved));
     return absl::OkStatus();
@@ -83,13 +85,13 @@ class InnerDataset {
     if (!rows_.is_unbroken()) return false;
     Saved saved;
     saved.Put("index", index_);
-    saved.Put("element", Blocks{Block::Element(element_)});
+    saved.Put("element", Blocks{element_});
     saved.Put(Input::kSkip, rows_.taken());
     parent->Put(key, std::move(saved));
     return true;
   }
 
-  int64_t element_bytes() const { return HeldBytes(element_); }
+  int64_t element_bytes() const { return element_.Bytes(); }
 
   absl::Status Restore(const std::string& key, const Saved& parent,
                        const Scope& outer, const BoundFunction& function,
@@ -99,11 +101,16 @@ class InnerDataset {
     if (!saved.Has("index")) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const int64_t index, saved.GetCount("index"));
     const bool has_origin = saved.Child(kOrigin).Has("operator");
+    Origins origins;
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element,
-                          has_origin ? ReadAgain(saved, outer)
-                                     : saved.GetElement("element", types));
+                          has_origin
+                              ? ReadAgain(saved, outer, &origins)
+                              : saved.GetElement("element", types, &origins));
+    ABSL_RETURN_IF_ERROR(function.counters().Restore(saved));
     ABSL_ASSIGN_OR_RETURN(
-        Scope scope, Make(outer, function, std::move(element), index, member));
+        Scope scope,
+        Make(outer, function, Block::Element(std::move(element), origins),
+             index, member));
     if (!saved.Has(Input::kSkip))
       return rows_.Restore("rows", saved, std::move(scope));
     ABSL_ASSIGN_OR_RETURN(const int64_t skip, saved.GetCount(Input::kSkip));
@@ -115,7 +122,8 @@ class InnerDataset {
   // This sets back the seeds of the input's shuffles, so the input itself must
   // be restored later.
   absl::StatusOr<std::vector<Tensor>> ReadAgain(const Saved& saved,
-                                                const Scope& outer) {
+                                                const Scope& outer,
+                                                Origins* origins) {
     Saved origin;
     origin.Put(kOrigin, saved.Child(kOrigin));
     origin_ = std::make_shared<const Saved>(std::move(origin));
@@ -127,13 +135,20 @@ class InnerDataset {
     Block* block = input.Peek(Demand::Needed(1));
     if (block->end()) return MisfitError("a longer input");
     ABSL_RETURN_IF_ERROR(block->status());
+    *origins = block->origins();
     return block->TakeElement(0);
   }
 
   absl::StatusOr<Scope> Make(const Scope& outer, const BoundFunction& function,
-                             std::vector<Tensor> element, int64_t index,
+                             const Block& element, int64_t index,
                              const Membership& member) {
-    absl::StatusOr<Bindings> values = function.Call(element);
+    std::vector<Tensor> arguments;
+    for (const Column& column : element.columns())
+      arguments.push_back(column.loose_row(0));
+    counters_ = &function.counters();
+    drawn_before_ = counters_->Now();
+    Origins origins = element.origins();
+    absl::StatusOr<Bindings> values = function.Call(arguments, &origins);
     if (!values.ok()) {
       // OutOfRange would stand for the end.
       const absl::Status& status = values.status();
@@ -146,16 +161,20 @@ class InnerDataset {
                        outer.node->inner->function.program->name, ": ",
                        status.message()));
     }
-    element_ = std::move(element);
+    element_ = element;
     index_ = index;
     rows_.OnErrorAtEnd(AtEnd::kForget);
     Scope scope = outer.Inner(*std::move(values), index);
     scope.group = member.group;
     scope.future = member.future;
+    scope.outer = std::move(origins);
     return scope;
   }
 
-  std::vector<Tensor> element_;
+  Block element_{{}};
+  // Those of the function, and where they stood before its call.
+  const Counters* counters_ = nullptr;
+  Counters::Positions drawn_before_;
   SavedPtr origin_;
   int64_t index_ = 0;
   Input rows_;
@@ -173,10 +192,13 @@ class NestingOperator : public UnaryOperator {
 
   absl::Status Save(Saved* saved) override {
     saved->Put("opened", opened_);
+    function_.counters().Save(function_.counters().Now(), saved);
     return UnaryOperator::Save(saved);
   }
 
+  // The open datasets are restored first, since that calls the function.
   absl::Status Restore(const Saved& saved) override {
+    ABSL_RETURN_IF_ERROR(function_.counters().Restore(saved));
     ABSL_ASSIGN_OR_RETURN(opened_, saved.GetCount("opened"));
     return UnaryOperator::Restore(saved);
   }
@@ -184,7 +206,8 @@ class NestingOperator : public UnaryOperator {
  protected:
   bool MayOpen(const Demand& demand) const {
     const Effects& effects = node().inner->function.program->effects;
-    if (node().inner->root->traits.needed_only || effects.acts)
+    if (node().inner->root->traits.needed_only || effects.acts ||
+        shares_counters_)
       return demand.need > 0;
     return demand.due > 0 || !effects.reads;
   }
@@ -206,16 +229,20 @@ class NestingOperator : public UnaryOperator {
     Block block = input_.Take(1);
     ABSL_RETURN_IF_ERROR(block.status());
     ABSL_ASSIGN_OR_RETURN(std::vector<Tensor> element, block.TakeElement(0));
+    block = Block::Element(std::move(element), block.origins());
+    const Counters::Positions counters = function_.counters().Now();
     const absl::Status status = inner->Open(
-        scope(), function_, element, ++opened_, member, std::move(origin));
+        scope(), function_, block, ++opened_, member, std::move(origin));
     if (status.ok() || MayFail(demand)) return status;
     --opened_;
-    input_.PutBack({Block::Element(std::move(element))});
+    function_.counters().Set(counters);
+    input_.PutBack({std::move(block)});
     return std::nullopt;
   }
 
   BoundFunction function_;
   int64_t opened_ = 0;
+  const bool shares_counters_ = SharesCounters(scope(), node().inner->function);
 
  private:
   // A symbolic checkpoint has a large element's place, if that is smaller.

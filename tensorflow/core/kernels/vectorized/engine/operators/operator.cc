@@ -17,6 +17,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/failures.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 #include "tensorflow/core/platform/fingerprint.h"
 #include "tensorflow/core/util/work_sharder.h"
@@ -30,6 +31,25 @@ namespace {
 bool HandsOnStrings(const Stage& stage) {
   return stage.kind != Stage::Kind::kMap ||
          stage.function.program->hands_on_strings;
+}
+
+// Whether it may fail for a row of its input.
+bool MayFailForARow(const PlanNode& node) {
+  if (node.inner || !node.functions.empty() ||
+      absl::c_any_of(node.stages, [](const Stage& stage) {
+        return stage.function.program;
+      })) {
+    return true;
+  }
+  if (node.kind != &kBatchOperator)
+    return node.kind == &kPaddedBatchOperator || node.kind == &kUnbatchOperator;
+  const auto shapes = node.def.attr().find("output_shapes");
+  return shapes != node.def.attr().end() &&
+         absl::c_any_of(shapes->second.list().shape(), [](const auto& proto) {
+           PartialTensorShape shape(proto);
+           if (shape.dims() > 0) shape.RemoveDim(0);
+           return !shape.IsFullyDefined();
+         });
 }
 
 }  // namespace
@@ -48,33 +68,41 @@ ScopedFunctionThread::~ScopedFunctionThread() {
 }
 
 Scope Scope::Input(int input, int64_t index) const {
-  return {node->inputs[input].get(),
-          bindings,
-          runtime,
-          cancellation,
-          index < 0 ? path() : absl::StrCat(path(), "[", index, "]"),
-          nested,
-          rows_are_held && absl::c_all_of(node->stages, HandsOnStrings),
-          /*takes_picks=*/false,
-          side_by_side,
-          depth,
-          FingerprintCat64(IdOf(input), index),
-          draws};
+  Scope scope{node->inputs[input].get(),
+              bindings,
+              runtime,
+              cancellation,
+              index < 0 ? path() : absl::StrCat(path(), "[", index, "]"),
+              nested,
+              rows_are_held && absl::c_all_of(node->stages, HandsOnStrings),
+              /*takes_picks=*/false,
+              side_by_side,
+              depth,
+              FingerprintCat64(IdOf(input), index),
+              draws};
+  scope.names_rows = names_rows || MayFailForARow(*node);
+  scope.outer = outer;
+  scope.own_numbers = own_numbers;
+  return scope;
 }
 
 Scope Scope::Inner(Bindings values, int64_t index) const {
-  return {node->inner->root.get(),
-          std::make_shared<const Bindings>(std::move(values)),
-          runtime,
-          cancellation,
-          absl::StrCat(path(), "[", index, "]"),
-          /*nested=*/true,
-          rows_are_held,
-          /*takes_picks=*/false,
-          side_by_side || node->kind == &kParallelInterleaveOperator,
-          depth,
-          FingerprintCat64(IdOf(-1), index),
-          draws};
+  Scope scope{node->inner->root.get(),
+              std::make_shared<const Bindings>(std::move(values)),
+              runtime,
+              cancellation,
+              absl::StrCat(path(), "[", index, "]"),
+              /*nested=*/true,
+              rows_are_held,
+              /*takes_picks=*/false,
+              side_by_side || node->kind == &kParallelInterleaveOperator,
+              depth,
+              FingerprintCat64(IdOf(-1), index),
+              draws};
+  scope.names_rows = names_rows;
+  scope.own_numbers =
+      own_numbers || (node->kind == &kParallelInterleaveOperator && index > 1);
+  return scope;
 }
 
 uint64_t Scope::IdOf(int64_t index) const {
@@ -112,6 +140,19 @@ std::vector<Tensor> Scope::Tensors(absl::Span<const int> indices) const {
   return tensors;
 }
 
+// Numbers that nobody can tell from stock's belong to one operator, and so do
+// not depend on what others draw meanwhile.
+absl::StatusOr<KernelStates::InstancePtr> Scope::Instance(
+    const Function& function, int index) const {
+  const Effects& effects = function.program->effects;
+  const uint64_t place = FingerprintCat64(IdOf(index), runtime->opening.count),
+                 salt = FingerprintCat64(place, runtime->opening.salt);
+  if (effects.acts || !function.program->counts_all_draws ||
+      (effects.seeded && !own_numbers))
+    return runtime->kernels->Instance(function, salt);
+  return ProgramInstance::Create(function.program, {{salt, place}});
+}
+
 bool Scope::Holds(const Tensor& values) const {
   return !nested && absl::c_any_of(*bindings, [&](const Tensor& bound) {
     return bound.SharesBufferWith(values);
@@ -141,16 +182,24 @@ struct BoundFunction::Caller {
 };
 
 absl::Status BoundFunction::Bind(const Scope& scope, const Function& function) {
-  ABSL_ASSIGN_OR_RETURN(auto instance,
-                        scope.runtime->kernels->Instance(function));
+  ABSL_ASSIGN_OR_RETURN(auto instance, scope.Instance(function, /*index=*/-1));
+  counters_.Add(instance);
   caller_ = std::make_shared<Caller>(scope, function, std::move(instance));
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Tensor>> BoundFunction::Call(
-    absl::Span<const Tensor> element) const {
+    absl::Span<const Tensor> element, Origins* origins) const {
   const ScopedFunctionThread thread(caller_->runtime);
-  return caller_->interpreter.Call(element, caller_->captured);
+  absl::StatusOr<std::vector<Tensor>> results =
+      caller_->interpreter.Call(element, caller_->captured);
+  Origins files = caller_->kernels.TakeFiles();
+  if (origins != nullptr && !files.empty()) {
+    files.Add(*origins);
+    *origins = std::move(files);
+  }
+  if (results.ok()) return results;
+  return WithOriginOfFailed(origins ? *origins : files, results.status());
 }
 
 }  // namespace vectorized

@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/counters.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/plan.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/runtime.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/saved.h"
@@ -115,6 +116,7 @@ struct ReadGroup {
 };
 
 class DrawLog;
+struct Selection;
 
 // Where an operator stands in a running pipeline.
 struct Scope {
@@ -143,6 +145,10 @@ struct Scope {
   }
   static int64_t IntOf(const Tensor& scalar);
   std::vector<Tensor> Tensors(absl::Span<const int> indices) const;
+  // The kernels and counters for the operator's function number `index`.
+  absl::StatusOr<KernelStates::InstancePtr> Instance(const Function& function,
+                                                     int index = 0) const;
+
   // Whether the pipeline keeps these values alive anyway.
   bool Holds(const Tensor& values) const;
   const AttrValue& attr(const std::string& name) const;
@@ -169,6 +175,14 @@ struct Scope {
   std::shared_ptr<ReadGroup> group = nullptr;
   // Whether it is opened ahead of its place in the group's cycle.
   bool future = false;
+  // Whether an error may have to say where these rows came from.
+  bool names_rows = false;
+  // Those of the element that its inner dataset was made of.
+  Origins outer = {};
+  // Whether it is within an inner dataset whose draws would race with others.
+  bool own_numbers = false;
+  // If set, only some of its rows are read.
+  std::shared_ptr<Selection> selection = nullptr;
 };
 
 // One thread at a time calls it, though not always the same.
@@ -219,13 +233,18 @@ std::unique_ptr<Operator> Make(const Scope& scope) {
 class BoundFunction {
  public:
   absl::Status Bind(const Scope& scope, const Function& function);
-  absl::StatusOr<std::vector<Tensor>> Call(
-      absl::Span<const Tensor> element) const;
+  // Adds the files that it reads to the element's `origins`, if those are
+  // given.
+  absl::StatusOr<std::vector<Tensor>> Call(absl::Span<const Tensor> element,
+                                           Origins* origins = nullptr) const;
+
+  const Counters& counters() const { return counters_; }
 
  private:
   struct Caller;
 
   std::shared_ptr<Caller> caller_;
+  Counters counters_;
 };
 
 }  // namespace vectorized

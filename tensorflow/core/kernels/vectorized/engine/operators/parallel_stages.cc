@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -34,13 +35,18 @@ class ParallelStages final : public ReadAhead {
   absl::Status Open() override {
     ABSL_ASSIGN_OR_RETURN(stages_, BindStages(scope()));
     for (size_t s = 0; s < stages_.size(); ++s) {
-      if (!stages_[s].stage->effects().seeded) continue;
+      if (!stages_[s].stage->effects().draws) continue;
       const Program& program = stages_[s].instance->program();
-      for (size_t step = 0; step < program.steps.size(); ++step) {
-        if (program.IsOrderedAt(step, stages_[s].parallel))
-          turns_.emplace_back(s, step);
-        if (const Region* region = program.RegionAt(step))
-          step = region->end - 1;
+      for (int step = 0, end; step < static_cast<int>(program.steps.size());
+           step = end) {
+        const Region* region = program.RegionAt(step);
+        end = region ? region->end : step + 1;
+        const bool ordered = program.IsOrderedAt(step, stages_[s].may_race);
+        for (const int counted : program.counted_steps) {
+          if (counted >= step && counted < end)
+            turn_of_counter_.push_back(ordered ? turns_.size() : kNoTurn);
+        }
+        if (ordered) turns_.emplace_back(s, step);
       }
     }
     return ReadAhead::Open();
@@ -152,11 +158,59 @@ class ParallelStages final : public ReadAhead {
                       std::vector<Task::Pending>* pending) override {
     auto* const slot = static_cast<TaskSlot*>(any);
     if (slot == nullptr) return;
-    while (slot->task.has_acted() && !cancellation_.IsCancelled()) {
+    Complete(slot, lock);
+    *pending = slot->task.Unfinished();
+  }
+
+  // While paused: goes on until the slot would repeat no effect and no draw.
+  // All earlier ones have.
+  void Complete(TaskSlot* slot, Lock* lock) {
+    while ((slot->task.has_acted() ||
+            (!counters_.empty() && !slot->task.finished())) &&
+           !cancellation_.IsCancelled()) {
       slot->cleared = turns_.size();
       Advance(slot, lock);
     }
-    *pending = slot->task.Unfinished();
+  }
+
+  bool DrawsInOrder() const override {
+    return !absl::c_linear_search(turn_of_counter_, kNoTurn) &&
+           absl::c_all_of(turns_, [&](const Task::Position& turn) {
+             const BoundStage& stage = stages_[turn.first];
+             return stage.instance->program().IsOrderedAt(turn.second,
+                                                          stage.may_race);
+           });
+  }
+
+  // Only the first slot can be checked for a failed batch.
+  void SettleDraws(Lock* lock) override {
+    if (!policy_.skips_failed_batch || slots().empty()) return;
+    auto* const first = static_cast<TaskSlot*>(slots().front().get());
+    Complete(first, lock);
+    BeforeTaking(first, lock);
+    Pause(lock);
+    if (slots().size() > 1) input_.PutBack(TakeBack(/*first=*/1));
+    to_pass_ = batch_->rows_to_pass();
+  }
+
+  // While paused: sets the counters back to before the slot `first`, forgets
+  // all slots but the earliest, and returns the rows from that one on.
+  Blocks TakeBack(int first) {
+    Blocks rows;
+    Task::Noted counters;
+    for (auto each = std::next(slots().begin(), first); each != slots().end();
+         ++each) {
+      auto& slot = static_cast<TaskSlot&>(**each);
+      counters.insert(slot.task.counters().begin(), slot.task.counters().end());
+      for (Block& block : std::exchange(slot.inputs, {}))
+        rows.push_back(std::move(block).Gathered());
+    }
+    for (const auto& [counter, position] : counters)
+      counter.first->SetPosition(counter.second, position);
+    buffers_ = {};
+    open_.clear();
+    DropLaterSlots();
+    return rows;
   }
 
   // Where stock has one call at a time, large rows must not have more.
@@ -230,10 +284,17 @@ class ParallelStages final : public ReadAhead {
     slot->open_bytes =
         std::max(task.bytes(), std::min(slot->open_rows * row_bytes,
                                         std::max(row_bytes, kResultBytes)));
-    slot->passed = absl::c_lower_bound(turns_, task.last()) - turns_.begin();
+    const size_t passed =
+        std::exchange(slot->passed, absl::c_lower_bound(turns_, task.last()) -
+                                        turns_.begin());
 
-    // Later slots that were waiting for this one have their turn.
     size_t cleared = std::min(slot->cleared, slot->passed);
+    slot->counters.resize(turn_of_counter_.size());
+    for (size_t i = 0; i < turn_of_counter_.size(); ++i) {
+      if (turn_of_counter_[i] >= passed && turn_of_counter_[i] < cleared)
+        slot->counters[i] = counters_.Now(i);
+    }
+    // Later slots that were waiting for this one have their turn.
     for (auto next = open_.upper_bound(slot->first_row);
          next != open_.end() && next->second->cleared < cleared; ++next) {
       next->second->cleared = cleared;
@@ -264,7 +325,7 @@ class ParallelStages final : public ReadAhead {
             block.Slice(block.rows() - (end - slot->checked), block.rows()));
         slot->checked += rows;
         good_streak_ += rows;
-        // A checkpoint has no counters, so its rows have no numbers to keep.
+        // The rows of a checkpoint have been checked before.
         if (!passing && batch_->rows_to_pass() > 0 && !slot->inputs.empty())
           return StartAgainAfter(slot, given, lock);
       }
@@ -276,17 +337,7 @@ class ParallelStages final : public ReadAhead {
   // The last of the slot's `checked` rows has failed. `given` are gone.
   void StartAgainAfter(TaskSlot* slot, int64_t given, Lock* lock) {
     Pause(lock);
-    Blocks rest;
-    Task::Counters counters;
-    for (const auto& each : slots()) {
-      auto& later = static_cast<TaskSlot&>(*each);
-      counters.insert(later.task.counters().begin(),
-                      later.task.counters().end());
-      for (Block& block : std::exchange(later.inputs, {}))
-        rest.push_back(std::move(block).Gathered());
-    }
-    for (const auto& [counter, position] : counters)
-      counter->position = position;
+    Blocks rest = TakeBack(/*first=*/0);
 
     // The rows that stand draw their numbers again, for the counters' sake.
     std::vector<Task::Pending> kept;
@@ -301,15 +352,15 @@ class ParallelStages final : public ReadAhead {
     });
     input_.PutBack(std::move(rest));
     to_pass_ = batch_->rows_to_pass();
-    buffers_ = {};
+    const Counters::Positions counters = counters_.Now();
+    slot->counters.assign(counters.begin(), counters.end());
+    slot->after.reset();
 
     slot->task.Abandon();
     slot->results = TakeRows(&slot->results, slot->checked - given);
     slot->result_bytes = CountBytes(slot->results);
     slot->input_rows = slot->checked;
     slot->has_end = false;
-    open_.clear();
-    DropLaterSlots();
     Publish(slot);
     has_failed_ = true;
     LimitSpeculation(good_streak_ = 0);
@@ -338,13 +389,13 @@ class ParallelStages final : public ReadAhead {
   // Stands for the time of a slot that the sizer has been told of.
   static constexpr int64_t kMeasured = -kNoLimit;
 
-  std::vector<BoundStage> stages_;
+  static constexpr size_t kNoTurn = std::numeric_limits<size_t>::max();
+
   // The steps that blocks pass in the order of their rows.
   std::vector<Task::Position> turns_;
 
-  // These two are the reading thread's.
-  BatchBuffers buffers_;
-  int64_t to_pass_ = 0;
+  std::vector<size_t> turn_of_counter_;
+  BatchBuffers buffers_;  // The reading thread's.
 
   // The slots that are not done, by their first rows.
   std::map<int64_t, TaskSlot*> open_;

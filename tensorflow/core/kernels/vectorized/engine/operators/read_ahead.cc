@@ -49,7 +49,8 @@ ReadAhead::ReadAhead(const Scope& scope, StagePolicy policy)
       // To pass each row to another thread would cost more than most effects.
       own_lane_(WorkQueue::Pool::kUnbounded, 1,
                 policy_.row_by_row ? nullptr : scope.node),
-      marks_(scope, !policy_.keeps_count && HasSameRowsAgain(scope)) {
+      goes_back_by_row_(policy_.keeps_count && FirstStageAfterDraws() == 0),
+      marks_(scope, !goes_back_by_row_ && HasSameRowsAgain(scope)) {
   if (node().stages.empty() && policy_.lookahead > 0)
     input_.OnErrorAtEnd(AtEnd::kForget);
   if (scope.group)
@@ -74,6 +75,7 @@ Scope ReadAhead::InputScope() {
   input.draws = draws_;
   input.takes_picks = !node().stages.empty() && !policy_.row_by_row &&
                       node().stages[0].function.program != nullptr;
+  input.selection = scope().selection;
   ++input.depth;
   return input;
 }
@@ -89,6 +91,10 @@ absl::Status ReadAhead::Open() {
     cancel();
   }
   ABSL_RETURN_IF_ERROR(input_.Open(InputScope()));
+  for (const BoundStage& stage : stages_) {
+    if (stage.instance != nullptr) counters_.Add(stage.instance);
+  }
+  first_counters_ = counters_.Now();
   StartFrom(Snapshot());
   const Lock lock(&queue_);
   sizer_ = &scope().runtime->sizers[&node()];
@@ -188,7 +194,7 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
     moved = true;
     BeforeTaking(&slot, lock);
     if (!std::exchange(slot.touched, true) && slot.taken_before)
-      marks_.Add(*slot.taken_before);
+      marks_.Add(*slot.taken_before, StartOfFirstSlot());
     int64_t rows = 0;
     for (; !slot.results.empty() && !failed; slot.results.pop_front()) {
       Block& block = slot.results.front();
@@ -196,10 +202,10 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
       if (!block.ok() && demand->due == 0 && (cause || !EndsReading(block)))
         break;
       // The consumer may fail at an earlier row, and then stop.
-      if (cause != nullptr && !cause->ignored && gave) break;
+      if (cause != nullptr && !cause->ignored_by && gave) break;
       marks_.Count(block);
-      if (cause != nullptr && cause->ignored) {
-        Ignore(block, cause->warns);
+      if (cause != nullptr && cause->ignored_by) {
+        Ignore(block, node().stages[*cause->ignored_by]);
         continue;
       }
       ended_early_ |= cause != nullptr && block.end();
@@ -217,8 +223,11 @@ bool ReadAhead::Take(Demand* demand, Blocks* out, Lock* lock) {
     Update(&slot);
     const bool finished = slot.done && slot.results.empty();
     if (finished) {
-      StartFrom(std::move(slot.after));
       rows_gone_ += slot.input_rows;
+      for (size_t i = 0; i < slot.counters.size(); ++i)
+        first_counters_[i] = slot.counters[i].value_or(first_counters_[i]);
+      given_before_ += std::exchange(given_, 0);
+      if (slot.after) StartFrom(*std::move(slot.after));
       Drop(&slot);
     }
     AfterTaking();
@@ -433,10 +442,11 @@ void ReadAhead::Run(Lock* lock) {
     const Span span(meter(), Span::Kind::kRead,
                     /*parallel=*/scope().side_by_side);
     const int64_t taken = input_.taken();
+    const bool in_failed_batch = to_pass_ > 0;
     slot = Fetch(demand, batch);
     if (slot == nullptr) return;
-    slot->taken_before = taken;
-    slot->after = Snapshot();
+    if (!in_failed_batch) slot->taken_before = taken;
+    if (to_pass_ == 0 && input_.can_save()) slot->after = Snapshot();
     ended = input_.has_given_end();
   });
   reading_ = false;
@@ -531,8 +541,25 @@ ReadAhead::Mark ReadAhead::Snapshot(absl::Span<const Task::Pending> pending) {
 
 void ReadAhead::StartFrom(Mark mark) {
   start_ = std::move(mark.saved);
-  given_ = 0;
+  if (scope().runtime->symbolic) start_of_stages_ = StartOfFirstSlot();
+  given_before_ = 0;
   if (draws_) draws_->ForgetBefore(mark.draws);
+}
+
+ReadAhead::Start ReadAhead::StartOfFirstSlot() const {
+  return {first_counters_, batch_offset() + rows_gone_};
+}
+
+void ReadAhead::SaveStart(const Start& start, Saved* saved) const {
+  counters_.Save(start.counters, saved);
+  if (policy_.skips_failed_batch)
+    saved->Put("batch_offset", start.batch_offset % policy_.fused_batch);
+}
+
+int ReadAhead::FirstStageAfterDraws() const {
+  int stage = node().stages.size();
+  while (stage > 0 && !node().stages[stage - 1].effects().draws) --stage;
+  return stage;
 }
 
 absl::Status ReadAhead::Save(Saved* saved) {
@@ -540,7 +567,8 @@ absl::Status ReadAhead::Save(Saved* saved) {
     ABSL_RETURN_IF_ERROR(start_.status());
     *saved = **start_;
     draws_->Save(saved);
-    saved->Put(Input::kSkip, given_);
+    SaveStart(start_of_stages_, saved);
+    saved->Put(Input::kSkip, given_before_ + given_);
     return absl::OkStatus();
   }
   {
@@ -551,6 +579,10 @@ absl::Status ReadAhead::Save(Saved* saved) {
   if (MayRunAgain() && !slots_.empty() && slots_.front()->touched &&
       marks_.Reach(0, &input_)) {
     return SaveBefore(0, saved);
+  }
+  if (!counters_.empty()) {
+    Lock lock(&queue_);
+    SettleDraws(&lock);
   }
   // The last slots are left out, as far as their rows can be read again.
   const int64_t rereadable =
@@ -563,7 +595,7 @@ absl::Status ReadAhead::Save(Saved* saved) {
     if (last.touched || again + rows > rereadable || rereadable == 0) break;
     again += rows;
   }
-  if (policy_.keeps_count && rereadable == RowsUnderWay() && rereadable > 0)
+  if (goes_back_by_row_ && rereadable == RowsUnderWay() && rereadable > 0)
     return input_.Save("input", saved, rereadable);
 
   std::vector<Task::Pending> pending;
@@ -579,14 +611,22 @@ absl::Status ReadAhead::Save(Saved* saved) {
     ListUnfinished(nullptr, &lock, &pending);
     if (cancelled_) return Block::Cancelled().status();
   }
-  PutPendingRows(pending, saved);
+  Counters::Positions counters = first_counters_;
+  for (auto slot = slots_.begin(); slot != end; ++slot) {
+    for (size_t i = 0; i < (*slot)->counters.size(); ++i)
+      counters[i] = (*slot)->counters[i].value_or(counters[i]);
+  }
+  counters_.Save(end == slots_.end() ? counters_.Now() : counters, saved);
+  if (to_pass_ > 0) saved->Put("rows_to_pass", to_pass_);
+  PutPendingRows(pending, saved, FirstStageAfterDraws());
   return input_.Save("input", saved, again);
 }
 
 // Whether it gives the same if its rows go through it again, in their order.
 bool ReadAhead::MayRunAgain() const {
   return policy_.admits != StagePolicy::Admits::kNeeded &&
-         !policy_.row_by_row && !policy_.any_order && !ended_early_;
+         !policy_.row_by_row && !policy_.any_order && !ended_early_ &&
+         DrawsInOrder();
 }
 
 // How many input rows the slots stand for. That is too many if some results
@@ -603,13 +643,16 @@ int64_t ReadAhead::Rereadable(int64_t rows) {
     Lock lock(&queue_);
     Pause(&lock);
   }
-  if (!policy_.keeps_count) return marks_.Reach(rows, &input_).value_or(0);
+  if (!goes_back_by_row_) return marks_.Reach(rows, &input_).value_or(0);
   const int64_t own = std::max<int64_t>(RowsUnderWay(), 0);
   return std::max<int64_t>(input_.Rereadable(CappedSum(rows, own)) - own, 0);
 }
 
 absl::Status ReadAhead::SaveBefore(int64_t rows, Saved* saved) {
-  if (!policy_.keeps_count) return marks_.SaveBefore(rows, &input_, saved);
+  if (!goes_back_by_row_) {
+    SaveStart(marks_.StateBefore(rows), saved);
+    return marks_.SaveBefore(rows, &input_, saved);
+  }
   return input_.Save("input", saved,
                      rows + std::max<int64_t>(RowsUnderWay(), 0));
 }
@@ -619,6 +662,16 @@ absl::Status ReadAhead::Restore(const Saved& saved) {
     ABSL_RETURN_IF_ERROR(draws_->Restore(saved));
   }
   ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, InputScope()));
+  ABSL_RETURN_IF_ERROR(counters_.Restore(saved));
+  first_counters_ = counters_.Now();
+  if (saved.Has("batch_offset")) {
+    ABSL_ASSIGN_OR_RETURN(restored_offset_,
+                          saved.GetCount("batch_offset", policy_.fused_batch));
+  }
+  if (saved.Has("rows_to_pass")) {
+    ABSL_ASSIGN_OR_RETURN(to_pass_,
+                          saved.GetCount("rows_to_pass", policy_.fused_batch));
+  }
   const std::vector<Stage>& stages = node().stages;
   std::vector<Task::Pending> pending;
   while (saved.Child(PendingKey(pending.size())).Has("stage")) {

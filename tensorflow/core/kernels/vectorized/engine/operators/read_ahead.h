@@ -79,6 +79,9 @@ class ReadAhead : public Operator, private WorkQueue::Job {
     int64_t good_rows = 0;
     bool has_end = false;  // Of the input, which counts as a row.
 
+    // Where it has left the random counters, of those that it had its turn at.
+    std::vector<std::optional<uint64_t>> counters;
+
     // The rest is kept by `ReadAhead`.
     bool touched = false;  // Whether it may have lost some of its rows.
     std::optional<int64_t> taken_before;  // From the input, if it was read.
@@ -87,7 +90,8 @@ class ReadAhead : public Operator, private WorkQueue::Job {
     int64_t counted_bytes = 0;
     bool counted_done = false;
     bool counted_failure = false;
-    Mark after;  // Once the slot is gone.
+    // Once the slot is gone. If there is none, a restore skips its rows too.
+    std::optional<Mark> after;
   };
 
   // These two are called without the lock, by one thread at a time.
@@ -112,6 +116,12 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   virtual void OnPause() {}
   // Runs the job of the first slot that is not done, if that is ready.
   virtual bool Help(Slot* /*slot*/, Lock* /*lock*/) { return false; }
+  // Before a checkpoint stores the results of functions that draw: makes sure
+  // that those will stand.
+  virtual void SettleDraws(Lock* /*lock*/) {}
+  // Whether each row gets the same random numbers if it comes again.
+  virtual bool DrawsInOrder() const { return true; }
+
   // Appends what is under way but not among a slot's results. `slot` is null
   // for what is in no slot.
   virtual void ListUnfinished(Slot* /*slot*/, Lock* /*lock*/,
@@ -140,7 +150,9 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   // How many rows were read for slots that are gone.
   int64_t rows_gone() const { return rows_gone_; }
   // How many rows of the consumer's batch came before the first.
-  int64_t batch_offset() const { return batch_.filled; }
+  int64_t batch_offset() const {
+    return restored_offset_.value_or(batch_.filled);
+  }
   Meter* meter() const {
     return scope().group ? scope().group->meter : node().meter();
   }
@@ -150,15 +162,28 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   BlockSizer* sizer_ = nullptr;
   CancellationManager cancellation_;
   std::atomic<bool> pausing_ = false;
-  Input input_;  // The reading thread's.
+  std::vector<BoundStage> stages_;
+  Counters counters_;  // Of all stages.
+  // These two are the reading thread's. See `FusedBatch::rows_to_pass`.
+  Input input_;
+  int64_t to_pass_ = 0;
 
  private:
+  // What it takes to run the stages again from the start of a slot.
+  struct Start {
+    Counters::Positions counters;
+    int64_t batch_offset;
+  };
+
+  Start StartOfFirstSlot() const;
+  void SaveStart(const Start& start, Saved* saved) const;
   Scope InputScope();
   Mark Snapshot(absl::Span<const Task::Pending> pending = {});
   void StartFrom(Mark mark);
 
   int64_t RowsUnderWay() const;
   bool MayRunAgain() const;
+  int FirstStageAfterDraws() const;
 
   void Expect(const Demand& demand);
   void WidenIfIdle();
@@ -216,13 +241,19 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   // A function has given the end, before its input did.
   bool ended_early_ = false;
 
-  // Where its slots began, if not each row gives one.
-  Marks<> marks_;
+  // Where the counters stood before the first slot.
+  Counters::Positions first_counters_;
+  std::optional<int64_t> restored_offset_;
+  // Where its slots began, if it cannot go back row by row.
+  const bool goes_back_by_row_;
+  Marks<Start> marks_;
 
   // For a symbolic checkpoint: the operator before its first slot, and how many
   // of that slot's results are gone.
   absl::StatusOr<SavedPtr> start_;
+  Start start_of_stages_;
   int64_t given_ = 0;
+  int64_t given_before_ = 0;  // By earlier slots that left no state.
 };
 
 }  // namespace vectorized

@@ -55,10 +55,11 @@ class Batch : public UnaryOperator {
       return out->push_back(*std::move(many));
     ElementWriter writer(out);
     do {
+      Origins origins;
       std::optional<absl::StatusOr<Element>> batch =
-          Next(MayFail(demand.After(writer.rows())));
+          Next(MayFail(demand.After(writer.rows())), &origins);
       if (!batch) break;
-      writer.Add(*std::move(batch));
+      writer.Add(*std::move(batch), std::move(origins));
     } while (writer.rows() < demand.rows && writer.bytes() < demand.bytes &&
              input_.held_rows() >= size_);
   }
@@ -115,12 +116,15 @@ class Batch : public UnaryOperator {
       if (!stack.ok()) return Block::Error(stack.status());
       column = Column::Stacked(Reshaped(*stack, shape));
     }
+    batches.origins() = scope().names_rows
+                            ? batches.origins().Batched(size_, size_)
+                            : Origins();
     return batches;
   }
 
   // An error costs the rows before it. Fused with a map, it costs all the
   // batch. Gives nothing in the place of its own error, unless it `may_fail`.
-  std::optional<absl::StatusOr<Element>> Next(bool may_fail) {
+  std::optional<absl::StatusOr<Element>> Next(bool may_fail, Origins* origins) {
     std::vector<Block> parts;
     absl::Status input_status, own_status;
     int64_t rows = 0;
@@ -148,6 +152,7 @@ class Batch : public UnaryOperator {
     ABSL_RETURN_IF_ERROR(input_status);
     if (rows > 0) missing_ = dropped ? -rows : size_ - rows;
     if (dropped) return Block::End().status();
+    if (scope().names_rows) *origins = OriginsOfBatch(parts, rows);
     return Assemble(std::move(parts), rows);
   }
 
@@ -249,16 +254,19 @@ class PaddedBatch final : public Batch {
       const Column& column = part.columns()[c];
       for (int64_t row = 0; row < column.RowsWithOwnShape(); ++row) {
         const TensorShape shape = column.RowShape(row);
+        const auto blame = [&](const absl::Status& error) {
+          return WithOrigin(error, part.origins().From(row).Describe());
+        };
         if (shape.dims() != wanted.NumElements()) {
-          return absl::InvalidArgumentError(absl::StrCat(
+          return blame(absl::InvalidArgumentError(absl::StrCat(
               "Expected the elements of a padded batch to have rank ",
               dims.size(), " in component ", c, ", got ", shape.DebugString(),
-              "."));
+              ".")));
         }
         for (int d = 0; d < shape.dims(); ++d) {
           if (fixed[d] >= 0 && shape.dim_size(d) > fixed[d]) {
-            return absl::DataLossError(
-                "Attempted to pad to a smaller size than the input element.");
+            return blame(absl::DataLossError(
+                "Attempted to pad to a smaller size than the input element."));
           }
           dims[d] = std::max(dims[d], shape.dim_size(d));
         }
@@ -298,7 +306,7 @@ class SparseBatch final : public Batch {
          ++row) {
       if (absl::Status status = CheckRow(column.RowShape(row)); !status.ok()) {
         *rows = row + 1;
-        return status;
+        return WithOrigin(status, block.origins().From(row).Describe());
       }
     }
     return absl::OkStatus();

@@ -144,6 +144,7 @@ absl::StatusOr<Column> RowStore::Component::Get(
 
 void RowStore::PutFrom(Block* block,
                        absl::FunctionRef<bool(const Tensor&)> lasts) {
+  source_ = block;
   // A few rows tell enough.
   const int64_t rows = std::min<int64_t>(block->rows(), 16);
   row_bytes_ = 1 + block->Slice(0, rows).Bytes() / rows;
@@ -157,6 +158,7 @@ void RowStore::PutFrom(Block* block,
 }
 
 absl::Status RowStore::Put(absl::Span<const int64_t> places) {
+  if (!places.empty()) origins_.Put(source_->origins(), places, size_);
   for (size_t c = 0; !places.empty() && c < components_.size(); ++c) {
     ABSL_RETURN_IF_ERROR(components_[c].Put(places, size_));
   }
@@ -171,7 +173,7 @@ Block RowStore::Get(absl::Span<const int64_t> places, bool keep) {
     columns.push_back(*std::move(column));
   }
   if (!keep) free_.insert(free_.end(), places.begin(), places.end());
-  return Block(std::move(columns));
+  return Block(std::move(columns), origins_.Get(places));
 }
 
 }  // namespace vectorized

@@ -15,6 +15,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 #include "tensorflow/core/kernels/vectorized/common/string_arena.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/origin_store.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -87,6 +88,8 @@ class RowStore {
   };
 
   std::vector<Component> components_;
+  const Block* source_ = nullptr;
+  OriginStore origins_;
   std::vector<int64_t> free_;
   int64_t size_ = 0;
   int64_t row_bytes_ = 1;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// `scan`, with a function that has no effect.
+// `scan`, with a function that has no state but random counters.
 
 #include <algorithm>
 #include <cstdint>
@@ -13,6 +13,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
@@ -35,7 +36,8 @@ class Scan final : public UnaryOperator {
 
   void Read(const Demand& demand, Blocks* out) override {
     const Effects& effects = node().functions.at("f").program->effects;
-    const int64_t most = effects.acts    ? std::min<int64_t>(demand.need, 1)
+    const int64_t most = effects.acts || shares_counters_
+                             ? std::min<int64_t>(demand.need, 1)
                          : effects.reads ? std::min<int64_t>(demand.due, 1)
                                          : demand.rows;
     if (most == 0) return;
@@ -53,16 +55,19 @@ class Scan final : public UnaryOperator {
     for (int64_t bytes = 0; status.ok() && bytes < demand.bytes &&
                             rows < std::min(block->rows(), most);) {
       const std::vector<Tensor> before = state_;
+      const Counters::Positions counters = function_.counters().Now();
       status = Step(*block, rows++, &columns, &bytes);
       if (status.ok() || MayFail(demand.After(rows - 1))) continue;
       state_ = before;
+      function_.counters().Set(counters);
       status = absl::OkStatus();
       --rows;
       break;
     }
+    const Origins origins = block->origins();
     input_.Drop(rows);
     if (!columns[0].empty()) {
-      Block& results = out->emplace_back(std::vector<Column>());
+      Block& results = out->emplace_back(std::vector<Column>(), origins);
       for (auto& column : columns)
         results.columns().push_back(Column::Loose(std::move(column)));
       marks_.Count(results);
@@ -72,11 +77,14 @@ class Scan final : public UnaryOperator {
       status = absl::InvalidArgumentError(absl::StrCat(
           "Function invocation produced OutOfRangeError: ", status.message()));
     }
+    if (!absl::IsOutOfRange(status) && !status.ok())
+      status = WithOrigin(status, origins.From(rows - 1).Describe());
     if (!status.ok()) marks_.Count(out->emplace_back(Block::Error(status)));
   }
 
   absl::Status Save(Saved* saved) override {
     saved->Put("state", Blocks{Block::Element(state_)});
+    function_.counters().Save(function_.counters().Now(), saved);
     return UnaryOperator::Save(saved);
   }
 
@@ -93,6 +101,7 @@ class Scan final : public UnaryOperator {
     DataTypeVector types;
     for (const Tensor& tensor : state_) types.push_back(tensor.dtype());
     ABSL_ASSIGN_OR_RETURN(state_, saved.GetElement("state", types));
+    ABSL_RETURN_IF_ERROR(function_.counters().Restore(saved));
     return UnaryOperator::Restore(saved);
   }
 
@@ -121,9 +130,11 @@ class Scan final : public UnaryOperator {
   }
 
   BoundFunction function_;
+  const bool shares_counters_ =
+      SharesCounters(scope(), node().functions.at("f"));
   std::vector<PartialTensorShape> shapes_;
   std::vector<Tensor> state_;
-  Marks<std::vector<Tensor>> marks_{scope(), HasSameRowsAgain(scope())};
+  Marks<std::vector<Tensor>> marks_{scope(), !node().traits.effects};
 };
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -18,6 +20,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/row_store.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/shuffle_history.h"
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"
 
 namespace tensorflow {
@@ -62,7 +65,8 @@ class Shuffle final : public Operator {
                  static_cast<int64_t>(places.size()) < block->rows()) {
         just_opened_ = false;
         Hold(places.emplace_back(store_.NewPlace()));
-        if (held_ == capacity_ && epochs_.size() == 1 && !holds_all_) {
+        if (held_ == capacity_ && epochs_.size() == 1 && !holds_all_ &&
+            !replays_) {
           const int64_t wanted =
               std::min(demand.rows, 1 + demand.bytes / store_.row_bytes());
           Exchange(std::min<int64_t>(wanted - count - 1,
@@ -100,23 +104,19 @@ class Shuffle final : public Operator {
   absl::Status Restore(const Saved& saved) override {
     ABSL_ASSIGN_OR_RETURN(const int64_t position,
                           random_.Restore(saved, kNoLimit));
-    random_.Skip(position);
+    if (draws_) {
+      ABSL_RETURN_IF_ERROR(draws_->Restore(saved));
+    }
     ABSL_ASSIGN_OR_RETURN(opened_, saved.GetCount("epochs_opened"));
     ABSL_ASSIGN_OR_RETURN(const int64_t epochs,
                           saved.GetCount("epochs_held", opened_));
     for (int64_t e = 0; e < epochs; ++e) {
-      ABSL_ASSIGN_OR_RETURN(
-          Blocks blocks,
-          saved.GetBlocks(absl::StrCat("buffer_", e), node().types));
       epochs_.emplace_back();
-      for (Block& block : blocks) {
-        ABSL_RETURN_IF_ERROR(block.status());
-        store_.PutFrom(&block, [](const Tensor&) { return false; });
-        std::vector<int64_t> places(block.rows());
-        for (int64_t& place : places) Hold(place = store_.NewPlace());
-        ABSL_RETURN_IF_ERROR(store_.Put(places));
-      }
+      ABSL_RETURN_IF_ERROR(saved.Child(HistoryKey(e)).Has("rows")
+                               ? ReadAgain(saved, e, opened_ - epochs + e + 1)
+                               : RestoreBuffer(saved, e));
     }
+    if (random_.position() == 0) random_.Skip(position);
     if (holds_all_) {
       ABSL_ASSIGN_OR_RETURN(capacity_, saved.GetCount("capacity"));
     }
@@ -134,6 +134,92 @@ class Shuffle final : public Operator {
   static constexpr int64_t kRowsBetweenMarks = 1024;
   static constexpr int64_t kFewRows = 16;
 
+  struct Epoch {
+    std::deque<int64_t> places;
+    // If it has one, a checkpoint has that in the place of the rows.
+    std::optional<EpochHistory> history;
+  };
+
+  static std::string HistoryKey(int epoch) {
+    return absl::StrCat("history_", epoch);
+  }
+
+  // Holds the rows of `block` in the last epoch.
+  absl::Status HoldAll(Block* block) {
+    ABSL_RETURN_IF_ERROR(block->status());
+    store_.PutFrom(block, [](const Tensor&) { return false; });
+    std::vector<int64_t> places(block->rows());
+    for (int64_t& place : places) Hold(place = store_.NewPlace());
+    return store_.Put(places);
+  }
+
+  absl::Status RestoreBuffer(const Saved& saved, int epoch) {
+    ABSL_ASSIGN_OR_RETURN(
+        Blocks blocks,
+        saved.GetBlocks(absl::StrCat("buffer_", epoch), node().types));
+    for (Block& block : blocks) ABSL_RETURN_IF_ERROR(HoldAll(&block));
+    return absl::OkStatus();
+  }
+
+  // `epoch` is the `opened`th. This sets back the seeds and counters of the
+  // input, which must be restored later.
+  absl::Status ReadAgain(const Saved& saved, int epoch, int64_t opened) {
+    if (!replays_) return MisfitError("a checkpoint that is not symbolic");
+    EpochHistory history;
+    ABSL_RETURN_IF_ERROR(history.Restore(saved.Child(HistoryKey(epoch))));
+    const std::vector<int64_t> held = history.Held(&random_);
+    std::vector<int64_t> rows = held;
+    absl::c_sort(rows);
+    std::deque<int64_t>& places = epochs_.back().places;
+    Input input;
+    if (!rows.empty()) {
+      Scope scope = InputScope(opened);
+      ABSL_ASSIGN_OR_RETURN(Selection selection, history.Select(rows));
+      scope.selection = std::make_shared<Selection>(std::move(selection));
+      // The input itself needs the seeds that its consumers have kept.
+      scope.draws = std::make_shared<DrawLog>(nullptr);
+      ABSL_RETURN_IF_ERROR(scope.draws->Restore(saved));
+      ABSL_RETURN_IF_ERROR(input.Restore(EpochHistory::kInput,
+                                         saved.Child(HistoryKey(epoch)),
+                                         std::move(scope)));
+    }
+    while (const int64_t left = rows.size() - places.size()) {
+      if (input.Peek(Demand::Needed(left))->end())
+        return MisfitError("a longer input");
+      Block block = input.Take(left);
+      ABSL_RETURN_IF_ERROR(HoldAll(&block));
+    }
+    const std::deque<int64_t> in_order = places;
+    for (size_t i = 0; i < held.size(); ++i)
+      Number(places[i] =
+                 in_order[absl::c_lower_bound(rows, held[i]) - rows.begin()],
+             held[i]);
+    epochs_.back().history = std::move(history);
+    return absl::OkStatus();
+  }
+
+  void Number(size_t place, int64_t number) {
+    if (place >= numbers_.size()) numbers_.resize(place + 1);
+    numbers_[place] = number;
+  }
+
+  // So that a restore need not read from the start of the epoch.
+  void MarkHistory() {
+    auto& [places, history] = epochs_.back();
+    if (!history ||
+        history->RowsSinceMark() < std::max(capacity_, kRowsBetweenMarks))
+      return;
+    int64_t oldest = history->rows();
+    for (const int64_t place : places)
+      oldest = std::min(oldest, numbers_[place]);
+    history->Mark(&input_, draws_->position(), oldest);
+    if (const auto& first = epochs_.front().history;
+        first && first->first_draws() >= 0) {
+      draws_->ForgetBefore(first->first_draws());
+      draws_->ForgetRestored();
+    }
+  }
+
   absl::Status SaveBuffer(Saved* saved) {
     ABSL_RETURN_IF_ERROR(failure_);
     random_.Save(saved);
@@ -143,8 +229,16 @@ class Shuffle final : public Operator {
     saved->Put("had_rows", int64_t{had_rows_});
     saved->Put("just_opened", int64_t{just_opened_});
     const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
+    if (draws_) draws_->Save(saved);
     for (size_t e = 0; e < epochs_.size(); ++e) {
-      const std::vector<int64_t> places(epochs_[e].begin(), epochs_[e].end());
+      if (epochs_[e].history) {
+        ABSL_ASSIGN_OR_RETURN(Saved history, epochs_[e].history->Save());
+        saved->AddCost(history.cost());
+        saved->Put(HistoryKey(e), std::move(history));
+        continue;
+      }
+      const std::vector<int64_t> places(epochs_[e].places.begin(),
+                                        epochs_[e].places.end());
       Blocks blocks;
       for (size_t i = 0; i < places.size(); i += step) {
         ABSL_RETURN_IF_ERROR(blocks
@@ -185,17 +279,19 @@ class Shuffle final : public Operator {
   // An input whose end was only read ahead stays, for the marks' sake.
   void CloseInput(const Demand& demand) {
     if (!ended_.is_open() && !marks_.empty() && demand.need == 0 &&
-        node().inputs[0]->traits.is_stateless()) {
+        node().inputs[0]->traits.is_stateless() && !node().traits.effects) {
       ended_ = std::exchange(input_, Input());
     }
     if (!ended_.is_open()) marks_.Clear();
     input_.Close();
   }
 
-  Scope InputScope() const {
+  Scope InputScope() const { return InputScope(opened_); }
+  Scope InputScope(int64_t opened) const {
     Scope input = scope().Input(0);
     input.rows_are_held = true;
-    input.id = input.IdOf(opened_);
+    input.id = input.IdOf(opened);
+    if (draws_) input.draws = draws_;
     return input;
   }
 
@@ -211,7 +307,7 @@ class Shuffle final : public Operator {
     return holds_all_ &&
            (held_ == 0 ||
             (input_.is_open() &&
-             static_cast<int64_t>(epochs_.back().size()) == held_));
+             static_cast<int64_t>(epochs_.back().places.size()) == held_));
   }
 
   // Whether a cache or a source keeps these values alive anyway.
@@ -233,7 +329,9 @@ class Shuffle final : public Operator {
   }
 
   void Hold(int64_t place) {
-    epochs_.back().push_back(place);
+    auto& [places, history] = epochs_.back();
+    places.push_back(place);
+    if (history) Number(place, history->CountRow());
     had_rows_ = true;
     capacity_ = std::max(capacity_, ++held_);
   }
@@ -246,12 +344,14 @@ class Shuffle final : public Operator {
       if (demand.need == 0 && !node().inputs[0]->traits.is_stateless())
         return false;
       epochs_.emplace_back();
+      if (replays_) epochs_.back().history.emplace();
       ++opened_;
       const absl::Status status = input_.Open(InputScope());
       if (!status.ok()) *error = Block::Error(status);
       just_opened_ = status.ok();
       return true;
     }
+    MarkHistory();
     const int64_t missing = held_ < capacity_ ? capacity_ - held_ : kNoLimit;
     // A block costs the input as much as a small batch of rows does. So blocks
     // grow with the rows so far, whatever the consumer takes at once.
@@ -275,6 +375,7 @@ class Shuffle final : public Operator {
       CloseInput(demand);
     } else {
       *error = input_.Take(1);
+      if (auto& history = epochs_.back().history) history->CountError();
     }
     return true;
   }
@@ -282,7 +383,7 @@ class Shuffle final : public Operator {
   // Draws from a full buffer of one epoch and fills it again, `count` times.
   void Exchange(int64_t count, std::vector<int64_t>* drawn,
                 std::vector<int64_t>* places) {
-    std::deque<int64_t>& held = epochs_.front();
+    std::deque<int64_t>& held = epochs_.front().places;
     for (; count > 0; --count) {
       int64_t& chosen = held[random_.Next(held_)];
       drawn->push_back(std::exchange(chosen, int64_t{held.front()}));
@@ -293,14 +394,15 @@ class Shuffle final : public Operator {
 
   // The oldest row takes the place of the one that is drawn.
   bool Draw(bool needed, std::vector<int64_t>* drawn) {
-    if (epochs_.front().empty() && !needed) return false;
-    while (epochs_.front().empty()) {
+    if (epochs_.front().places.empty() && !needed) return false;
+    while (epochs_.front().places.empty()) {
       epochs_.pop_front();
       marks_.Clear();
       ended_.Close();
       random_.StartEpoch(opened_ - epochs_.size());
     }
-    std::deque<int64_t>& places = epochs_.front();
+    auto& [places, history] = epochs_.front();
+    if (history) history->CountDraw();
     int64_t& chosen = places[random_.Next(places.size())];
     drawn->push_back(std::exchange(chosen, int64_t{places.front()}));
     places.pop_front();
@@ -323,7 +425,14 @@ class Shuffle final : public Operator {
   int64_t capacity_;
   RowStore store_;
   absl::Status failure_;  // Of the store, which has then lost rows.
-  std::deque<std::deque<int64_t>> epochs_;
+  std::deque<Epoch> epochs_;
+  // Whether its epochs have histories. If so: the seeds that their inputs have
+  // drawn, and for each place the number of its row.
+  const bool replays_ =
+      scope().runtime->symbolic && !node().inputs[0]->traits.needed_only;
+  const std::shared_ptr<DrawLog> draws_ =
+      replays_ ? std::make_shared<DrawLog>(scope().draws) : nullptr;
+  std::vector<int64_t> numbers_;
   int64_t held_ = 0;
   int64_t stored_ = 0;  // By this iterator.
   int64_t opened_ = 0;

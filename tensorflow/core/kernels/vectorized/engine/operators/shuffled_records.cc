@@ -148,11 +148,14 @@ class ShuffledRecords final : public Operator {
     absl::StatusOr<Tensor> column =
         AllocateRows(RowAllocator(), DT_STRING, rows, {});
     if (!column.ok()) return out->push_back(Block::Error(column.status()));
+    std::vector<int64_t> numbers(rows);
+    for (int64_t row = 0; row < rows; ++row) numbers[row] = first[row].number;
     for (tstring& record :
          absl::MakeSpan(static_cast<tstring*>(column->data()), rows)) {
       record = std::move(drawn_[given_++].record);
     }
-    out->push_back(Block({Column::Stacked(*std::move(column))}));
+    out->push_back(Block({Column::Stacked(*std::move(column))},
+                         Origins({files_}).Gather(numbers)));
   }
 
   // A record that is not kept is read when it is drawn.

@@ -238,7 +238,7 @@ class Chain final : public Operator {
   void KeepEarlier(const Demand& demand) {
     constexpr size_t kMostEarlier = 64;
     if (demand.need > 0 || scope().runtime->symbolic || node().traits.reads ||
-        !input_.is_open()) {
+        node().traits.effects || !input_.is_open()) {
       return earlier_.clear();
     }
     earlier_.push_back(std::exchange(input_, Input()));
@@ -297,8 +297,9 @@ class Zip final : public ManyInputOperator {
       Block block = input.Take(rows);
       ended |= block.end() || IsAtEnd(block.status());
       if (zipped.ok() && !block.ok()) zipped = std::move(block);
-      if (zipped.ok())
-        absl::c_move(block.columns(), std::back_inserter(zipped.columns()));
+      if (!zipped.ok()) continue;
+      absl::c_move(block.columns(), std::back_inserter(zipped.columns()));
+      zipped.origins().Add(block.origins());
     }
     out->push_back(std::move(zipped));
     if (!ended) return;

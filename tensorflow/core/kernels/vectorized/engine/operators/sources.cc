@@ -30,7 +30,10 @@ class IndexedSource : public Operator {
     if (position_ == size_) return out->push_back(Block::End());
     const int64_t most =
         size_ < 0 ? demand.rows : std::min(demand.rows, size_ - position_);
-    position_ += out->emplace_back(Rows(position_, most, demand.bytes)).rows();
+    Block& block = out->emplace_back(Rows(position_, most, demand.bytes));
+    if (block.ok() && block.origins().empty() && scope().names_rows)
+      block.origins() = scope().outer.Divided(kNoLimit);
+    position_ += block.rows();
   }
 
   absl::Status Save(Saved* saved) override { return SaveBefore(0, saved); }
@@ -105,6 +108,9 @@ class Table {
         fixed_bytes_ += RowScalars(tensor) * DataTypeSize(tensor.dtype());
       }
     }
+    if (!scope.names_rows) return;
+    all_->origins() = scope.outer.Divided(all_->rows());
+    all_->origins().Add(Origins({Source::Make(Source::Kind::kArray)}));
   }
 
   const Block& all() const { return *all_; }

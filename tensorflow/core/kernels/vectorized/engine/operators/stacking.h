@@ -34,13 +34,14 @@ class ElementWriter {
   int64_t rows() const { return rows_; }
   int64_t bytes() const { return bytes_; }
 
-  void Add(absl::StatusOr<Element> element) {
+  void Add(absl::StatusOr<Element> element, Origins origins = {}) {
     ++rows_;
     if (!element.ok()) {
       Flush();
       return out_->push_back(Block::Error(element.status()));
     }
     bytes_ += HeldBytes(*element);
+    origins_.emplace_back(std::move(origins), 1);
     columns_.resize(element->size());
     for (size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].push_back(std::move((*element)[i]));
@@ -50,14 +51,17 @@ class ElementWriter {
  private:
   void Flush() {
     if (columns_.empty()) return;
-    Block& block = out_->emplace_back(std::vector<Column>());
+    Block& block = out_->emplace_back(std::vector<Column>(),
+                                      Origins::Concatenate(origins_));
     for (auto& rows : columns_)
       block.columns().push_back(Column::Loose(std::move(rows)));
     columns_.clear();
+    origins_.clear();
   }
 
   Blocks* const out_;
   std::vector<Element> columns_;
+  std::vector<Origins::Part> origins_;
   int64_t rows_ = 0;
   int64_t bytes_ = 0;
 };
@@ -65,6 +69,11 @@ class ElementWriter {
 inline bool IsStacked(const Block& block) {
   return absl::c_all_of(block.columns(),
                         [](const Column& column) { return column.stacked(); });
+}
+
+// Those of one batch of all their `rows`.
+inline Origins OriginsOfBatch(absl::Span<const Block> parts, int64_t rows) {
+  return Block::OriginsOf(parts).Batched(rows, rows);
 }
 
 // A batch that is fused with a map needs only rows of one size.
@@ -80,11 +89,14 @@ inline absl::Status CheckShapes(absl::Span<const Block> parts, bool fused) {
                   : got == expected) {
           continue;
         }
-        return absl::InvalidArgumentError(absl::StrCat(
+        absl::Status error = absl::InvalidArgumentError(absl::StrCat(
             "Cannot batch tensors with different shapes in component ", c,
             ". First element had shape ", expected.DebugString(),
             " and element ", first + row, " had shape ", got.DebugString(),
             fused ? ": the number of elements does not match." : "."));
+        error = WithOrigin(error, part.origins().From(row).Describe());
+        return WithOrigin(error, parts[0].origins().Describe(),
+                          "The first element");
       }
       first += part.rows();
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -48,17 +49,15 @@ int64_t LookaheadOf(int64_t threads, int64_t batch, const Effects& effects) {
       1 + (threads - 1) / batch + (threads > 1 && !effects.acts), batch);
 }
 
-// Whether setting back its counters takes back all that it has drawn.
-bool HasOnlyCounters(const Program& program) {
-  return absl::c_none_of(program.steps, [](const Step& step) {
-    return step.seeded && step.info == nullptr;
-  });
-}
-
 }  // namespace
 
 // The iterators after `vectorize` are not in the plan, but are in the prefix.
-bool SharesCounters(absl::string_view prefix, bool is_parallel) {
+bool SharesCounters(const Scope& scope, const Function& function,
+                    bool is_parallel) {
+  if (!function.program || !function.program->effects.seeded ||
+      scope.own_numbers)
+    return false;
+  const std::string prefix = scope.path();
   const bool has_segment = absl::StrContains(prefix, "::Vectorized");
   bool reopens = false, outside = has_segment;
   for (const absl::string_view name : absl::StrSplit(prefix, "::")) {
@@ -115,9 +114,7 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
     may_fail = stage.kind != Stage::Kind::kIgnoreErrors;
 
     if (effects.reads) admit(Admits::kDue);
-    if (effects.acts ||
-        (effects.seeded && (SharesCounters(scope.path(), calls != 0) ||
-                            (calls == 0 && scope.runtime->counters_restart)))) {
+    if (effects.acts || SharesCounters(scope, stage.function, calls != 0)) {
       admit(Admits::kNeeded);
     }
     // Parallel calls of Python may wait for each other.
@@ -127,7 +124,7 @@ StagePolicy StagePolicy::Of(const Scope& scope) {
     if (serial && policy.fused_batch > 0 && (effects.seeded || effects.acts)) {
       policy.skips_failed_batch = true;
       policy.row_by_row |=
-          node.stages.size() > 1 || !HasOnlyCounters(*stage.function.program);
+          node.stages.size() > 1 || !stage.function.program->counts_all_draws;
     }
   }
   if (policy.admits != Admits::kAny) policy.buffered = 0;

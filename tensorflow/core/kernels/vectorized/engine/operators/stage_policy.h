@@ -68,10 +68,11 @@ struct StagePolicy {
   std::vector<PartialTensorShape> row_shapes;
 };
 
-// Whether the iterator with this prefix may be dropped, or be read by turns
-// with another, while its random counters go on. Then a number that is drawn
-// for a speculative row is missed by a real one.
-bool SharesCounters(absl::string_view prefix, bool is_parallel);
+// Whether the operator may be dropped, or be read by turns with another, while
+// the random counters of its function go on. Then a number that is drawn for a
+// speculative row is missed by a real one.
+bool SharesCounters(const Scope& scope, const Function& function,
+                    bool is_parallel = false);
 
 }  // namespace vectorized
 }  // namespace tensorflow

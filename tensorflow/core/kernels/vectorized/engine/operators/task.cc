@@ -21,6 +21,7 @@
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stacking.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/failures.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/kernel_call.h"
 
 namespace tensorflow {
@@ -48,7 +49,8 @@ Block TakeJoined(Blocks* blocks) {
   return Block::Concatenate(std::move(parts));
 }
 
-Block ErrorOf(const BoundStage& bound, const absl::Status& status) {
+Block ErrorOf(const BoundStage& bound, const absl::Status& status,
+              const Origins& row = {}) {
   const Stage& stage = *bound.stage;
   absl::StatusCode code = status.code();
   // OutOfRange ends an old-style map. Elsewhere stock gives it another code.
@@ -60,10 +62,13 @@ Block ErrorOf(const BoundStage& bound, const absl::Status& status) {
   // Stock's parser is no function, so its errors name no op.
   if (absl::StartsWith(stage.op, "ParseExampleDataset"))
     message = message.substr(0, message.rfind("\n\t [["));
-  return Block::Error(absl::Status(
+  const absl::Status error(
       code, absl::StrCat(
                 "Error in user-defined function passed to ", stage.name,
-                " transformation with iterator: ", bound.path, ": ", message)));
+                " transformation with iterator: ", bound.path, ": ", message));
+  return Block::Error(absl::IsOutOfRange(error)
+                          ? error
+                          : WithOrigin(error, DescribeFailed(row, status)));
 }
 
 const char* WrongResult(Stage::Kind kind) {
@@ -110,10 +115,13 @@ Blocks ResultsOf(const BoundStage& bound, int index, Frame frame) {
   const Block arguments = frame.has_errors() && !stage.effects().acts
                               ? frame.arguments()
                               : Block::End();
+  const Origins origins =
+      frame.has_errors() ? frame.arguments().origins() : Origins();
   Blocks blocks = std::move(frame).Finish(/*keep_arguments=*/!is_map), results;
   for (int64_t row = 0; !blocks.empty();) {
     if (!blocks.front().ok()) {
-      Block error = ErrorOf(bound, TakeFront(&blocks, 1).status());
+      Block error =
+          ErrorOf(bound, TakeFront(&blocks, 1).status(), origins.From(row));
       if (arguments.ok())
         error = Block::Error(error.status(),
                              {index, arguments.Slice(row, row + 1)});
@@ -135,7 +143,9 @@ Blocks ResultsOf(const BoundStage& bound, int index, Frame frame) {
     if (good > 0) {
       Decide(stage.kind, std::move(block), &results);
     } else {
-      const auto error = absl::InvalidArgumentError(WrongResult(stage.kind));
+      const auto error =
+          WithOrigin(absl::InvalidArgumentError(WrongResult(stage.kind)),
+                     block.origins().Describe());
       block.columns().pop_back();
       results.push_back(stage.effects().acts
                             ? Block::Error(error)
@@ -150,15 +160,18 @@ Blocks ResultsOf(const BoundStage& bound, int index, Frame frame) {
 
 std::string PendingKey(int index) { return absl::StrCat("pending_", index); }
 
-void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved) {
+void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved,
+                    int first_to_repeat) {
   std::vector<Task::Pending> joined;
   for (const auto& [next, blocks] : pending) {
     for (const Block& block : blocks) {
-      const int stage = block.cause() ? block.cause()->stage : next;
+      const Block::Cause* const cause = block.cause();
+      const bool repeats = cause != nullptr && cause->stage >= first_to_repeat;
+      if (cause != nullptr && cause->ignored_by && !repeats) continue;
+      const int stage = repeats ? cause->stage : next;
       if (joined.empty() || joined.back().stage != stage)
         joined.push_back({stage, {}});
-      joined.back().blocks.push_back(block.cause() ? block.cause()->row
-                                                   : block);
+      joined.back().blocks.push_back(repeats ? cause->row : block);
     }
   }
   for (size_t i = 0; i < joined.size(); ++i) {
@@ -169,20 +182,22 @@ void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved) {
   }
 }
 
-void Ignore(const Block& error, bool warns) {
-  LOG_IF(WARNING, warns) << "Ignoring an error: " << error.status().message();
+void Ignore(const Block& error, const Stage& stage) {
+  if (stage.meter != nullptr) ++stage.meter->dropped;
+  LOG_IF(WARNING, stage.log_warning)
+      << "Ignoring an error: " << error.status().message();
 }
 
 absl::StatusOr<std::vector<BoundStage>> BindStages(const Scope& scope) {
   std::vector<BoundStage> stages;
   for (const Stage& stage : scope.node->stages) {
     const int64_t calls = scope.Bound(stage.parallel_calls);
-    BoundStage& bound = stages.emplace_back(
-        BoundStage{&stage, nullptr, scope.Tensors(stage.function.captured),
-                   scope.path(), calls != 0 && calls != 1});
+    BoundStage& bound = stages.emplace_back(BoundStage{
+        &stage, nullptr, scope.Tensors(stage.function.captured), scope.path(),
+        calls != 0 && calls != 1 && !scope.runtime->symbolic});
     if (stage.function.program == nullptr) continue;
     ABSL_ASSIGN_OR_RETURN(bound.instance,
-                          scope.runtime->kernels->Instance(stage.function));
+                          scope.Instance(stage.function, stages.size()));
   }
   return stages;
 }
@@ -238,13 +253,12 @@ void Task::Settle() {
         } else if (const Block::Cause* cause = block.cause()) {
           // It is dropped when its row is due.
           kept.push_back(
-              cause->ignored
+              cause->ignored_by
                   ? block
                   : Block::Error(block.status(),
-                                 {cause->stage, cause->row,
-                                  /*ignored=*/true, stage.log_warning}));
+                                 {cause->stage, cause->row, part.stage}));
         } else {
-          Ignore(block, stage.log_warning);
+          Ignore(block, stage);
         }
       }
       blocks = std::move(kept);
@@ -283,7 +297,7 @@ void Task::Advance(const Runtime& runtime,
       return Settle();
     }
     frame = std::make_unique<Frame>(stage.instance.get(), std::move(block),
-                                    stage.captured, stage.parallel);
+                                    stage.captured, stage.may_race);
   }
   if (parts_.back().blocks.empty()) parts_.pop_back();
 
@@ -299,9 +313,10 @@ void Task::Advance(const Runtime& runtime,
   const int passed = turn.first > index    ? steps
                      : turn.first == index ? turn.second
                                            : 0;
-  for (int step = 0; counters_ && step < passed; ++step) {
-    if (Counter* counter = stage.instance->counter(step))
-      counters_->try_emplace(counter, counter->position);
+  for (const int step : stage.instance->program().counted_steps) {
+    if (counters_ && step < passed)
+      counters_->try_emplace({stage.instance.get(), step},
+                             stage.instance->stream(step).position);
   }
   std::unique_ptr<Frame> rest = frame->Run(
       &caller, {kStepBytes, kMaxBytes - waiting, passed, &buffers, may_act_});

@@ -28,7 +28,9 @@ struct BoundStage {
   std::shared_ptr<const ProgramInstance> instance;
   std::vector<Tensor> captured;
   std::string path;  // For errors.
-  bool parallel;     // As written.
+  // Whether it is parallel as written, and no symbolic checkpoint will have to
+  // repeat its random numbers.
+  bool may_race;
 };
 
 absl::StatusOr<std::vector<BoundStage>> BindStages(const Scope& scope);
@@ -81,9 +83,10 @@ class Task {
                const std::atomic<bool>* pausing, Position turn);
 
   // Where each random counter stood before the task's first turn at it.
-  using Counters = absl::flat_hash_map<Counter*, uint64_t>;
+  using Noted =
+      absl::flat_hash_map<std::pair<const ProgramInstance*, int>, uint64_t>;
   void NoteCounters() { counters_.emplace(); }
-  const Counters& counters() const { return *counters_; }
+  const Noted& counters() const { return *counters_; }
 
   Blocks& results() { return results_; }
 
@@ -122,7 +125,7 @@ class Task {
   // Where the results go, and how many there have been.
   BatchBuffers buffers_;
   Demand::Batch batch_;
-  std::optional<Counters> counters_;
+  std::optional<Noted> counters_;
   int threads_ = 1;
   bool may_act_ = true;
   int64_t given_ = 0;
@@ -131,12 +134,14 @@ class Task {
 };
 
 // Drops an error for `ignore_errors`.
-void Ignore(const Block& error, bool warns);
+void Ignore(const Block& error, const Stage& stage);
 
 // How a checkpoint has the rows that are under way. In the place of an error it
-// has the row that caused it, which may do better after the restore.
+// has the row that caused it, which may do better after the restore. That
+// is only from the stage `first_to_repeat` on: earlier ones have drawn numbers.
 std::string PendingKey(int index);
-void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved);
+void PutPendingRows(absl::Span<const Task::Pending> pending, Saved* saved,
+                    int first_to_repeat = 0);
 
 }  // namespace vectorized
 }  // namespace tensorflow

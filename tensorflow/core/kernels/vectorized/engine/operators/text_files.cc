@@ -50,11 +50,21 @@ class TextFiles : public Operator {
     std::vector<Tensor> columns;
     if (status.ok()) status = Allocate(rows, &columns);
     int64_t row = 0;
-    const int64_t start = stream_ ? stream_->offset() : 0;
+    const int64_t start = stream_ ? stream_->offset() : 0,
+                  lines = stream_ ? stream_->lines() : 0;
+    std::vector<ListedOrigins::Entry> origins;
+    origins.reserve(scope().names_rows ? rows : 0);
     while (status.ok() && row < rows &&
            (row == 0 || stream_->offset() - start < demand.bytes)) {
-      last_offset_ = stream_->offset();
+      last_ = {source_.get(), stream_->lines(), stream_->offset()};
+      if (scope().names_rows)
+        origins.push_back({0, last_.number, last_.offset});
       row += (status = ReadRow(row)).ok();
+      if (!status.ok() && !absl::IsOutOfRange(status)) {
+        SourceIndex index;
+        status = WithOrigin(
+            status, Origins(index.List({index.EntryOf(last_)})).Describe());
+      }
     }
     if (row > 0) {
       Block& block = out->emplace_back(std::vector<Column>());
@@ -64,7 +74,12 @@ class TextFiles : public Operator {
         block.columns().push_back(Column::Stacked(
             row < rows ? Detached(used).value_or(used) : std::move(used)));
       }
-      history_.Add({index_, start}, row);
+      if (scope().names_rows) {
+        SourceIndex index;
+        index.EntryOf(last_);
+        block.origins() = Origins(index.List(std::move(origins)));
+      }
+      history_.Add({index_, start, lines}, row);
       const int64_t bytes = stream_->offset() - start;
       row_bytes_ = bytes / row + columns.size() * sizeof(tstring);
       metrics::GetTFDataBytesReadCounter(node().def.op())->IncrementBy(bytes);
@@ -83,8 +98,9 @@ class TextFiles : public Operator {
 
   absl::Status Save(Saved* saved) override {
     saved->Put("file_index", index_);
-    if (stream_)
-      saved->Put("offset", error_.ok() ? stream_->offset() : last_offset_);
+    if (!stream_) return absl::OkStatus();
+    saved->Put("offset", error_.ok() ? stream_->offset() : last_.offset);
+    saved->Put("lines", error_.ok() ? stream_->lines() : last_.number);
     return absl::OkStatus();
   }
 
@@ -95,6 +111,7 @@ class TextFiles : public Operator {
     const FilePlace place = history_.Before(rows, saved);
     saved->Put("file_index", place.file);
     saved->Put("offset", place.offset);
+    saved->Put("lines", place.number);
     return absl::OkStatus();
   }
 
@@ -106,7 +123,7 @@ class TextFiles : public Operator {
     if (!open) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const int64_t offset, saved.GetCount("offset"));
     ABSL_RETURN_IF_ERROR(OpenFile());
-    stream_->Seek(offset);
+    stream_->Seek(offset, saved.GetInt("lines").value_or(-1));
     ABSL_RETURN_IF_ERROR(stream_->status());
     return ReadHistory::PassOver(saved, this);
   }
@@ -148,6 +165,7 @@ class TextFiles : public Operator {
       source = std::make_unique<InflatingStream>(std::move(source), options);
     }
     stream_.emplace(std::move(source), bytes);
+    source_ = Source::Make(Source::Kind::kLines, files_[index_]);
     return absl::OkStatus();
   }
 
@@ -155,7 +173,8 @@ class TextFiles : public Operator {
   int64_t index_ = 0;
   // That of a row which is not due yet, and where the last row started.
   absl::Status error_;
-  int64_t last_offset_ = 0;
+  Origin last_ = {nullptr, 0, 0};
+  SourcePtr source_;
   ReadHistory history_;
   // It is small while files are short or errors frequent.
   int64_t most_rows_ = 256;

@@ -50,7 +50,9 @@ Block SplitBatch(const Block& block, int64_t row, bool all) {
     if (!values.ok()) return Block::Error(values.status());
     columns.push_back(Column::Stacked(Reshaped(*values, shape)));
   }
-  return Block(std::move(columns));
+  return Block(std::move(columns),
+               block.origins().From(row).Divided(
+                   block.columns()[0].RowShape(row).dim_size(0)));
 }
 
 class Splitter : public UnaryOperator {
@@ -66,7 +68,8 @@ class Splitter : public UnaryOperator {
     const bool at_once = IsStacked(block);
     for (int64_t row = 0; row < block.rows(); ++row) {
       if (const absl::Status status = CheckBatch(block, row); !status.ok()) {
-        out->push_back(Block::Error(status));
+        out->push_back(Block::Error(
+            WithOrigin(status, block.origins().From(row).Describe())));
         continue;
       }
       const int64_t size = block.columns()[0].RowShape(row).dim_size(0);
@@ -119,9 +122,10 @@ class Rebatch final : public Splitter {
     ElementWriter writer(out);
     while (writer.rows() < demand.rows && writer.bytes() < demand.bytes &&
            HasBatch()) {
-      absl::StatusOr<Element> batch = Next();
+      Origins origins;
+      absl::StatusOr<Element> batch = Next(&origins);
       const bool ended = absl::IsOutOfRange(batch.status());
-      writer.Add(std::move(batch));
+      writer.Add(std::move(batch), std::move(origins));
       if (ended) break;
     }
   }
@@ -154,7 +158,7 @@ class Rebatch final : public Splitter {
   }
 
   // An error costs the rows before it, but no turn.
-  absl::StatusOr<Element> Next() {
+  absl::StatusOr<Element> Next(Origins* origins) {
     std::vector<Block> parts;
     int64_t rows = 0;
     while (rows < size() && !rows_.front().end()) {
@@ -168,6 +172,7 @@ class Rebatch final : public Splitter {
     turn_ = (turn_ + 1) % sizes().NumElements();
     if (const absl::Status fit = CheckShapes(parts, /*fused=*/true); !fit.ok())
       return absl::FailedPreconditionError(fit.message());
+    *origins = OriginsOfBatch(parts, rows);
     return Stack(cpu_allocator(), std::move(parts), rows);
   }
 

@@ -98,8 +98,9 @@ class Windows final : public UnaryOperator {
       }
       singles_ = (input_.held_rows() - span_) / shift_;
     }
-    std::optional<absl::StatusOr<Element>> window = One();
-    if (window) ElementWriter(out).Add(*std::move(window));
+    Origins origins;
+    std::optional<absl::StatusOr<Element>> window = One(&origins);
+    if (window) ElementWriter(out).Add(*std::move(window), std::move(origins));
     Shift(shift_, /*needed=*/demand.need > 0);
   }
 
@@ -117,7 +118,7 @@ class Windows final : public UnaryOperator {
   Block Select(const Block& block) const {
     std::vector<Column> columns;
     for (const int c : node().components) columns.push_back(block.columns()[c]);
-    return Block(std::move(columns));
+    return Block(std::move(columns), block.origins());
   }
 
   // At most `rows` held rows: those of several blocks, if they can be stacked.
@@ -163,11 +164,12 @@ class Windows final : public UnaryOperator {
       windows.push_back(Column::Stacked(*std::move(stack)));
     }
     Shift(CappedProduct(count, shift_), /*needed=*/count <= need);
-    return Block(std::move(windows));
+    return Block(std::move(windows),
+                 rows.origins().Batched(stride_ == 1 ? size_ : 1, shift_));
   }
 
   // Nothing, if the window is too short for its batch.
-  std::optional<absl::StatusOr<Element>> One() const {
+  std::optional<absl::StatusOr<Element>> One(Origins* origins) const {
     std::vector<Block> parts;
     int64_t rows = 0, row = 0;
     for (const Block& block : input_.held()) {
@@ -186,6 +188,7 @@ class Windows final : public UnaryOperator {
     if (const absl::Status status = CheckShapes(parts, /*fused=*/false);
         !status.ok())
       return status;
+    *origins = OriginsOfBatch(parts, rows);
     return Stack(RowAllocator(), std::move(parts), rows);
   }
 

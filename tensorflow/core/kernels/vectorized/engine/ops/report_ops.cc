@@ -60,7 +60,8 @@ class Records {
  private:
   void AddMeter(const Meter& meter, const std::vector<Obstacle>& ops) {
     Add("meter", meter.times.cpu.load(), meter.Wait(), meter.Busy(),
-        meter.serial.load(), meter.by_column.load(), meter.by_row.load());
+        meter.serial.load(), meter.by_column.load(), meter.by_row.load(),
+        meter.dropped.load());
     for (size_t i = 0; i < ops.size(); ++i) {
       if (ops[i].op.empty()) continue;
       Add("op", ops[i].op, ops[i].advice, WrittenName(ops[i].function),

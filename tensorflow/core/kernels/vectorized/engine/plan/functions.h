@@ -19,9 +19,10 @@ namespace tensorflow {
 namespace vectorized {
 
 // Whether an operator may call it at any time after its row is due.
-inline bool IsPure(const Program* program) {
+// If it `may_draw`, the operator sees to its random counters.
+inline bool IsPure(const Program* program, bool may_draw = false) {
   return program != nullptr && !program->effects.stateful &&
-         !program->effects.draws;
+         (may_draw || !program->effects.draws);
 }
 
 class FunctionPlanner {

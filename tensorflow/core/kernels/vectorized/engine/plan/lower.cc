@@ -289,7 +289,8 @@ class Lowering {
     for (const char* name : names) {
       ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
                             functions_.Plan(def, name));
-      if (!IsPure(planned.function.program.get())) return false;
+      const bool may_draw = options_.level > 3 && def.op() == "ScanDataset";
+      if (!IsPure(planned.function.program.get(), may_draw)) return false;
       node->functions[name] = planned.function;
     }
     return true;

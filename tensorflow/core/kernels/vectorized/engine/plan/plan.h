@@ -88,6 +88,9 @@ struct Traits {
   bool needed_only = false;
   // A function draws random numbers, or is stateful.
   bool effects = false;
+  // A checkpoint cannot hold all that state, as it can the counters of the
+  // random ops that operators run.
+  bool unsaved_state = false;
   // It reads a file, a variable or a table, which may change meanwhile.
   bool reads = false;
   // It may change one.
@@ -103,6 +106,9 @@ struct Traits {
   bool varies = false;
   // The bindings of its seed generators.
   std::vector<int> generators;
+  // The functions of its operators that have seeds. Their counters go on from
+  // one iterator of it to the next.
+  std::vector<Function> seeded;
 };
 
 // What the report says of a dataset.

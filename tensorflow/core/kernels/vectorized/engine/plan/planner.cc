@@ -49,7 +49,9 @@ absl::StatusOr<std::optional<InnerPlan>> MakeInnerPlan(
                         MakePlan(inner, function->ret().begin()->second));
   ABSL_ASSIGN_OR_RETURN(const FunctionPlanner::Planned planned,
                         functions->PlanWithResults(node, name, body.bound()));
-  if (!IsPure(planned.function.program.get())) return std::nullopt;
+  if (!IsPure(planned.function.program.get(),
+              /*may_draw=*/context.options.level > 3))
+    return std::nullopt;
   return InnerPlan{planned.function, std::move(root)};
 }
 

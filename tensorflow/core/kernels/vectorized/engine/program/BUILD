@@ -9,6 +9,7 @@ vec_kernel_library(
     srcs = [
         "compile.cc",
         "components.cc",
+        "failures.cc",
         "frame.cc",
         "frame_runner.cc",
         "kernel_call.cc",
@@ -17,6 +18,7 @@ vec_kernel_library(
         "loop_runner.cc",
         "op_table.cc",
         "program_cache.cc",
+        "program_instance.cc",
         "row_interpreter.cc",
         "step_order.cc",
     ],
@@ -46,6 +48,7 @@ vec_kernel_library(
     deps = [
         ":headers",
         ":one_thread_device",
+        "//tensorflow/core/kernels/vectorized/common:message_text",
         "//tensorflow/core/kernels/vectorized/common:parallel_rows",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/measure:meter",
@@ -59,6 +62,7 @@ vec_kernel_library(
     hdrs = [
         "compile.h",
         "components.h",
+        "failures.h",
         "frame.h",
         "kernel_call.h",
         "liveness.h",

@@ -304,6 +304,7 @@ class Builder {
     const Effects& effects = of_node_[node.id()];
     step->seeded = effects.seeded;
     step->calls_python = effects.calls_python;
+    step->reads_file = node.type_string() == "ReadFile";
     if (node.type_string() == "Print")
       step->acting_calls = node.def().attr().at("first_n").i();
     if (invariant && (effects.reads || effects.acts) &&
@@ -311,6 +312,8 @@ class Builder {
       folded_effect_ = program_.steps.size() - 1;
     }
     if (step->effect != Effect::kOutside) step->info = FindRule(*step->node);
+    if (effects.draws)
+      ProgramInstance::Count(program_.steps.size() - 1, &program_);
     if (step->effect != Effect::kNone) return absl::OkStatus();
     step->invariant = invariant && step->plain;
     std::fill_n(invariant_.begin() + step->output, step->num_outputs,

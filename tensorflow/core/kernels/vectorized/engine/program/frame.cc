@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/deferred/array.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/failures.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/row_interpreter.h"
 
 namespace tensorflow {
@@ -34,9 +35,9 @@ RowCounts& RowCounts::Global() {
 }
 
 Frame::Frame(const ProgramInstance* instance, Block arguments,
-             absl::Span<const Tensor> captured, bool loops_race)
+             absl::Span<const Tensor> captured, bool may_race)
     : instance_(instance),
-      loops_race_(loops_race),
+      may_race_(may_race),
       arguments_(std::move(arguments)),
       values_(instance->program().num_slots, Value{NoRows(), {}}) {
   int slot = 0;
@@ -51,7 +52,7 @@ Frame::Frame(const ProgramInstance* instance, Block arguments,
 }
 
 bool Frame::at_turn() const {
-  return !at_end() && instance_->program().IsOrderedAt(position_, loops_race_);
+  return !at_end() && instance_->program().IsOrderedAt(position_, may_race_);
 }
 
 bool Frame::has_acted() const {
@@ -100,8 +101,24 @@ void Frame::Set(int slot, Rows rows, Column column, int64_t bytes) {
 
 void Frame::Release(int slot) { Set(slot, NoRows(), {}, 0); }
 
-void Frame::Fail(int64_t row, const absl::Status& status) {
-  errors_.try_emplace(row, status);
+void Frame::Fail(int64_t row, absl::Status status) {
+  if (!files_.empty()) NoteFilesRead(files_[row], &status);
+  errors_.try_emplace(row, std::move(status));
+}
+
+void Frame::NoteFiles(int64_t row, Origins files) {
+  if (files.empty()) return;
+  files_.resize(size());
+  files.Add(files_[row]);
+  files_[row] = std::move(files);
+}
+
+Origins Frame::OriginsOfResults() const {
+  std::vector<Origins::Part> files;
+  for (const Origins& each : files_) files.emplace_back(each, 1);
+  Origins origins = Origins::Concatenate(files);
+  origins.Add(arguments_.origins());
+  return origins;
 }
 
 std::unique_ptr<Frame> Frame::CutAt(int64_t row, int position) {
@@ -110,7 +127,7 @@ std::unique_ptr<Frame> Frame::CutAt(int64_t row, int position) {
   Block head = arguments_.TakeFront(row);
   rest->arguments_ = std::exchange(arguments_, std::move(head));
   rest->instance_ = instance_;
-  rest->loops_race_ = loops_race_;
+  rest->may_race_ = may_race_;
   rest->position_ = position;
   rest->values_.resize(values_.size());
   rest->bytes_ = rest->arguments_.Bytes();
@@ -147,6 +164,10 @@ std::unique_ptr<Frame> Frame::CutAt(int64_t row, int position) {
     rest->errors_[error->first - row] = error->second;
   }
   errors_.erase(later, errors_.end());
+  if (!files_.empty()) {
+    rest->files_.assign(files_.begin() + row, files_.end());
+    files_.resize(row);
+  }
   return rest;
 }
 
@@ -169,7 +190,8 @@ Blocks Frame::Finish(bool keep_arguments) && {
     good = MakeRows(std::move(rows));
   }
 
-  Blocks rows = {Block({})}, results;
+  const Origins origins = OriginsOfResults();
+  Blocks rows = {Block({}, good ? origins.Gather(*good) : origins)}, results;
   const auto add = [&](const Value& value) {
     if (Count(good) == 0 || !rows[0].ok()) return;
     absl::StatusOr<Column> column = Select(value, good);

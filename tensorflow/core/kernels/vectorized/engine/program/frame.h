@@ -57,7 +57,7 @@ class Frame {
   };
 
   Frame(const ProgramInstance* instance, Block arguments,
-        absl::Span<const Tensor> captured, bool loops_race);
+        absl::Span<const Tensor> captured, bool may_race);
 
   // Goes on until the end, until it has had its turn at a random op or must
   // wait for it, or until it is cut. Rows that would take too much memory or
@@ -123,16 +123,20 @@ class Frame {
   // `bytes` are those of the column, if they are known.
   void Set(int slot, Rows rows, Column column = {}, int64_t bytes = -1);
   void Release(int slot);
-  void Fail(int64_t row, const absl::Status& status);
+  void Fail(int64_t row, absl::Status status);
+  void NoteFiles(int64_t row, Origins files);
+  Origins OriginsOfResults() const;
 
   // Removes and returns the rows from `row` on, which are at step `position`.
   std::unique_ptr<Frame> CutAt(int64_t row, int position);
 
   const ProgramInstance* instance_ = nullptr;
-  bool loops_race_ = false;  // See `Program::IsOrderedAt`.
+  bool may_race_ = false;  // See `Program::IsOrderedAt`.
   Block arguments_{{}};
   std::vector<Value> values_;
   std::map<int64_t, absl::Status> errors_;
+  // The last files that were read for each row. It is empty if none was.
+  std::vector<Origins> files_;
   // For random ops that have had their turn: the step, and what writes its
   // numbers.
   std::vector<std::pair<int, std::function<void()>>> fills_;

@@ -362,7 +362,7 @@ class Frame::Runner {
           break;
         }
         if (limits_.loop == nullptr) return Compute(step, rows);
-        if (step.seeded) limits_.loop->CountDraw();
+        if (step.effect == Effect::kPrivate) limits_.loop->CountDraw();
         if (const auto slot = limits_.loop->SlotForItem(frame_.position_)) {
           frame_.Set(*slot, rows, *inputs_[2]);
           Give(step, 0, rows, *inputs_[0]);
@@ -491,7 +491,8 @@ class Frame::Runner {
 
   // Calls the kernel for one row. `consume` lets it have inputs that nothing
   // else will read.
-  absl::Status CallOnRow(const Step& step, int64_t place, bool consume) {
+  absl::Status CallOnRow(const Step& step, const Rows& rows, int64_t place,
+                         bool consume) {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       Column& column = *inputs_[i];
       if (column.shared() && place > 0) continue;
@@ -499,8 +500,12 @@ class Frame::Runner {
                                                ? column.TakeRow(place)
                                                : column.Row(place));
     }
-    return CallStep(instance_, frame_.position_, caller_,
-                    absl::MakeSpan(arguments_), absl::MakeSpan(results_));
+    const absl::Status status =
+        CallStep(instance_, frame_.position_, caller_,
+                 absl::MakeSpan(arguments_), absl::MakeSpan(results_));
+    if (step.reads_file)
+      frame_.NoteFiles(RowAt(rows, place), caller_->TakeFiles());
+    return status;
   }
 
   bool FitsUniformRule(const Step& step) const {
@@ -545,7 +550,7 @@ class Frame::Runner {
     }
     const bool by_rule = info != nullptr && count >= kMinRowsForRule &&
                          (info->ragged != nullptr || FitsUniformRule(step));
-    const absl::Status first = CallOnRow(step, 0, /*consume=*/!by_rule);
+    const absl::Status first = CallOnRow(step, rows, 0, /*consume=*/!by_rule);
     if (alike) {
       ABSL_RETURN_IF_ERROR(first);
       for (int i = 0; i < step.num_outputs; ++i) {
@@ -672,7 +677,7 @@ class Frame::Runner {
         decoded = DecodeSideBySide(step, place,
                                    (allowance - bytes) / (1 + bytes / place));
       if (decoded.empty()) {
-        status = CallOnRow(step, place, /*consume=*/true);
+        status = CallOnRow(step, rows, place, /*consume=*/true);
       } else {
         status = decoded.front().status();
         results_[0] = std::move(decoded.front()).value_or(Tensor());
@@ -725,6 +730,7 @@ class Frame::Runner {
             region.acts || region.draws
                 ? std::nullopt
                 : std::optional(row > 0 ? deadline : absl::InfiniteFuture()));
+        frame_.NoteFiles(row, caller_->TakeFiles());
         if (finished.ok() && !*finished) break;
         status = finished.status();
       }

@@ -26,7 +26,6 @@
 #include "tensorflow/core/kernels/vectorized/engine/program/one_thread_device.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/platform/denormal.h"
-#include "tensorflow/core/platform/random.h"
 #include "tensorflow/core/util/work_sharder.h"
 
 namespace tensorflow {
@@ -112,31 +111,6 @@ absl::Status Program::CheckArguments(const DataTypeVector& types) const {
       absl::StrCat("Expected ", name, " to get the types ",
                    DataTypeVectorString(argument_types), ", got ",
                    DataTypeVectorString(types), "."));
-}
-
-absl::StatusOr<std::unique_ptr<ProgramInstance>> ProgramInstance::Create(
-    std::shared_ptr<const Program> program) {
-  auto instance = std::make_unique<ProgramInstance>();
-  for (size_t i = 0; i < program->steps.size(); ++i) {
-    const Step& step = program->steps[i];
-    if (step.effect == Effect::kNone || step.effect == Effect::kReads) continue;
-    instance->own_.resize(program->steps.size());
-    ABSL_ASSIGN_OR_RETURN(instance->own_[i],
-                          program->host->MakeKernel(step.node));
-    if (step.info == nullptr) continue;
-    uint64_t seed = step.def().attr().at("seed").i(),
-             seed2 = step.def().attr().at("seed2").i();
-    if (seed == 0 && seed2 == 0) {
-      seed = random::New64();
-      seed2 = random::New64();
-    }
-    instance->counters_.resize(program->steps.size());
-    instance->counters_[i].reset(new Counter{seed, seed2, 0});
-  }
-  if (program->effects.acts)
-    instance->calls_ = std::vector<std::atomic<int64_t>>(program->steps.size());
-  instance->program_ = std::move(program);
-  return instance;
 }
 
 KernelCaller::KernelCaller(const KernelHost& host,

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -15,6 +16,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/kernels/vectorized/common/origins.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/program.h"
 
 namespace tensorflow {
@@ -77,6 +79,14 @@ class KernelCaller {
       int64_t count, int64_t nanoseconds,
       absl::FunctionRef<bool(int64_t begin, int64_t end)> work) const;
 
+  // Notes a file that was read for a row, and hands over the last few.
+  void NoteFile(absl::string_view path) {
+    Origins files({Source::Make(Source::Kind::kFile, path)});
+    files.Add(files_);
+    files_ = std::move(files);
+  }
+  Origins TakeFiles() { return std::exchange(files_, {}); }
+
   // Frees the resources that last for one call of a function.
   void EndFunctionCall() { step_.reset(); }
 
@@ -92,6 +102,7 @@ class KernelCaller {
   const KernelHost& host_;
   const std::atomic<bool>* const pausing_;
   int threads_ = 1;
+  Origins files_;
   std::function<void(std::function<void()>)> runner_;
   std::unique_ptr<ScopedStepContainer> step_;
   std::vector<TensorValue> inputs_;

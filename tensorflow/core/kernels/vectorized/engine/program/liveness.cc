@@ -39,7 +39,6 @@ std::vector<Region> FindRegions(const std::vector<Step>& steps) {
     for (int i = region.begin; i < region.end; ++i) {
       region.acts |= steps[i].effect == Effect::kOutside;
       region.draws |= steps[i].effect == Effect::kPrivate;
-      region.seeded |= steps[i].seeded;
       region.has_loop |= steps[i].kind == Step::Kind::kRepeat;
     }
   }

@@ -127,7 +127,7 @@ Frame::LoopRunner::Outcome Frame::LoopRunner::Run(bool ordered) {
   // Nothing else has these counters while it is this frame's turn.
   std::vector<std::pair<Counter*, uint64_t>> counters;
   for (int i = loop_.begin; ordered && i < loop_.end; ++i) {
-    if (!program_.steps[i].seeded) continue;
+    if (program_.steps[i].effect != Effect::kPrivate) continue;
     Counter* const counter = frame_.instance_->counter(i);
     if (counter == nullptr) return Outcome::kByRow;
     counters.emplace_back(counter, counter->position);

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -37,8 +38,7 @@ struct Effects {
 
   bool any() const { return draws || reads || acts; }
 
-  // It draws random numbers from a counter of its own. Only with a seed can
-  // anyone tell which row got which.
+  // It draws random numbers from a counter of its own, and has a seed for it.
   bool draws = false;
   bool seeded = false;
   // It looks at something that may change: a file, a variable or a table.
@@ -125,8 +125,13 @@ struct Step {
   // Whether it must not write over any input.
   bool keeps_inputs = false;
   Effect effect = Effect::kNone;
-  // Whether rows must pass it in order, for the sake of its random numbers.
+  // Of a random op: whether it has a seed, and where its kernel keeps the
+  // generator, if it has no rule and that is known.
   bool seeded = false;
+  int generator_offset = -1;
+  // Set once such a kernel, with no seed, has given a large result.
+  Memo<bool> draws_many;
+  bool reads_file = false;
   // After so many calls it only hands on its first input. Negative if never.
   int64_t acting_calls = -1;
   // Whether its results may be memory that Python goes on writing to.
@@ -181,7 +186,7 @@ struct Loop {
   std::vector<int> passing = {};
   std::vector<Variable> variables = {};
   std::vector<Bound> bounds = {};
-  // Set once its seeded ops are seen to need the rows one by one.
+  // Set once its random ops are seen to need the rows one by one.
   Memo<bool> by_row = {};
 };
 
@@ -192,7 +197,6 @@ struct Region {
   int end;
   bool acts = false;
   bool draws = false;
-  bool seeded = false;
   bool has_loop = false;
   std::vector<Step::Operand> inputs = {};
   std::vector<int> outputs = {};
@@ -213,12 +217,16 @@ struct Program {
     return nullptr;
   }
 
-  // Whether blocks must reach `step` in the order of their rows. The loops of a
-  // parallel `map` take their random numbers as they come, as on stock.
-  bool IsOrderedAt(int step, bool loops_race) const {
-    const Region* region = RegionAt(step);
-    return region ? region->seeded && !region->acts && !loops_race
-                  : steps[step].seeded;
+  // Whether blocks must reach `step` in the order of their rows, so that each
+  // row gets the same random numbers in every run. If they `may_race`, as those
+  // of a parallel `map` do on stock, they do not wait for a step that takes
+  // long.
+  bool IsOrderedAt(int step, bool may_race) const {
+    if (const Region* region = RegionAt(step))
+      return region->draws && !region->acts && !may_race;
+    return steps[step].effect == Effect::kPrivate &&
+           !(may_race && steps[step].info == nullptr &&
+             steps[step].draws_many.Get());
   }
 
   std::shared_ptr<const KernelHost> host;
@@ -235,6 +243,10 @@ struct Program {
   // Whether one of those is an argument, and has strings.
   bool hands_on_strings = false;
   Effects effects;
+  // The random ops whose counters can be read and set, and whether those are
+  // all.
+  std::vector<int> counted_steps;
+  bool counts_all_draws = true;
   // Whether it acts, but a row may well pass it with no effect at all: its ops
   // that act are in branches, or stop after their first calls.
   bool acts_seldom = false;
@@ -254,8 +266,26 @@ struct Counter {
 // state.
 class ProgramInstance {
  public:
+  // What decides the random numbers.
+  struct Salts {
+    uint64_t unseeded;
+    // Unless this is 0, ops with a seed give other numbers than stock's.
+    uint64_t seeded = 0;
+  };
+
+  // Where a random op stands.
+  struct Stream {
+    uint64_t seed;
+    uint64_t seed2;
+    uint64_t position;
+  };
+
   static absl::StatusOr<std::unique_ptr<ProgramInstance>> Create(
-      std::shared_ptr<const Program> program);
+      std::shared_ptr<const Program> program,
+      std::optional<Salts> salts = std::nullopt);
+
+  // Adds a random op to the program's `counted_steps`, if it can be.
+  static void Count(int step, Program* program);
 
   const Program& program() const { return *program_; }
 
@@ -268,6 +298,14 @@ class ProgramInstance {
   // Null unless the step is a random op with a rule.
   Counter* counter(int step) const {
     return counters_.empty() ? nullptr : counters_[step].get();
+  }
+
+  // For one of the `counted_steps`, which must not be running.
+  Stream stream(int step) const;
+  void SetStream(int step, const Stream& stream) const;
+  void SetPosition(int step, uint64_t position) const {
+    const Stream now = stream(step);
+    SetStream(step, {now.seed, now.seed2, position});
   }
 
   // How often a step with `acting_calls` has been called.

@@ -21,6 +21,7 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/failures.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rules.h"
@@ -29,6 +30,7 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
+constexpr int64_t kManyNumbers = 2048;
 constexpr int64_t kMaxBytesToRemember = 1 << 20;
 
 bool DrawByRule(const RuleCall::Site& site, absl::Span<const Tensor> inputs,
@@ -67,8 +69,16 @@ absl::Status CallStep(const ProgramInstance& instance, int index,
   // See PinOrderOfSum.
   absl::InlinedVector<Tensor, 1> held;
   if (step.keeps_inputs) held.assign(inputs.begin(), inputs.end());
-  ABSL_RETURN_IF_ERROR(
-      caller->Call(instance.kernel(index), step.plain, inputs, outputs));
+  if (step.reads_file && inputs[0].NumElements() == 1)
+    caller->NoteFile(StringsOf(inputs[0])[0]);
+  if (absl::Status status =
+          caller->Call(instance.kernel(index), step.plain, inputs, outputs);
+      !status.ok())
+    return ExplainFailure(step, inputs, std::move(status));
+  if (step.effect == Effect::kPrivate && !step.seeded && counter == nullptr &&
+      outputs[0].NumElements() > kManyNumbers) {
+    step.draws_many.Set(std::make_shared<bool>(true));
+  }
   if (step.acting_calls >= 0) ++instance.calls(index);
   if (counter != nullptr)
     return rules::DrawAgain(step, *caller, inputs, counter, &outputs[0]);

@@ -9,6 +9,7 @@ vec_kernel_library(
     srcs = [
         "configure.cc",
         "saved.cc",
+        "saved_origins.cc",
         "workers.cc",
     ],
     tf_deps = [
@@ -42,6 +43,7 @@ vec_kernel_library(
         "room_guard.h",
         "runtime.h",
         "saved.h",
+        "saved_origins.h",
         "stock.h",
         "stock_context.h",
         "workers.h",

@@ -38,9 +38,6 @@ WorkQueue::Limits Configure(data::IteratorContext* ctx, Runtime* runtime) {
   const data::Options& options =
       ctx->options() ? *ctx->options() : data::Options::default_instance();
   runtime->symbolic = ctx->symbolic_checkpoint();
-  runtime->counters_restart =
-      options.has_external_state_policy() &&
-      options.external_state_policy() != data::POLICY_FAIL;
   runtime->intra_op_threads = IntraOpThreads(ctx->options());
   runtime->maker_flushes = port::GetDenormalState().flush_to_zero();
   AllocatorAttributes for_devices;

@@ -20,6 +20,7 @@
 #include "tensorflow/core/kernels/vectorized/engine/runtime/room_guard.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/work_queue.h"
 #include "tensorflow/core/platform/denormal.h"
+#include "tensorflow/core/platform/random.h"
 #include "tensorflow/core/platform/setround.h"
 
 namespace tensorflow {
@@ -31,25 +32,51 @@ class StockContext;
 // random numbers go on through `repeat` and from one inner dataset to the next.
 class KernelStates {
  public:
-  absl::StatusOr<std::shared_ptr<const ProgramInstance>> Instance(
-      const Function& function) {
-    if (!function.program->effects.draws && !function.program->effects.acts) {
-      return ProgramInstance::Create(function.program);
-    }
+  using InstancePtr = std::shared_ptr<const ProgramInstance>;
+
+  // `salt` counts only for the call that makes it.
+  absl::StatusOr<InstancePtr> Instance(const Function& function,
+                                       uint64_t salt) {
     absl::MutexLock lock(mu_);
-    std::shared_ptr<const ProgramInstance>& instance =
-        instances_[function.site];
+    InstancePtr& instance = instances_[function.site];
     if (instance == nullptr) {
-      ABSL_ASSIGN_OR_RETURN(instance,
-                            ProgramInstance::Create(function.program));
+      ABSL_ASSIGN_OR_RETURN(
+          instance, ProgramInstance::Create(function.program, {{salt}}));
     }
     return instance;
   }
 
+  // Null if it has not been made.
+  InstancePtr Find(const Function& function) {
+    absl::MutexLock lock(mu_);
+    const auto found = instances_.find(function.site);
+    return found == instances_.end() ? nullptr : found->second;
+  }
+
+  // What tells the random numbers of one opening of a segment from all others.
+  struct Opening {
+    uint64_t salt;
+    int64_t count;
+  };
+
+  // Any `name` will do that each opening of the segment has, and no other.
+  Opening NextOpening(const std::string& name) {
+    absl::MutexLock lock(mu_);
+    Opening& opening =
+        openings_.try_emplace(name, Opening{random::New64(), 0}).first->second;
+    ++opening.count;
+    return opening;
+  }
+
+  void SetOpening(const std::string& name, const Opening& opening) {
+    absl::MutexLock lock(mu_);
+    openings_[name] = opening;
+  }
+
  private:
   absl::Mutex mu_;
-  absl::flat_hash_map<std::string, std::shared_ptr<const ProgramInstance>>
-      instances_;
+  absl::flat_hash_map<std::string, InstancePtr> instances_ ABSL_GUARDED_BY(mu_);
+  absl::flat_hash_map<std::string, Opening> openings_ ABSL_GUARDED_BY(mu_);
 };
 
 struct Runtime {
@@ -60,15 +87,13 @@ struct Runtime {
   int waiting_threads = 1;
   int64_t ram_budget = std::numeric_limits<int64_t>::max();
   std::shared_ptr<KernelStates> kernels;
+  KernelStates::Opening opening = {};
   StockContext* stock = nullptr;
   // For a batch that is fused with its map, which stock pins for a GPU.
   Allocator* fused_batch_allocator = cpu_allocator();
   // Whether operators that work ahead start as they are opened.
   std::atomic<bool> warm_start = false;
   bool symbolic = false;
-  // Whether checkpoints may leave out the counters of random ops, which then
-  // start again with the first row that is not yet used.
-  bool counters_restart = false;
   // How many threads one kernel may use.
   int intra_op_threads = 1;
   // Whether the thread that made the iterator flushes denormal floats.

@@ -21,6 +21,7 @@
 #include "tensorflow/core/framework/tensor_util.h"
 #include "tensorflow/core/framework/variant.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/runtime/saved_origins.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -187,7 +188,8 @@ absl::StatusOr<Block> RestoreBlock(const Saved& saved,
         RestoreColumn(saved.Child(absl::StrCat("component_", i)), rows,
                       types.empty() ? DT_INVALID : types[i]));
   }
-  return Block(std::move(columns));
+  ABSL_ASSIGN_OR_RETURN(Origins origins, RestoreOrigins(saved, rows));
+  return Block(std::move(columns), std::move(origins));
 }
 
 }  // namespace
@@ -213,6 +215,7 @@ void Saved::Put(const std::string& key, const Blocks& blocks) {
     if (block.ok()) {
       saved.Put("rows", block.rows());
       saved.Put("components", static_cast<int64_t>(block.columns().size()));
+      SaveOrigins(block.origins(), block.rows(), &saved);
     } else {
       saved = SaveError(block.status());
     }
@@ -268,10 +271,13 @@ absl::StatusOr<Blocks> Saved::GetBlocks(const std::string& key,
 }
 
 absl::StatusOr<std::vector<Tensor>> Saved::GetElement(
-    const std::string& key, const DataTypeVector& types) const {
+    const std::string& key, const DataTypeVector& types,
+    Origins* origins) const {
   ABSL_ASSIGN_OR_RETURN(Blocks blocks, GetBlocks(key, types));
-  if (blocks.size() == 1 && blocks[0].ok()) return blocks[0].TakeElement(0);
-  return MisfitError(absl::StrCat("`", key, "` to be an element"));
+  if (blocks.size() != 1 || !blocks[0].ok())
+    return MisfitError(absl::StrCat("`", key, "` to be an element"));
+  if (origins != nullptr) *origins = blocks[0].origins();
+  return blocks[0].TakeElement(0);
 }
 
 Saved::Entries Saved::Flatten() const {

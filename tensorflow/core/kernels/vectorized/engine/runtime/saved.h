@@ -59,7 +59,8 @@ class Saved {
 
   // What was put as the one `Block::Element`.
   absl::StatusOr<std::vector<Tensor>> GetElement(
-      const std::string& key, const DataTypeVector& types) const;
+      const std::string& key, const DataTypeVector& types,
+      Origins* origins = nullptr) const;
 
   // About how many rows' work it took to make this, without its inputs.
   int64_t cost() const { return cost_; }

@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "tensorflow/core/kernels/vectorized/common/origins.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/saved.h"
 
 namespace tensorflow {
@@ -67,7 +68,11 @@ class ElementCache {
   // Calls `read` with the elements, of which there are none until it is
   // complete.
   virtual void Read(absl::FunctionRef<void(const Elements&)> read) const = 0;
-  virtual void Complete(Elements elements) = 0;
+  virtual void Complete(Elements elements, Origins origins) = 0;
+
+  // Those of the elements, if an operator has filled it.
+  virtual Origins origins() const = 0;
+
   virtual void Reset() = 0;
 };
 

@@ -71,6 +71,24 @@ class SharedState : public ResourceBase {
       std::make_shared<KernelStates>();
 };
 
+// That of some function of these operators that draws random numbers, or empty.
+std::string FirstRandomSite(const PlanNode& node) {
+  if (node.is_stock() || !node.traits.effects) return "";
+  std::string site;
+  const auto look_at = [&](const Function& function) {
+    if (function.program && function.program->effects.draws)
+      site = function.site;
+  };
+  for (const Stage& stage : node.stages) look_at(stage.function);
+  for (const auto& [name, function] : node.functions) look_at(function);
+  if (node.inner) look_at(node.inner->function);
+  if (node.inner && site.empty()) site = FirstRandomSite(*node.inner->root);
+  for (const PlanPtr& input : node.inputs) {
+    if (site.empty()) site = FirstRandomSite(*input);
+  }
+  return site;
+}
+
 class Segment : public StandInDataset {
  public:
   Segment(const DatasetBase* original, PlanPtr root, Bindings bindings,
@@ -90,6 +108,7 @@ class Segment : public StandInDataset {
   const PlanPtr root_;
   const std::shared_ptr<const Bindings> bindings_;
   const int level_;
+  const std::string site_ = FirstRandomSite(*root_);
   // As the last iterator left them, so that the next starts with full blocks.
   Memo<decltype(Runtime::sizers)> sizers_;
 };
@@ -127,6 +146,8 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     const core::ScopedUnref unref(shared);
     runtime_.queue = shared->queue(Configure(ctx, &runtime_));
     runtime_.kernels = shared->kernels();
+    if (!dataset()->site_.empty())
+      runtime_.opening = runtime_.kernels->NextOpening(dataset()->site_);
     if (const auto sizers = dataset()->sizers_.Get()) runtime_.sizers = *sizers;
     runtime_.stock = &stock_;
     if (!is_synchronous()) {
@@ -184,20 +205,26 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
     if (cancellation_.IsCancelled())
       return runtime_.room.Explain(Block::Cancelled().status());
     const bool ended = !input_.held().empty() && input_.held().front().end();
-    if (!ctx->symbolic_checkpoint() &&
-        (ended || dataset()->root_->traits.effects)) {
-      const absl::Status refusal =
-          ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState());
-      if (!refusal.ok() && !ended) return refusal;
-      // At the end, stock may have let go of the iterators that would refuse.
-      if (!refusal.ok()) input_.Close();
+    if (!ctx->symbolic_checkpoint() && !ended &&
+        dataset()->root_->traits.unsaved_state) {
+      ABSL_RETURN_IF_ERROR(
+          ctx->HandleCheckExternalStateStatus(dataset()->CheckExternalState()));
     }
     auto saved = std::make_shared<Saved>();
     stock_.serialization = ctx;
+    if (!dataset()->site_.empty()) {
+      saved->Put("salt", static_cast<int64_t>(runtime_.opening.salt));
+      saved->Put("opening", runtime_.opening.count);
+    }
     for (size_t i = 0; i < generators_.size(); ++i)
       saved->Put(GeneratorKey(i), generators_[i]->draws());
-    ABSL_RETURN_IF_ERROR(
-        OffPythonsThread([&] { return input_.Save(kRoot, saved.get()); }));
+    ABSL_RETURN_IF_ERROR(OffPythonsThread([&] {
+      const absl::Status status = input_.Save(kRoot, saved.get());
+      if (status.ok() || !ended) return status;
+      // At the end, stock may have let go of the iterators that would refuse.
+      input_.Close();
+      return input_.Save(kRoot, saved.get());
+    }));
     return WriteSaved(std::move(saved), prefix(), ctx->symbolic_checkpoint(),
                       writer);
   }
@@ -216,6 +243,12 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       saved = converted;
     }
     ABSL_RETURN_IF_ERROR(saved.status());
+    if ((*saved)->Has("salt")) {
+      ABSL_ASSIGN_OR_RETURN(runtime_.opening.salt, (*saved)->GetInt("salt"));
+      ABSL_ASSIGN_OR_RETURN(runtime_.opening.count,
+                            (*saved)->GetCount("opening"));
+      runtime_.kernels->SetOpening(dataset()->site_, runtime_.opening);
+    }
     ABSL_RETURN_IF_ERROR(runtime_.room.Explain(OffPythonsThread(
         [&] { return input_.Restore(kRoot, **saved, RootScope()); })));
     for (size_t i = 0; i < generators_.size(); ++i) {

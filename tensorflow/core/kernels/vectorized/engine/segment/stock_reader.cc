@@ -137,6 +137,33 @@ class SavedReader : public data::IteratorStateReader {
   const Saved& saved_;
 };
 
+// Those of a file of records with one size.
+struct FixedLengthOrigins final : OriginTable {
+  Origin At(int64_t row) const override {
+    return {source.get(), row, first + row * step};
+  }
+
+  SourcePtr source;
+  int64_t first;
+  int64_t step;
+};
+
+Origins OriginsOfSource(const Scope& scope, const data::DatasetBase& dataset) {
+  if (scope.node->def.op().empty() && !scope.node->traits.reads)
+    return scope.outer.Divided(dataset.Cardinality(data::CardinalityOptions()));
+  if (!absl::StartsWith(scope.node->def.op(), "FixedLengthRecordDataset") ||
+      !scope.Has("filenames") ||
+      scope.argument("filenames").NumElements() != 1) {
+    return scope.outer.Divided(kNoLimit);
+  }
+  auto table = std::make_shared<FixedLengthOrigins>();
+  table->source = Source::Make(Source::Kind::kRecords,
+                               StringsOf(scope.argument("filenames"))[0]);
+  table->first = scope.Int("header_bytes");
+  table->step = scope.Int("record_bytes");
+  return Origins({std::move(table)});
+}
+
 class StockReader final : public Operator {
  public:
   explicit StockReader(const Scope& scope) : Operator(scope) {
@@ -153,6 +180,8 @@ class StockReader final : public Operator {
                                                scope().runtime->stock->parent(),
                                                scope().prefix, &iterator_));
     blocks_ = dynamic_cast<BlockIterator*>(iterator_.get());
+    if (scope().names_rows && node().inputs.empty())
+      origins_ = OriginsOfSource(scope(), *dataset);
     NoteCheckpoint();
     return absl::OkStatus();
   }
@@ -163,8 +192,10 @@ class StockReader final : public Operator {
       const size_t size = out->size();
       blocks_->Read(Context(), {demand.rows, demand.bytes, demand.due}, &arena_,
                     out);
-      if (out->size() > size && (*out)[size].ok())
+      if (out->size() > size && (*out)[size].ok()) {
         history_.Add(start, (*out)[size].rows());
+        if (!scope().names_rows) (*out)[size].origins() = {};
+      }
     } else {
       // It may open files and give errors at any row.
       const Traits& traits = node().traits;
@@ -188,6 +219,8 @@ class StockReader final : public Operator {
           iterator_->Save(scope().runtime->stock->serialization, &writer));
     }
     std::move(writer).Finish(saved);
+    if (blocks_ != nullptr || !origins_.empty())
+      saved->Put(kNumber, blocks_ ? blocks_->place().number : given_rows_);
     return absl::OkStatus();
   }
 
@@ -196,8 +229,9 @@ class StockReader final : public Operator {
   }
   absl::Status SaveBefore(int64_t rows, Saved* saved) override {
     SavedWriter writer;
-    ABSL_RETURN_IF_ERROR(
-        blocks_->SaveAt(history_.Before(rows, saved), &writer));
+    const FilePlace place = history_.Before(rows, saved);
+    ABSL_RETURN_IF_ERROR(blocks_->SaveAt(place, &writer));
+    saved->Put(kNumber, place.number);
     std::move(writer).Finish(saved);
     return absl::OkStatus();
   }
@@ -207,10 +241,15 @@ class StockReader final : public Operator {
     ABSL_RETURN_IF_ERROR(
         iterator_->Restore(Context(), saved.reader() ? saved.reader() : &own));
     NoteCheckpoint();
+    given_rows_ = saved.GetInt(kNumber).value_or(-1);
+    if (given_rows_ < 0) origins_ = {};
+    if (blocks_ != nullptr && given_rows_ >= 0) blocks_->SetNumber(given_rows_);
     return ReadHistory::PassOver(saved, this);
   }
 
  private:
+  static constexpr char kNumber[] = "row_number";
+
   IteratorContext* Context() {
     auto given = scope().runtime->stock->params();
     if (context_ && given == given_) return &*context_;
@@ -265,9 +304,11 @@ class StockReader final : public Operator {
         columns[i].push_back(std::move(element[i]));
     }
     if (!columns[0].empty()) {
-      Block& block = out->emplace_back(std::vector<Column>());
+      Block& block =
+          out->emplace_back(std::vector<Column>(), origins_.From(given_rows_));
       for (auto& column : columns)
         block.columns().push_back(Column::Loose(std::move(column)));
+      given_rows_ += block.rows();
     }
     if (!status.ok()) out->push_back(Block::Error(status));
   }
@@ -279,6 +320,9 @@ class StockReader final : public Operator {
   std::unique_ptr<data::IteratorBase> iterator_;
   BlockIterator* blocks_ = nullptr;
   ReadHistory history_;
+  // Of all rows that `ReadElements` gives, and how many it has given.
+  Origins origins_;
+  int64_t given_rows_ = 0;
   StringArena arena_{scope().rows_are_held};
 };
 

@@ -2,10 +2,13 @@
 // The seed generators, caches and windows that operators share with stock.
 
 #include <cstdint>
+#include <iterator>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "absl/base/no_destructor.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
@@ -61,15 +64,47 @@ class StockCache final : public ElementCache {
     absl::ReaderMutexLock lock(mu_);
     complete() ? read(cache_->data()) : read({});
   }
-  void Complete(Elements elements) override {
+  void Complete(Elements elements, Origins origins) override {
     cache_->Complete(std::move(elements));
+    absl::MutexLock lock(mu_);
+    for (auto each = Filled().begin(); each != Filled().end();)
+      each = each->first.expired() ? Filled().erase(each) : std::next(each);
+    if (!origins.empty())
+      Filled()[cache_] = {cache_->data().data(), cache_->size(),
+                          std::move(origins)};
+  }
+
+  Origins origins() const override {
+    absl::ReaderMutexLock lock(mu_);
+    const auto found = Filled().find(cache_);
+    // A stock iterator may have filled it anew.
+    return found != Filled().end() && complete() &&
+                   found->second.elements == cache_->data().data() &&
+                   found->second.size == cache_->size()
+               ? found->second.origins
+               : Origins();
   }
   void Reset() override {
     absl::MutexLock lock(mu_);
     cache_->Reset();
+    Filled().erase(cache_);
   }
 
  private:
+  struct Filling {
+    const void* elements;
+    size_t size;
+    Origins origins;
+  };
+  using Fillings =
+      std::map<std::weak_ptr<data::MemoryCache>, Filling, std::owner_less<>>;
+
+  // Stock's cache has no room for origins.
+  static Fillings& Filled() {
+    static absl::NoDestructor<Fillings> filled;
+    return *filled;
+  }
+
   // While an iterator is restored, the one that it replaces may still be
   // reading.
   static inline absl::Mutex mu_{absl::kConstInit};

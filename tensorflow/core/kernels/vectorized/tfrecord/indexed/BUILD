@@ -26,11 +26,12 @@ vec_kernel_library(
         "@com_google_absl//absl/status:status_macros",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
-        "@com_google_protobuf//third_party/utf8_range",
     ],
     deps = [
         ":index_parser",
         "//tensorflow/core/kernels/vectorized/common:address_space",
+        "//tensorflow/core/kernels/vectorized/common:block",
+        "//tensorflow/core/kernels/vectorized/common:message_text",
         "//tensorflow/core/kernels/vectorized/common:settings",
         "//tensorflow/core/kernels/vectorized/common:string_arena",
         "//tensorflow/core/kernels/vectorized/tfrecord:byte_source",

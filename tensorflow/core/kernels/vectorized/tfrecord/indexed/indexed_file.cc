@@ -9,18 +9,15 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "tensorflow/core/kernels/vectorized/common/address_space.h"
+#include "tensorflow/core/kernels/vectorized/common/message_text.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/byte_source.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/framing.h"
 #include "tensorflow/core/kernels/vectorized/tfrecord/indexed/index_parser.h"
 #include "tensorflow/core/platform/env.h"
-
-// Protobuf's check, whose header is not on the wheel's include path.
-extern "C" int utf8_range_IsValid(const char* data, size_t len);
 
 namespace tensorflow {
 namespace vectorized {
@@ -123,10 +120,7 @@ absl::Status IndexedFile::Error(const absl::Status& cause) const {
   const std::string message =
       absl::StrCat("TFRecord file ", path, ", with the index ", index_path,
                    ": ", cause.message());
-  // Python cannot raise an error whose message is not UTF-8.
-  const bool is_text = utf8_range_IsValid(message.data(), message.size());
-  return absl::Status(cause.code(),
-                      is_text ? message : absl::CHexEscape(message));
+  return absl::Status(cause.code(), AsText(message));
 }
 
 absl::Status IndexedFile::Misfit(absl::string_view reason) const {

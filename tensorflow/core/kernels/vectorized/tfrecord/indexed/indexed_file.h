@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "tensorflow/core/kernels/vectorized/common/origins.h"
 
 namespace tensorflow {
 namespace vectorized {
@@ -44,14 +45,17 @@ struct IndexedFile {
 bool StartsWithARecord(const std::string& path);
 
 // The records of some files, numbered from 0 through all of them.
-class IndexedFiles {
+class IndexedFiles final : public OriginTable,
+                           public std::enable_shared_from_this<IndexedFiles> {
  public:
   using Files = std::vector<std::shared_ptr<const IndexedFile>>;
 
   IndexedFiles(Files files, int64_t buffer_bytes)
       : files_(std::move(files)), buffer_bytes_(buffer_bytes) {
-    for (const auto& file : files_)
+    for (const auto& file : files_) {
       firsts_.push_back(firsts_.back() + file->records());
+      sources_.push_back(Source::Make(Source::Kind::kRecords, file->path));
+    }
   }
 
   const Files& files() const { return files_; }
@@ -61,9 +65,13 @@ class IndexedFiles {
 
   // The file of a record, and its number there.
   std::pair<const IndexedFile*, int64_t> Find(int64_t number) const {
-    const auto first =
-        std::upper_bound(firsts_.begin(), firsts_.end(), number) - 1;
-    return {files_[first - firsts_.begin()].get(), number - *first};
+    const size_t index = FileOf(number);
+    return {files_[index].get(), number - firsts_[index]};
+  }
+
+  Origin At(int64_t number) const override {
+    const auto [file, entry] = Find(number);
+    return {sources_[FileOf(number)].get(), entry, file->offsets[entry]};
   }
 
   // Refuses a checkpoint that was saved with another number of records.
@@ -76,9 +84,15 @@ class IndexedFiles {
   }
 
  private:
+  size_t FileOf(int64_t number) const {
+    return std::upper_bound(firsts_.begin(), firsts_.end(), number) -
+           firsts_.begin() - 1;
+  }
+
   const Files files_;
   const int64_t buffer_bytes_;
   std::vector<int64_t> firsts_ = {0};
+  std::vector<SourcePtr> sources_;
 };
 
 }  // namespace vectorized

@@ -94,6 +94,7 @@ class IndexedIterator : public BlockIterator {
                     StringArena* arena, Blocks* out) override {
     absl::MutexLock lock(mu_);
     if (position_ == end_) return out->push_back(Block::End());
+    const Origins origins({files_.shared_from_this(), position_});
     std::vector<tstring> records;
     absl::Status status;
     for (int64_t rows = 0, bytes = 0;
@@ -116,7 +117,7 @@ class IndexedIterator : public BlockIterator {
       Tensor column(ctx->allocator({}), DT_STRING, {rows});
       std::move(records.begin(), records.end(),
                 static_cast<tstring*>(column.data()));
-      out->push_back(Block({Column::Stacked(std::move(column))}));
+      out->push_back(Block({Column::Stacked(std::move(column))}, origins));
     }
     if (!status.ok()) out->push_back(Block::Error(status));
   }

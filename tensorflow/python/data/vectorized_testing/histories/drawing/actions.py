@@ -84,7 +84,12 @@ class History(choices.Chooser):
     chain = self.chain
     return (
         chain.can_be_saved
-        and (chain.sequential and chain.saves_anyway or not chain.has_effects)
+        and (
+            chain.sequential and chain.saves_anyway
+            or not chain.has_outside_state
+        )
+        # Stock's own checkpoints would be the oracle, and have no counters.
+        and not (chain.draws and (chain.has_outside_state or self.intervenes))
         and not (chain.starts_early and chain.races)
         # Stock's restore would lose rows, and bookmarks would keep the effects.
         and not (chain.has_header and chain.has_effects)

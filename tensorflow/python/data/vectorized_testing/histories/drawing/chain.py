@@ -34,7 +34,7 @@ class Chain(choices.Chooser):
     counts_rows: Whether it has state that depends on how many rows were read.
     races: Whether a stage reads ahead of such state. Stock's threads then
       decide what that is, unless all rows are read.
-    has_effects: Whether it has state that a checkpoint does not hold.
+    has_outside_state: Whether it has state that no checkpoint holds.
     draws: Whether it has a stateful random op.
     shuffles: Whether it has a `shuffle`.
     reshuffles: Whether that has another order in each epoch.
@@ -74,7 +74,7 @@ class Chain(choices.Chooser):
     self.has_state = False
     self.counts_rows = False
     self.races = False
-    self.has_effects = False
+    self.has_outside_state = False
     self.draws = False
     self.shuffles = False
     self.reshuffles = False
@@ -98,6 +98,11 @@ class Chain(choices.Chooser):
     self.staleness: int | None = None
     self.has_header = False
     self.grown: set[choices.Grower] = set()
+
+  @property
+  def has_effects(self) -> bool:
+    """Whether it has state that stock's checkpoints do not hold."""
+    return self.has_outside_state or self.draws
 
   def grow(self, grower: choices.Grower) -> None:
     if self.staleness is not None:

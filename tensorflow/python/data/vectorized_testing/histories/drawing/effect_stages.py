@@ -38,7 +38,7 @@ _BETWEEN = (
 
 
 def _note_effect(chain: Chain) -> None:
-  chain.has_state = chain.counts_rows = chain.has_effects = True
+  chain.has_state = chain.counts_rows = chain.has_outside_state = True
 
 
 def _act(chain: Chain, effect: str) -> None:

@@ -118,7 +118,7 @@ def add_take_while(chain: Chain) -> None:
 
 
 def note_draws(chain: Chain) -> None:
-  chain.draws = chain.counts_rows = chain.has_effects = True
+  chain.draws = chain.counts_rows = True
 
 
 def add_random_stage(chain: Chain) -> None:
@@ -167,7 +167,7 @@ def add_parse_example_dataset(chain: Chain) -> None:
 STAGES = {
     add_map: 8.0,
     add_filter: 4.0,
-    add_take_while: 0.6,
+    add_take_while: 1.2,
     add_random_stage: 2.0,
     add_scan: 0.6,
     add_reducer: 0.2,

@@ -38,7 +38,7 @@ def _cache(chain: Chain) -> None:
   else:
     chain.call("cache", 'tempfile.mkdtemp() + "/cache"' * in_file)
   chain.has_state = chain.counts_rows = chain.caches = True
-  chain.has_effects |= in_file
+  chain.has_outside_state |= in_file
   chain.can_be_saved &= not in_file
   chain.note_symbolic_is_refused()
 

@@ -103,14 +103,14 @@ def _loaded(chain: Chain) -> None:
 def _cached_in_a_file(chain: Chain) -> None:
   chain.add(f"cached({chain.pick(7, 130)})")
   chain.keys, chain.rows = ["n", "v"], 0
-  chain.note_symbolic_is_refused()
+  chain.symbolic = 0  # Stock may write one all the same, and cannot restore it.
 
 
 def _generated(chain: Chain) -> None:
   rows = f"{chain.pick('range', 'threads_noted')}({chain.pick(0, 7, 65)})"
   spec = "tf.TensorSpec([], tf.int64)"
   _start(chain, f"from_generator(lambda: {rows}, output_signature={spec})", "n")
-  chain.has_effects, chain.can_be_saved = True, False
+  chain.has_outside_state, chain.can_be_saved = True, False
   chain.rows = 0
   function_stages.add_map(chain)
 
@@ -126,7 +126,7 @@ def _refilled(chain: Chain) -> None:
   if draw:
     function_stages.note_draws(chain)
   chain.keys, chain.rows = ["f", "n"], 0
-  chain.has_effects, chain.can_be_saved = True, False
+  chain.has_outside_state, chain.can_be_saved = True, False
 
 
 def _only_errors(chain: Chain) -> None:

@@ -58,6 +58,16 @@ std::string OpThatNeedsStock(const PlanGraph& graph, int level) {
   return found;
 }
 
+// Whether it gives the same rows again from a state that it has saved.
+bool IsRepeatable(const PlanNode& node, int level) {
+  const Traits& traits = node.traits;
+  // These datasets take turns at one counter, and would be restored one by one.
+  const bool share_counters = node.kind == &kInterleaveOperator &&
+                              !node.inner->root->traits.seeded.empty();
+  return !traits.varies && !share_counters &&
+         !(level > 3 ? traits.unsaved_state : traits.effects);
+}
+
 class Chooser {
  public:
   explicit Chooser(const PlanContext& context) : context_(context) {}
@@ -113,10 +123,9 @@ class Chooser {
         node->kind == &kRunOperator)
       node->traits.varies = node->inputs[0]->traits.varies;
     // To restore a symbolic checkpoint is to compute some rows again.
-    if ((node->traits.effects || node->traits.varies) &&
-        options.symbolic_checkpoints && options.level > 1) {
+    if (options.symbolic_checkpoints && options.level > 1 &&
+        !IsRepeatable(*node, options.level))
       return nullptr;
-    }
     // Only an operator can be given the names of the files.
     if (node->kind == &kStoredOperator && node->inputs[1]->is_stock())
       return nullptr;

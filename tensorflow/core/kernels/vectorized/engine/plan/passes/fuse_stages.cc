@@ -26,9 +26,10 @@ void TakeInEarlierStages(const PlanContext& context, PlanNode* run) {
     return exact_reads ? stage.effects().acts : stage.effects().stateful;
   };
   // A failed batch takes back the numbers of its stage, and of no other.
-  const bool takes_back = run->def.op() == "MapAndBatchDataset" &&
-                          context.Int(*run, "num_parallel_calls") == 1 &&
-                          run->stages[0].effects().seeded;
+  const bool takes_back =
+      run->def.op() == "MapAndBatchDataset" &&
+      context.Int(*run, "num_parallel_calls").value_or(1) == 1 &&
+      run->stages[0].effects().seeded;
   if (exact_reads && takes_back) return;
   // What an earlier stage reads ahead must not take a later one's numbers.
   for (bool draws_in_order = false; run->inputs[0]->kind == &kRunOperator;) {

@@ -26,6 +26,7 @@ PlanNode& SplitStage(PlanNode* node) {
 void SplitMap(const PlanContext& context, PlanNode* batch) {
   PlanNode& run = SplitStage(batch);
   run.def = batch->def;
+  run.arguments = batch->arguments;
   run.types = batch->types;
   run.cardinality = batch->cardinality;
   run.traits = batch->traits;

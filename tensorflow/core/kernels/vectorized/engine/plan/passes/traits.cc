@@ -21,6 +21,8 @@ void Inherit(const Traits& input, Traits* traits) {
   traits->shares_state |= input.shares_state;
   traits->needed_only |= input.needed_only;
   traits->effects |= input.effects;
+  traits->unsaved_state |= input.unsaved_state;
+  absl::c_copy(input.seeded, std::back_inserter(traits->seeded));
   traits->reads |= input.reads;
   traits->acts |= input.acts;
   traits->may_wait |= input.may_wait;
@@ -30,7 +32,12 @@ void Inherit(const Traits& input, Traits* traits) {
 }
 
 // For a function that an operator calls.
-void Inherit(const Effects& effects, Traits* traits) {
+void Inherit(const Function& function, Traits* traits) {
+  if (function.program == nullptr) return;
+  const Effects& effects = function.program->effects;
+  if (effects.seeded) traits->seeded.push_back(function);
+  traits->unsaved_state |=
+      effects.stateful || !function.program->counts_all_draws;
   traits->needed_only |= effects.stateful;
   traits->effects |= effects.stateful || effects.draws;
   traits->reads |= effects.reads;
@@ -65,6 +72,7 @@ bool IsBounded(const PlanContext& context, const PlanNode& node,
 void AddThoseOfStock(const PlanContext& context, const PlanNode& node,
                      Traits* traits) {
   traits->varies = Varies(context, node.dataset);
+  traits->seeded.clear();
   const std::string& op = node.def.op();
   if (op.empty()) {
     const bool is_window =
@@ -79,6 +87,7 @@ void AddThoseOfStock(const PlanContext& context, const PlanNode& node,
   const Effects effects = EffectsOfNode(context.graph.library(), calls,
                                         /*tables_are_static=*/false);
   traits->effects |= effects.stateful || effects.draws;
+  traits->unsaved_state |= effects.stateful || effects.draws;
   const bool unknown = !IsBounded(context, node, *traits);
   traits->reads = traits->may_wait = true;
   traits->acts |= effects.acts || unknown;
@@ -99,13 +108,12 @@ void AddThoseOfOperator(const PlanContext& context, const PlanNode& node,
       traits->varies |= Varies(context, binding);
   }
   for (const Stage& stage : node.stages) {
-    Inherit(stage.effects(), traits);
+    Inherit(stage.function, traits);
     traits->needed_only |= context.options.level > 3 && stage.effects().acts;
   }
-  for (const auto& [name, function] : node.functions)
-    Inherit(function.program->effects, traits);
+  for (const auto& [name, function] : node.functions) Inherit(function, traits);
   if (node.inner) {
-    Inherit(node.inner->function.program->effects, traits);
+    Inherit(node.inner->function, traits);
     // Each call makes the state anew. Any from outside is `needed_only`.
     Traits inner = node.inner->root->traits;
     inner.shares_state = false;
