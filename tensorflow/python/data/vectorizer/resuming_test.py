@@ -200,6 +200,14 @@ class ResumingTest(base.VectorizeTestBase):
   def testSeededNumbersAreStocks(self, name, symbolic):
     self.assertResumesAsWritten(_RANDOM[name], symbolic, 100)
 
+  def testAfterEachOfManyFailedBatches(self):
+    def fail_often(x):
+      return x + 1 // tf.cast(_dice(x) % 4 != 0, tf.int64)
+
+    tf.random.set_seed(1)
+    dataset = _rows(240).map(fail_often).batch(3).unbatch().batch(2)
+    self.assertResumesEvery(2, base.fused(dataset))
+
   def testUnseededEpochsAndDatasetsDiffer(self):
     inner = _rows(3).interleave(lambda _: _inner(0), 3, 37, AUTO).repeat(2)
     with self.assertEngineRuns():

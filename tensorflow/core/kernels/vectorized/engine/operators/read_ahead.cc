@@ -592,7 +592,9 @@ absl::Status ReadAhead::Save(Saved* saved) {
   for (; end != slots_.begin(); --end) {
     const Slot& last = **std::prev(end);
     const int64_t rows = last.input_rows - last.has_end;
-    if (last.touched || again + rows > rereadable || rereadable == 0) break;
+    if (last.touched || !last.taken_before || again + rows > rereadable ||
+        rereadable == 0)
+      break;
     again += rows;
   }
   if (goes_back_by_row_ && rereadable == RowsUnderWay() && rereadable > 0)
@@ -617,7 +619,7 @@ absl::Status ReadAhead::Save(Saved* saved) {
       counters[i] = (*slot)->counters[i].value_or(counters[i]);
   }
   counters_.Save(end == slots_.end() ? counters_.Now() : counters, saved);
-  if (to_pass_ > 0) saved->Put("rows_to_pass", to_pass_);
+  if (to_pass_ > 0 && end == slots_.end()) saved->Put("rows_to_pass", to_pass_);
   PutPendingRows(pending, saved, FirstStageAfterDraws());
   return input_.Save("input", saved, again);
 }

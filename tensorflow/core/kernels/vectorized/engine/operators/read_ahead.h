@@ -84,7 +84,8 @@ class ReadAhead : public Operator, private WorkQueue::Job {
 
     // The rest is kept by `ReadAhead`.
     bool touched = false;  // Whether it may have lost some of its rows.
-    std::optional<int64_t> taken_before;  // From the input, if it was read.
+    // From the input, if the slot can be read again from there.
+    std::optional<int64_t> taken_before;
     Slots::iterator place;
     int64_t counted_rows = 0;
     int64_t counted_bytes = 0;
