@@ -22,7 +22,10 @@ _DATA = pathlib.Path(__file__).parents[1]
 _TENSORFLOW = f"{_DATA.parents[1]}{os.sep}"
 _API = (f"{_DATA / 'ops'}{os.sep}", f"{_DATA / 'experimental' / 'ops'}{os.sep}")
 _TRACER = str(_DATA / "ops" / "structured_function.py")
-_OTHER_LIBRARIES = re.compile(r"[/\\](tf_)?keras[/\\]src[/\\]|__autograph_gen")
+_OTHER_LIBRARIES = re.compile(
+    r"[/\\]((tf_)?keras[/\\]src|tensorflow_(addons|hub|io|text))[/\\]"
+    r"|__autograph_gen"
+)
 
 
 @dataclasses.dataclass(eq=False)
@@ -76,13 +79,25 @@ def record_rewrite(rewritten: Any, dataset: Any) -> None:
 
 def users_line(traceback: Any) -> str:
   """Returns the file, number and text of the user's last line, or nothing."""
-  for frame in reversed(list(traceback or ())):
-    path = frame.filename
-    if not _is_tensorflows(path) and not _OTHER_LIBRARIES.search(path):
-      code = linecache.getline(path, frame.lineno).strip()
-      place = f"{os.path.basename(path)}:{frame.lineno}"
-      return f"{place}: {code}" if code else place
-  return ""
+  frames = [
+      frame
+      for frame in traceback or ()
+      if not _is_tensorflows(frame.filename)
+      and not _OTHER_LIBRARIES.search(frame.filename)
+  ]
+  # `tf.load_op_library` defines each op's function by `exec`.
+  while len(frames) > 1 and _is_generated(frames[-1]):
+    frames.pop()
+  if not frames:
+    return ""
+  path, number = frames[-1].filename, frames[-1].lineno
+  code = linecache.getline(path, number).strip()
+  place = f"{os.path.basename(path)}:{number}"
+  return f"{place}: {code}" if code else place
+
+
+def _is_generated(frame: Any) -> bool:
+  return frame.filename == "<string>" and frame.name.isidentifier()
 
 
 def _is_tensorflows(path: str) -> bool:

@@ -9,6 +9,7 @@ import sys
 from absl.testing import parameterized
 import tensorflow as tf
 
+from tensorflow.python.data.vectorized_testing.helpers import iterations
 from tensorflow.python.data.vectorized_testing.helpers import row_counts
 from tensorflow.python.data.vectorized_testing.helpers import switches
 from tensorflow.python.data.vectorizer import plan_records
@@ -31,7 +32,7 @@ def made(name):
 def show(batches):
   print(np.hstack(list(batches)).tolist())
 
-slow = Dataset.range(9).map(lambda x: tf.numpy_function(nap, [x], tf.int64))
+slow = Dataset.range(30).map(lambda x: tf.numpy_function(nap, [x], tf.int64))
 show(slow)
 
 idle = made("idle")
@@ -78,6 +79,24 @@ model.fit(pairs, epochs=2, shuffle=False, verbose=0)
 """
 
 
+_PEEKING = """
+import time
+import tensorflow as tf
+
+rows = tf.data.Dataset.range(20000).map(tf.square, name="rows").shuffle(20000)
+next(iter(rows))
+for _ in tf.data.Dataset.range(4).map(tf.square, name="trained"):
+  time.sleep(0.5)
+"""
+
+_SMALL_ROWS = """
+import tensorflow as tf
+
+for _ in tf.data.Dataset.range(100000).map(tf.square).batch(10000):
+  pass
+"""
+
+
 class ExitReportTest(tf.test.TestCase, parameterized.TestCase):
 
   def _run(self, program, switch, report):
@@ -98,11 +117,12 @@ class ExitReportTest(tf.test.TestCase, parameterized.TestCase):
     program = self.create_tempfile("train.py", _PROGRAM).full_path
     plain, measured = (self._run(program, switch, report) for report in "01")
     self.assertEqual(measured.stdout, plain.stdout)
-    self.assertNotIn("Bottleneck", plain.stderr)
-    slow, *others = measured.stderr.split("\ntf.data pipeline, run ")[1:]
+    self.assertNotIn("The program is", plain.stderr)
+    verdict, slow, *others = measured.stderr.split("\ntf.data pipeline, run ")
+    self.assertIn("\nThe program is ", verdict)
+    self.assertEqual(measured.stderr.count("The program is "), 1)
     self.assertStartsWith(slow, f"{how}, read at train.py:")
-    self.assertIn("Its costliest op is PyFunc.", slow)
-    self.assertIn("The program is input-bound", slow)
+    self.assertIn("PyFunc", slow)
     reports = {re.search(r"map \((\w+)\)", text)[1]: text for text in others}
     self.assertLen(reports, len(others))
     epochs = {"idle": 2, "anew": 3, "traced": 2, "fitted": 2}
@@ -112,10 +132,25 @@ class ExitReportTest(tf.test.TestCase, parameterized.TestCase):
       self.assertIn(f"\n{10 * count} elements in", reports[name])
       self.assertRegex(reports[name], rf"\) +vectorized +{40 * count} ")
       self.assertIn("train.py:", reports[name])
-    self.assertIn("The program is not input-bound", reports["idle"])
     self.assertIn("model.fit(pairs", reports["fitted"])
     # The body of a loop in a `tf.function` is the consumer, and no stage.
     self.assertNotRegex(reports["traced"], r"scan|waited .* \((100|9\d)%")
+
+  def testLeavesOutAPeek(self):
+    program = self.create_tempfile("train.py", _PEEKING).full_path
+    text = self._run(program, "1", "1").stderr
+    self.assertIn("The program is not input-bound", text)
+    self.assertIn("map (trained)", text)
+    self.assertNotRegex(text, r"map \(rows\)|Bottleneck")
+
+  def testVerdictNamesTheBottleneck(self):
+    program = self.create_tempfile("train.py", _SMALL_ROWS).full_path
+    text = " ".join(self._run(program, "0", "1").stderr.split())
+    self.assertRegex(
+        text,
+        r"The program is input-bound: .* Bottleneck: .* Set"
+        r" TF_DATA_VECTORIZE=1.* tf\.data pipeline, run as written",
+    )
 
   def testSwitchMayChangeBetweenEpochs(self):
     dataset = tf.data.Dataset.range(9).map(tf.square)
@@ -128,6 +163,21 @@ class ExitReportTest(tf.test.TestCase, parameterized.TestCase):
       ):
         self.assertLen(list(dataset), 9)
       self.assertEqual(counts.rows, 9 * int(switch))
+
+  def testOpsThatShareTheirWorkKeepTheirBits(self):
+    matrices = tf.random.stateless_normal([4, 700, 700], [1, 2])
+    dataset = tf.data.Dataset.from_tensor_slices(matrices).map(
+        lambda x: (x @ x, tf.reduce_sum(x), tf.reduce_mean(x, 0))
+    )
+    expected = iterations.record(dataset)
+    self.addCleanup(plan_records.take_runs, "")
+    with (
+        switches.set_to("1", "TF_DATA_VECTORIZE_REPORT"),
+        switches.set_to("1"),
+        row_counts.counting() as counts,
+    ):
+      iterations.assert_same(expected, iterations.record(dataset))
+    self.assertEqual(counts.rows, 4)
 
   def testBadValue(self):
     with switches.set_to("yes", "TF_DATA_VECTORIZE_REPORT"):

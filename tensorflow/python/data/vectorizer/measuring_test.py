@@ -40,6 +40,38 @@ def _inverting(x):
   return tf.linalg.inv(matrix, name="inverse")[0, 0]
 
 
+def _jpegs(count):
+  pixels = np.random.default_rng(0).integers(
+      256, size=(256, 256, 3), dtype="u1"
+  )
+  return tf.fill([count], tf.io.encode_jpeg(pixels))
+
+
+def _decode(contents):
+  return tf.io.decode_jpeg(contents)
+
+
+def _total(contents):
+  return tf.reduce_sum(tf.cast(_decode(contents)[0], tf.int32))
+
+
+def _summing_in_a_loop(clip):
+  return tf.while_loop(
+      lambda i, _: i < tf.size(clip),
+      lambda i, total: (i + 1, total + _total(clip[i])),
+      (0, 0),
+  )
+
+
+def _reading_a_dataset(clip):
+  frames = Dataset.from_tensor_slices(clip).map(_decode)
+  return frames.batch(99).get_single_element()
+
+
+def _shuffled_frames(clip):
+  return Dataset.from_tensor_slices(clip).map(_decode).shuffle(2)
+
+
 def _rows(report):
   return {stage.name: stage.rows for stage in report.stages}
 
@@ -118,7 +150,7 @@ class BottleneckTest(base.VectorizeTestBase):
     stage = report.bottleneck
     self.assertEqual((stage.name, stage.op), ("map (z)", "PyFunc"))
     self.assertRegex(stage.line, r"^measuring_test\.py:\d+: return .*_nap")
-    self.assertIn("after `batch`", stage.advice)
+    self.assertIn("It mostly waits", stage.advice)
     self.assertGreaterEqual(stage.wait_seconds, 7 * _NAP_SECONDS)
     self.assertLess(stage.cpu_seconds, stage.wait_seconds)
 
@@ -138,7 +170,7 @@ class BottleneckTest(base.VectorizeTestBase):
     stage = explain(dataset.map(tf.square).batch(2), measure=4).bottleneck
     self.assertEqual(stage.name, "from_generator")
     self.assertIn("Dataset.from_generator(_sleepy", stage.line)
-    self.assertIn("Yield whole batches", stage.advice)
+    self.assertEqual(stage.op, "GeneratorDataset")
 
   def testOpInsideAnInterleave(self):
     dataset = Dataset.range(4).interleave(
@@ -148,6 +180,86 @@ class BottleneckTest(base.VectorizeTestBase):
     self.assertEqual((stage.name, stage.depth), ("map", 1))
     self.assertEqual(stage.op, "MatrixInverse")
     self.assertIn("tf.linalg.inv", stage.line)
+
+
+class CauseTest(base.VectorizeTestBase):
+  """Decoding takes far longer than all else in these pipelines."""
+
+  @parameterized.product(
+      [
+          {"build": build}
+          for build in (
+              lambda d: d.map(lambda clip: tf.map_fn(
+                  _decode, clip, fn_output_signature=tf.uint8)),
+              lambda d: d.map(_summing_in_a_loop),
+              lambda d: d.map(_summing_in_a_loop, synchronous=True),
+              lambda d: d.map(_reading_a_dataset),
+              lambda d: d.flat_map(_shuffled_frames),
+              lambda d: d.map(_shuffled_frames).flat_map(lambda x: x),
+              lambda d: d.map(_shuffled_frames).flat_map(
+                  lambda x: x.map(tf.size)),
+              lambda d: d.flat_map(
+                  lambda x: Dataset.from_tensor_slices(x).map(_total).unique()),
+              lambda d: d.unbatch().flat_map(
+                  lambda x: Dataset.from_tensors(_decode(x))),
+              lambda d: d.unbatch().scan(0, lambda n, x: (n + 1, _decode(x))),
+          )
+      ],
+      frames=(3, 40),
+  )  # fmt: skip
+  def testNamesTheDecoder(self, build, frames):
+    clips = Dataset.from_tensors(_jpegs(frames)).repeat(120 // frames)
+    stage = explain(build(clips), measure=999).bottleneck
+    self.assertEqual(stage.op, "DecodeJpeg")
+    self.assertIn("return tf.io.decode_jpeg(contents)", stage.line)
+
+  def testSaysWhetherTheOpWasTimed(self):
+    for synchronous in False, True:
+      images = Dataset.from_tensor_slices(_jpegs(9))
+      report = explain(images.map(_total, synchronous=synchronous), measure=9)
+      self.assertEqual(report.stages[1].guessed, synchronous)
+      self.assertEqual("probably DecodeJpeg" in str(report), synchronous)
+
+  @parameterized.parameters(0, 1, 2)
+  def testFusedMaps(self, costly):
+    dataset = Dataset.from_tensor_slices((_jpegs(64), tf.range(64)))
+    for i in range(3):
+      work = _total if i == costly else tf.strings.length
+      dataset = dataset.map(
+          lambda x, y, work=work: (x, y + work(x)), tf.data.AUTOTUNE
+      )
+    dataset = base.with_options(
+        dataset.prefetch(1), experimental_optimization__map_fusion=True
+    )
+    with self.assertEngineRuns(64) as counts:
+      report = explain(dataset, measure=64)
+    self.assertLess(counts.rows, 3 * 64, "Stock has fused no maps.")
+    self.assertIs(report.bottleneck, report.stages[1 + costly])
+    self.assertIn("tf.io.decode_jpeg", report.bottleneck.line)
+    self.assertEqual([stage.rows for stage in report.stages], [64] * 5)
+
+  def testCostliestOpComesFirst(self):
+    def work(x):
+      return tf.unique([x, 1]).y[0], _inverting(x)
+
+    with self.assertEngineRuns(9):
+      stage = explain(Dataset.range(9).map(work), measure=9).stages[1]
+    self.assertEqual([o.op for o in stage.obstacles][0], "MatrixInverse")
+    self.assertIn("Unique", [o.op for o in stage.obstacles])
+
+  def testThreadsOfAnOpAreItsProcessorTime(self):
+    matrices = Dataset.from_tensors(tf.ones([1024, 1024])).repeat(4)
+    start = time.process_time()
+    with self.assertEngineRuns(4):
+      report = explain(matrices.map(lambda x: (x @ x)[0, 0]), measure=4)
+    stage = report.stages[2]
+    self.assertGreater(stage.cpu_seconds, 0.3 * (time.process_time() - start))
+    self.assertLess(stage.wait_seconds, stage.cpu_seconds / 4)
+
+  def testPrefetchNeverWaits(self):
+    report = explain(Dataset.range(999).map(tf.square).prefetch(1), measure=999)
+    self.assertEqual(report.stages[-1].wait_seconds, 0)
+    self.assertEqual(report.stages[-1].rows, 999)
 
 
 class TraceTest(base.VectorizeTestBase):
@@ -206,6 +318,20 @@ class DisplayTest(base.VectorizeTestBase):
       self.assertLessEqual(max(map(len, str(each).splitlines())), 100)
     self.assertRegex(str(report), r"(?m)^map .*% #{6,}$")
     self.assertIn("Bottleneck: map, with", str(report))
+
+  def testAtMostFiveOps(self):
+    def work(x):
+      x = tf.cast(x, tf.float32)[None, None] + 1
+      for op in tf.linalg.inv, tf.linalg.cholesky, tf.linalg.sqrtm:
+        x = op(x)
+      return tf.linalg.det(x), tf.unique(x[0]).y, tf.nn.softmax(x), x @ x
+
+    report = explain(Dataset.range(9).map(work))
+    ops = [obstacle.op for obstacle in report.stages[1].obstacles]
+    self.assertEqual(
+        [op in str(report) for op in ops], [True] * 5 + [False] * 2
+    )
+    self.assertIn("And 2 more.", str(report))
 
   def testHtmlIsEscaped(self):
     page = self._report()._repr_html_()

@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 """Groups the ops of a plan into the stages that the user wrote."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 import dataclasses
+import difflib
 import itertools
 from typing import Any
 
 from tensorflow.python.data.vectorizer import call_sites
 from tensorflow.python.data.vectorizer import plan_records
 from tensorflow.python.data.vectorizer import report
+from tensorflow.python.data.vectorizer import traced_functions
 from tensorflow.python.framework import func_graph
-from tensorflow.python.framework import ops
+from tensorflow.python.framework import tensor
+from tensorflow.python.util import nest
 
 Line = plan_records.Line
 Site = call_sites.Site
@@ -41,8 +44,19 @@ class Outline:
     self.lines = lines
     self._sites: dict[int, Site] = {}
     sites = [] if dataset is None else _sites_of(dataset._variant_tensor)
-    self._graphs = _function_graphs([dataset, *(s.dataset() for s in sites)])
+    self.functions = traced_functions.TracedFunctions(
+        [dataset, *(site.dataset() for site in sites)]
+    )
     self._match(range(len(lines)), sites)
+    # The lines whose calls may all wait at once.
+    self.unbounded = {
+        i
+        for i in self._sites
+        if getattr(self.dataset(i), "_use_unbounded_threadpool", False)
+    }
+    # The size of the elements of the lines at which all have the same.
+    sizes = {i: _element_bytes(self.dataset(i)) for i in self._sites}
+    self.element_bytes = {i: n for i, n in sizes.items() if n is not None}
     self.groups = self._group()
     self.stages = [self._stage(group) for group in self.groups]
     self.traceback = sites[-1].call.traceback if sites else ()
@@ -52,22 +66,57 @@ class Outline:
     return cls(plan_records.plan_of(dataset._variant_tensor), dataset)
 
   def obstacle(self, op: plan_records.Op) -> report.Obstacle:
-    origin = _find_op(self._graphs.get(op.function), op.node)
+    origin = self.functions.origin(op)
     return report.Obstacle(op.type, op.advice, origin)
 
-  def _match(self, places: Sequence[int], sites: Sequence[Site]) -> None:
+  def dataset(self, place: int) -> Any:
+    """Returns the dataset of a line, if the program still has it."""
+    return self._sites[place].dataset() if place in self._sites else None
+
+  def inner(self, place: int) -> range:
+    """Returns the lines of the datasets that the function of a line makes."""
+    end = place + 1
+    while end < len(self.lines) and (
+        self.lines[end].depth > self.lines[place].depth
+    ):
+      end += 1
+    return range(place + 1, end)
+
+  def nests(self, place: int) -> list[int]:
+    """Returns each `flat_map` or `interleave` at or around a line."""
+    return [
+        i
+        for i, line in enumerate(self.lines[: place + 1])
+        if plan_records.label(line.op) in ("flat_map", "interleave")
+        and place < self.inner(i).stop
+    ]
+
+  def upstream(self, place: int) -> range:
+    """Returns a line and all those whose elements go into its own."""
+    return range(self.lines[place].first, self.inner(place).stop)
+
+  def downstream(self, place: int) -> list[int]:
+    """Returns the later lines that the elements of a line go through."""
+    later = range(place + 1, len(self.lines))
+    return [i for i in later if self.lines[i].first <= place]
+
+  def _match(self, places: range, sites: Sequence[Site]) -> None:
     """Finds the sites of the lines of one graph, and of those inside them."""
-    depth = self.lines[places[0]].depth
-    own = [i for i in places if self.lines[i].depth == depth]
-    pairs = plan_records.align(
+    inside = plan_records.outermost(self.lines, places)
+    own = list(inside)
+    # Python's dataset objects do not know the names that their kernels choose.
+    matcher = difflib.SequenceMatcher(
+        None,
         [plan_records.label(self.lines[i].op) for i in own],
         [plan_records.label(site.class_name) for site in sites],
+        autojunk=False,
     )
-    self._sites.update({own[i]: sites[j] for i, j in pairs.items()})
-    for i, end in zip(own, [*own[1:], places[-1] + 1]):
-      if i + 1 < end:
-        graph = self._graphs.get(self.lines[i].function)
-        self._match(range(i + 1, end), _sites_of(_last_dataset(graph)))
+    for _, i1, i2, j1, j2 in matcher.get_opcodes():
+      self._sites.update(zip(own[i1:i2], sites[j1:j2]))
+    for i, inner in inside.items():
+      if inner:
+        graph = self.functions.graph(self.lines[i].function)
+        self._match(inner, _sites_of(_last_dataset(graph)))
 
   def _group(self) -> list[Group]:
     by_origin: dict[Any, list[int]] = {}
@@ -89,7 +138,10 @@ class Outline:
     name = plan_records.label((site and site.call.name) or result.op)
     if result.name.isidentifier():
       name += f" ({result.name})"
-    obstacles = (op for i in group.parts for op in self.lines[i].obstacles)
+    obstacles = sorted(
+        (op for i in group.parts for op in self.lines[i].obstacles),
+        key=lambda op: traced_functions.rank(op.type),
+    )
     return report.Stage(
         name,
         self._status(group, result),
@@ -134,48 +186,19 @@ def _sites_of(variant: Any) -> list[Site]:
   return sites[::-1]
 
 
+def _element_bytes(dataset: Any) -> int | None:
+  if dataset is None:
+    return None
+  specs = nest.flatten(dataset.element_spec)
+  if not all(
+      isinstance(spec, tensor.TensorSpec) and spec.shape.is_fully_defined()
+      for spec in specs
+  ):
+    return None
+  return sum(spec.shape.num_elements() * spec.dtype.size for spec in specs)
+
+
 def _last_dataset(graph: func_graph.FuncGraph | None) -> Any:
   operations = reversed(graph.get_operations()) if graph else ()
   tensors = itertools.chain.from_iterable(op.outputs for op in operations)
   return next(filter(call_sites.site_of, tensors), None)
-
-
-def _upstream(datasets: list[Any]) -> Iterator[Any]:
-  seen = {id(None)}
-  while datasets:
-    if id(dataset := datasets.pop()) not in seen:
-      seen.add(id(dataset))
-      datasets += dataset._inputs()
-      yield dataset
-
-
-def _function_graphs(datasets: list[Any]) -> dict[str, func_graph.FuncGraph]:
-  """Returns the graphs of a pipeline's functions and of those they call."""
-  functions = [
-      wrapper.function
-      for dataset in _upstream(datasets)
-      for wrapper in dataset._functions()
-  ]
-  graphs: dict[str, func_graph.FuncGraph] = {}
-  while functions:
-    function = functions.pop()
-    graph = getattr(function, "graph", None)
-    if isinstance(graph, func_graph.FuncGraph) and graph not in graphs.values():
-      graphs[function.name.decode()] = graph
-      functions += graph._functions.values()
-  return graphs
-
-
-def _find_op(
-    graph: func_graph.FuncGraph | None, name: str
-) -> ops.Operation | None:
-  """Returns the op of that name, or else the one for the function's result."""
-  if graph is None:
-    return None
-  # What was inlined has the name of its call, and then its own.
-  while name:
-    try:
-      return graph.get_operation_by_name(name)
-    except KeyError:
-      name = name.rpartition("/")[0]
-  return next((t.op for t in graph.outputs), None)

@@ -7,9 +7,8 @@
 from collections.abc import Iterator, Sequence
 import contextlib
 import dataclasses
-import difflib
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tensorflow.core.framework import graph_pb2
 from tensorflow.python.eager import context
@@ -46,22 +45,37 @@ class Meter(NamedTuple):
   by_column: int = 0
   by_row: int = 0
   dropped: int = 0
+  bytes: int = 0
+
+
+class RowByRow(NamedTuple):
+  """The rows that an op's kernel took one by one, and its results' size."""
+
+  rows: int = 0
+  bytes: int = 0
 
 
 @dataclasses.dataclass
 class Line:
-  """A dataset op of a plan, after its inputs and before its inner datasets."""
+  """A dataset op of a plan, after its inputs and before its inner datasets.
+
+  See `ReportLine` in `engine/plan/verdicts.h`.
+  """
 
   op: str
   name: str
   function: str
   status: str
   depth: int
-  in_blocks: bool
+  first: int
   rows: int
+  in_blocks: bool
+  batched: bool
+  effects: bool
   obstacles: list[Op] = dataclasses.field(default_factory=list)
   meter: Meter = Meter()
   op_times: list[tuple[Op, int]] = dataclasses.field(default_factory=list)
+  by_row: dict[Op, RowByRow] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass
@@ -73,26 +87,26 @@ class Run:
   elements: int
   waited: int
   elapsed: int
+  started: int = 0  # By `time.monotonic_ns`.
+  epochs: int = 0
   plans: list[list[Line]] = dataclasses.field(default_factory=list)
+
+
+def outermost(lines: Sequence[Line], places: range) -> dict[int, range]:
+  """Returns the outermost lines among `places`, each with those inside it."""
+  own = [i for i in places if lines[i].depth == lines[places[0]].depth]
+  return {i: range(i + 1, end) for i, end in zip(own, [*own[1:], places.stop])}
 
 
 def label(name: str) -> str:
   """Returns "map" for `ParallelMapDatasetV2` or `_MapDataset`, and so on."""
-  noise = r"^_|Legacy|Parallel|And(Batch|Repeat)|(?<=.)Dataset(V\d+)?$|_v\d$"
+  noise = (
+      r"^_|Legacy|Parallel|And(Batch|Repeat)|(?<=.)Dataset(V\d+)?$|(_v|V)\d$"
+  )
   words = re.sub(noise, "", name)
-  return _METHODS.get(words) or re.sub(
-      r"(?<=.)(?=[A-Z][a-z])", "_", words
-  ).lower()
-
-
-def align(these: Sequence[Any], those: Sequence[Any]) -> dict[int, int]:
-  """Returns the place in `those` of each of `these` that has its like there."""
-  matcher = difflib.SequenceMatcher(None, these, those, autojunk=False)
-  return {
-      i: j
-      for _, i1, i2, j1, j2 in matcher.get_opcodes()
-      for i, j in zip(range(i1, i2), range(j1, j2))
-  }
+  return (
+      _METHODS.get(words) or re.sub(r"(?<=.)(?=[A-Z][a-z])", "_", words).lower()
+  )
 
 
 @contextlib.contextmanager
@@ -134,21 +148,48 @@ def _parse(records: tensor_lib.Tensor, runs: list[Run]) -> list[Run]:
   for record in records.numpy():
     kind, *fields = record.decode(errors="replace").split("\x1f")
     if kind == "pipeline":
-      as_written, elements, waited, elapsed = map(int, fields[1:])
-      runs.append(Run(fields[0], bool(as_written), elements, waited, elapsed))
+      as_written, elements, waited, elapsed, started, epochs = map(
+          int, fields[1:]
+      )
+      runs.append(
+          Run(
+              fields[0],
+              bool(as_written),
+              elements,
+              waited,
+              elapsed,
+              started,
+              epochs,
+          )
+      )
     elif kind == "plan":
       runs[-1].plans.append([])
     elif kind == "stage":
       op, name, function, status = fields[:4]
-      depth, in_blocks, rows = map(int, fields[4:])
-      line = Line(op, name, function, status, depth, bool(in_blocks), rows)
+      depth, first, rows = map(int, fields[4:7])
+      in_blocks, batched, effects = (field == "1" for field in fields[7:])
+      line = Line(
+          op,
+          name,
+          function,
+          status,
+          depth,
+          first,
+          rows,
+          in_blocks,
+          batched,
+          effects,
+      )
       runs[-1].plans[-1].append(line)
     elif kind == "obstacle":
       line.obstacles.append(Op(*fields))
     elif kind == "meter":
       line.meter = Meter(*map(int, fields))
     else:
-      line.op_times.append((Op(*fields[:-1]), int(fields[-1])))
+      step, (time, rows, size) = Op(*fields[:4]), map(int, fields[4:])
+      line.op_times.append((step, time))
+      if rows:
+        line.by_row[step] = RowByRow(rows, size)
   return runs
 
 

@@ -12,6 +12,7 @@ _BAR_WIDTH = 20
 _HEADINGS = ("stage", "status", "rows", "cpu", "waiting", "columns", "share")
 # The cells after these are numbers.
 _WORDS = 2
+_MOST_OPS = 5
 
 
 def duration(seconds: float) -> str:
@@ -31,7 +32,19 @@ def wrapped(words: str, indent: str = "") -> list[str]:
 
 
 def text(report: Any) -> str:
-  """Returns a table of at most 100 columns."""
+  """Returns a table and its bottleneck, in at most 100 columns."""
+  last = bottleneck(report.bottleneck) if report.bottleneck else []
+  return "\n".join(table(report) + last)
+
+
+def bottleneck(stage: Any) -> list[str]:
+  """Returns the lines that name a bottleneck, and what to do about it."""
+  heading, code, advice = _verdict(stage)
+  return wrapped(heading) + _code(code, "    ") + wrapped(advice)
+
+
+def table(report: Any) -> list[str]:
+  """Returns the lines of a report's stages, and of its totals."""
   widest = _NAME_WIDTH if report.bottleneck else 3 * _NAME_WIDTH
   rows = [_cells(stage) for stage in report.stages]
   for row, stage in zip(rows, report.stages):
@@ -51,12 +64,10 @@ def text(report: Any) -> str:
   for row, stage in zip(rows, report.stages):
     lines.append(f"{line(row)} {'#' * round(bar * (stage.share or 0))}")
     for note, code in _notes(stage):
-      lines += wrapped(note, "  | ") + wrapped(code, "  |   ")
+      lines += wrapped(note, "  | ") + _code(code, "  |   ")
   if report.bottleneck:
-    heading, code, advice = _verdict(report.bottleneck)
-    lines += ["", *wrapped(_totals(report)), *wrapped(heading)]
-    lines += wrapped(code, "    ") + wrapped(advice)
-  return "\n".join(each.rstrip() for each in lines)
+    lines += ["", *wrapped(_totals(report))]
+  return [each.rstrip() for each in lines]
 
 
 def html(report: Any) -> str:
@@ -94,6 +105,12 @@ def html(report: Any) -> str:
   return "\n".join(parts)
 
 
+def _code(code: str, indent: str) -> list[str]:
+  line = indent + code
+  shown = line if len(line) <= _WIDTH else line[: _WIDTH - 3] + "..."
+  return [shown] if code else []
+
+
 def _element(tag: str, words: str, style: str = "") -> str:
   attribute = f' style="{style}"' if style else ""
   return f"<{tag}{attribute}>{html_lib.escape(words)}</{tag}>"
@@ -118,14 +135,17 @@ def _cells(stage: Any) -> list[str]:
 
 
 def _notes(stage: Any) -> list[tuple[str, str]]:
-  """Returns a stage's obstacles and their lines, those of one cause joined."""
-  ops: dict[tuple[str, str], dict[str, None]] = {}
-  for obstacle in stage.obstacles:
-    ops.setdefault((obstacle.advice, obstacle.line), {})[obstacle.op] = None
+  """Returns a stage's first obstacles and their lines, like ones joined."""
+  found = list(dict.fromkeys((o.op, o.advice, o.line) for o in stage.obstacles))
+  ops: dict[tuple[str, str], list[str]] = {}
+  for op, advice, code in found[:_MOST_OPS]:
+    ops.setdefault((advice, code), []).append(op)
   notes = [
       (f"{', '.join(names)}: {advice}", code)
       for (advice, code), names in ops.items()
   ]
+  if len(found) > _MOST_OPS:
+    notes.append((f"And {len(found) - _MOST_OPS:,} more.", ""))
   if stage.dropped:
     notes.append((f"Errors that it dropped: {stage.dropped:,}.", ""))
   return notes
@@ -142,8 +162,10 @@ def _totals(report: Any) -> str:
 
 def _verdict(stage: Any) -> tuple[str, str, str]:
   return (
-      f"Bottleneck: {stage.name}, with {stage.share:.0%} of the time. Its"
-      f" costliest op is {stage.op}.",
+      (
+          f"Bottleneck: {stage.name}, with {stage.share:.0%} of the time. Its"
+          f" costliest op is {'probably ' if stage.guessed else ''}{stage.op}."
+      ),
       stage.line,
       stage.advice,
   )

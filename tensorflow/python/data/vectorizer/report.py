@@ -51,7 +51,7 @@ class Stage:
   Attributes:
     name: The method that the user called, and the `name` that they gave it.
     status: What becomes of it.
-    obstacles: Its ops that run for each row.
+    obstacles: Its ops that run for each row, the costliest first.
     depth: In how many functions of `flat_map` or `interleave` it lies.
     line: The user's line that made it, or that made `op`.
     rows: How many elements it gave, with those that were read ahead.
@@ -62,8 +62,9 @@ class Stage:
       columns of rows, from 0 to 1.
     share: Its share of the pipeline's time, from 0 to 1.
     op: The type of its costliest op.
-    advice: How it could be made faster.
+    advice: How it could be made faster, or that no way is known.
     dropped: How many errors it dropped, if it is an `ignore_errors`.
+    guessed: Whether `op` is only the likeliest of ops that were timed together.
   """
 
   name: str
@@ -80,6 +81,7 @@ class Stage:
   op: str | None = None
   advice: str | None = None
   dropped: int | None = None
+  guessed: bool | None = None
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

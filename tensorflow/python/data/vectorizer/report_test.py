@@ -231,6 +231,14 @@ class ObstacleTest(base.VectorizeTestBase):
     self.assertEqual([s.status.value for s in readers], [base.VECTORIZED] * 3)
     self.assertIn("side effect", writer.obstacles[0].advice)
 
+  def testLineOfACustomOp(self):
+    # As `tf.load_op_library` defines the op's function.
+    library = {"tf": tf}
+    exec("def custom(x):\n  return tf.raw_ops.Unique(x=[x]).y", library)
+    dataset = Dataset.range(9).map(lambda x: library["custom"](x))
+    (obstacle,) = explain(dataset).stages[1].obstacles
+    self.assertRegex(obstacle.line, r"^report_test\.py:\d+: .*\"custom\"")
+
   def testLoop(self):
     dataset = Dataset.range(9).map(_looping)
     self.assertEqual(base.statuses(dataset), [base.VECTORIZED])

@@ -2,11 +2,15 @@
 
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <ctime>
+#include <functional>
 #include <utility>
 
 namespace tensorflow {
@@ -18,6 +22,11 @@ namespace {
 constexpr int64_t kShortNanoseconds = 10'000;
 // Ops are many, and those that wait take longer.
 constexpr int64_t kShortOpNanoseconds = 100'000;
+// To ask how long a thread had no core takes three system calls.
+constexpr int64_t kLongSleepNanoseconds = 200'000;
+
+// Whether this thread has handed work to others since its last switch.
+thread_local bool has_helpers = false;
 
 int64_t ReadClock(clockid_t clock) {
   timespec time;
@@ -34,9 +43,25 @@ bool HasSlept() {
   return std::exchange(sleeps, usage.ru_nvcsw) != usage.ru_nvcsw;
 }
 
+// For how long since the last call this thread was ready but had no core, as it
+// is after each sleep on a busy machine. It is 0 if Linux does not tell.
+int64_t TimeWithoutCore() {
+  static thread_local int64_t known = 0;
+  const int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  char text[80] = {};
+  const bool has_text = read(file, text, sizeof(text) - 1) > 0;
+  close(file);
+  char* second = text;
+  std::strtoll(text, &second, 10);
+  const int64_t total = has_text ? std::strtoll(second, nullptr, 10) : known;
+  return total - std::exchange(known, total);
+}
+
 // Whether a stage is held up for as long as the activity lasts.
 bool HoldsUp(const Span::Activity& activity) {
   return activity.meter != nullptr && activity.kind != Span::Kind::kThread &&
+         activity.kind != Span::Kind::kHelper &&
          (activity.kind == Span::Kind::kClosure) == activity.meter->works_ahead;
 }
 
@@ -60,27 +85,75 @@ void Charge(const Span::Activity& activity, int64_t cpu, int64_t wait,
   if (!HoldsUp(activity)) {
     if (activity.kind == Span::Kind::kRead) meter.lag += wait;
     // Otherwise the stage's caller has counted this work as a wait.
-    wait = meter.works_ahead ? 0 : -cpu;
+    wait = meter.works_ahead || activity.kind == Span::Kind::kHelper ? 0 : -cpu;
   }
   if (wait != 0) meter.times.wait += wait;
   if (activity.step < 0) return;
-  meter.steps[activity.step].cpu += cpu;
-  if (wait != 0) meter.steps[activity.step].wait += wait;
+  Meter::Times& times = activity.function->steps[activity.step].times;
+  times.cpu += cpu;
+  if (wait != 0) times.wait += wait;
+}
+
+// Whether the activity is that of one of the threads of a stage that works
+// ahead, for which the stage's caller may be waiting.
+bool IsAhead(const Span::Activity& activity) {
+  return activity.meter != nullptr && activity.meter->works_ahead &&
+         activity.kind != Span::Kind::kRead;
+}
+
+// Whether it is at one end of a buffer between threads, such as a `prefetch`.
+bool OnlyHandsOver(const Span::Activity& activity) {
+  return activity.meter != nullptr && !activity.meter->has_function &&
+         activity.kind != Span::Kind::kClosure;
 }
 
 }  // namespace
 
 int64_t Meter::Now() { return ReadClock(CLOCK_MONOTONIC); }
 
+Meter::Function* Meter::Find(const void* key, size_t size,
+                             absl::FunctionRef<void(Function*)> describe) {
+  const absl::MutexLock lock(mu_);
+  for (Function& function : functions_) {
+    if (function.key == key && function.steps.size() == size) return &function;
+  }
+  describe(&functions_.emplace_back(key, size));
+  return &functions_.back();
+}
+
+void Meter::ForEachStep(absl::FunctionRef<void(const Step&)> visit) const {
+  const absl::MutexLock lock(mu_);
+  for (const Function& function : functions_) {
+    for (const Step& step : function.steps) visit(step);
+  }
+}
+
 int64_t Meter::Wait() const {
-  return std::max<int64_t>({times.wait, lag - times.cpu, 0});
+  return std::max<int64_t>({times.wait, Lag() - times.cpu, 0});
 }
 
 int64_t Meter::Busy() const {
-  return std::max<int64_t>(busy + (threads > 0 ? Now() : 0), lag);
+  return std::max<int64_t>(busy + (threads > 0 ? Now() : 0), Lag());
 }
 
 thread_local Span::Activity Span::current_;
+
+void Span::CountByRow(int64_t rows, int64_t bytes) {
+  if (!InProgram() || current_.step < 0) return;
+  Meter::Step& step = current_.function->steps[current_.step];
+  step.by_row += rows;
+  step.bytes += bytes;
+}
+
+std::function<void()> Span::Shared(std::function<void()> work) {
+  if (current_.step < 0) return work;
+  has_helpers = true;
+  return [meter = current_.meter->shared_from_this(),
+          activity = AsHelper(current_), work = std::move(work)] {
+    const Span span(true, activity);
+    work();
+  };
+}
 
 void Span::Begin(const Activity& activity) {
   active_ = true;
@@ -113,9 +186,19 @@ int64_t Span::Switch(const Activity& next) {
     last.behind = behind;
   }
   const bool slept = wait > kShortNanoseconds && HasSlept();
+  const bool shared = std::exchange(has_helpers, false);
+  int64_t no_core = slept ? 0 : wait;
+  if (wait > kLongSleepNanoseconds) {
+    no_core = std::clamp(TimeWithoutCore(), no_core, wait);
+    last.switched = Meter::Now();  // To measure is no stage's work.
+  }
+  if (no_core > 0 && (IsAhead(current_) || IsAhead(next)))
+    (IsAhead(current_) ? current_ : next).meter->lag -= no_core;
+  // To leave a core and come back takes more time than to hand over an element.
+  const bool was_away = wait > kShortNanoseconds && OnlyHandsOver(current_);
   if (current_.meter != nullptr)
     Charge(
-        current_, elapsed - wait, slept ? wait : 0,
+        current_, was_away ? 0 : elapsed - wait, shared ? 0 : wait - no_core,
         /*leaves=*/next.kind != Kind::kProgram || next.meter != current_.meter);
   Meter* const left = HoldsUp(current_) ? current_.meter : nullptr;
   Meter* const entered = HoldsUp(next) ? next.meter : nullptr;

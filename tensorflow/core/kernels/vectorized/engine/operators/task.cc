@@ -105,7 +105,9 @@ void Decide(Stage::Kind kind, Block block, Blocks* out) {
 void CountResults(const Stage& stage, const Blocks& results) {
   if (stage.meter == nullptr) return;
   for (const Block& block : results) {
-    if (block.ok()) stage.meter->rows += block.rows();
+    if (!block.ok()) continue;
+    stage.meter->rows += block.rows();
+    stage.meter->bytes += block.Bytes();
   }
 }
 

@@ -101,6 +101,8 @@ class MeasuredDataset::Iterator
     const int64_t end = Meter::Now(), last = last_call_.exchange(end);
     Measurement& measurement = *dataset()->measurement_;
     measurement.elements += status.ok() && !*end_of_sequence;
+    measurement.epochs += status.ok() && *end_of_sequence;
+    if (measurement.started == 0) measurement.started = start;
     measurement.waited += end - start;
     measurement.elapsed += end - (last > 0 ? last : start);
     return status;

@@ -44,6 +44,9 @@ class Measurement {
   std::atomic<int64_t> elements{0};
   std::atomic<int64_t> waited{0};
   std::atomic<int64_t> elapsed{0};
+  // When the first call began, and how many calls found the end.
+  std::atomic<int64_t> started{0};
+  std::atomic<int64_t> epochs{0};
 
  private:
   mutable absl::Mutex mu_;

@@ -40,14 +40,16 @@ class Records {
 
   void AddPlan(const std::vector<ReportLine>& lines) {
     Add("plan");
-    for (const auto& [verdict, depth, in_blocks, rows] : lines) {
+    for (const ReportLine& line : lines) {
+      const Verdict& verdict = line.verdict;
       Add("stage", verdict.op, verdict.name, WrittenName(verdict.function),
-          kStatusNames[static_cast<int>(verdict.status)], depth, int{in_blocks},
-          rows ? rows->rows.load() : 0);
+          kStatusNames[static_cast<int>(verdict.status)], line.depth,
+          line.first, line.rows ? line.rows->rows.load() : 0,
+          int{line.in_blocks}, int{line.batched}, int{line.effects});
       for (const Obstacle& each : verdict.obstacles)
         Add("obstacle", each.op, each.advice, WrittenName(each.function),
             each.node);
-      if (verdict.meter) AddMeter(*verdict.meter, verdict.steps);
+      if (verdict.meter) AddMeter(*verdict.meter);
     }
   }
 
@@ -58,15 +60,16 @@ class Records {
   }
 
  private:
-  void AddMeter(const Meter& meter, const std::vector<Obstacle>& ops) {
+  void AddMeter(const Meter& meter) {
     Add("meter", meter.times.cpu.load(), meter.Wait(), meter.Busy(),
         meter.serial.load(), meter.by_column.load(), meter.by_row.load(),
-        meter.dropped.load());
-    for (size_t i = 0; i < ops.size(); ++i) {
-      if (ops[i].op.empty()) continue;
-      Add("op", ops[i].op, ops[i].advice, WrittenName(ops[i].function),
-          ops[i].node, meter.steps[i].cpu + meter.steps[i].wait);
-    }
+        meter.dropped.load(), meter.bytes.load());
+    meter.ForEachStep([&](const Meter::Step& step) {
+      if (step.op.empty()) return;
+      Add("op", step.op, step.advice, WrittenName(step.function), step.node,
+          step.times.cpu + step.times.wait, step.by_row.load(),
+          step.bytes.load());
+    });
   }
 
   std::vector<std::string> records_;
@@ -142,7 +145,8 @@ class TakeMeasurementsOp : public OpKernel {
     for (const auto& each : Measurement::Take(prefix)) {
       records.Add("pipeline", each->key, int{each->as_written},
                   each->elements.load(), each->waited.load(),
-                  each->elapsed.load());
+                  each->elapsed.load(), each->started.load(),
+                  each->epochs.load());
       for (const auto& lines : each->plans()) records.AddPlan(lines);
     }
     ctx->set_output(0, records.AsTensor());

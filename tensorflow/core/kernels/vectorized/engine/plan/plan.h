@@ -126,9 +126,7 @@ struct Verdict {
   std::string function;
   Status status = Status::kPassesThrough;
   std::vector<Obstacle> obstacles;
-  // Of a plan that is measured: its meter, and the op of each of its steps.
-  std::shared_ptr<Meter> meter;
-  std::vector<Obstacle> steps;
+  std::shared_ptr<Meter> meter;  // Of a plan that is measured.
 };
 
 struct PlanNode;

@@ -53,6 +53,15 @@ void ExplainInner(const FunctionLibraryDefinition& library, PlanNode* node) {
   }
 }
 
+// Of the datasets that `node` stands for, up to the one at `last`.
+bool HasEffectsUpTo(const PlanNode& node, size_t last) {
+  if (node.stages.empty()) return node.traits.effects;
+  bool any = node.inputs[0]->traits.effects;
+  for (size_t i = 0; i <= last && i < node.stages.size(); ++i)
+    any |= node.stages[i].effects().draws || node.stages[i].effects().stateful;
+  return any;
+}
+
 class LineWriter {
  public:
   // Returns whether the elements of `node` are batches.
@@ -64,12 +73,15 @@ class LineWriter {
                                   node.kind == &kShuffledRecordsOperator ||
                                   node.kind == &kRepeatedTensorOperator;
     if (node.kind == &kStoredOperator) return AddStored(node, depth, rows);
+    const int first = lines.size();
     bool batched = !node.inputs.empty();
     for (const PlanPtr& input : node.inputs)
       batched &= Add(*input, depth, reads_its_source ? rows : nullptr);
-    for (const Verdict& verdict : node.verdicts) {
-      AddLine(verdict, depth, batched,
+    for (size_t i = 0; i < node.verdicts.size(); ++i) {
+      const Verdict& verdict = node.verdicts[i];
+      AddLine(verdict, depth, first, batched,
               node.stages.empty() ? rows : verdict.meter);
+      lines.back().effects = HasEffectsUpTo(node, i);
       lines.back().in_blocks =
           !node.is_stock() || verdict.status == Standing::kGivesBlocks;
     }
@@ -79,7 +91,7 @@ class LineWriter {
       lines.back().rows = node.inputs[0]->verdicts.back().meter;
       Verdict batch;
       batch.op = "BatchDataset";
-      AddLine(std::move(batch), depth, batched, rows);
+      AddLine(std::move(batch), depth, first, batched, rows);
     }
     for (const PlanPtr& dataset : node.hidden) Add(*dataset, depth + 1);
     if (node.inner) return Add(*node.inner->root, depth + 1);
@@ -96,22 +108,24 @@ class LineWriter {
   bool AddStored(const PlanNode& node, int depth,
                  std::shared_ptr<const Meter> rows) {
     const PlanNode& written = *node.inputs[0];
+    const int first = lines.size();
     const bool batched =
         !written.inputs.empty() && Add(*written.inputs[0], depth);
-    AddLine(node.verdicts[0], depth, batched, rows);
+    AddLine(node.verdicts[0], depth, first, batched, rows);
     lines.back().in_blocks = true;
     if (node.meter() != nullptr) Add(*node.inputs[1], depth + 1);
     return batched;
   }
 
-  void AddLine(Verdict verdict, int depth, bool batched,
+  void AddLine(Verdict verdict, int depth, int first, bool batched,
                std::shared_ptr<const Meter> rows) {
     // It is called once for many rows already.
     if (batched && verdict.status > Standing::kVectorized) {
       verdict.status = Standing::kPassesThrough;
       verdict.obstacles.clear();
     }
-    lines.push_back({std::move(verdict), depth, false, std::move(rows)});
+    lines.push_back({std::move(verdict), depth, first, /*in_blocks=*/false,
+                     batched, /*effects=*/false, std::move(rows)});
   }
 };
 
@@ -141,12 +155,8 @@ Verdict MakeVerdict(const PlanNode& node, const Program* program,
     verdict.status = verdict.obstacles.empty() ? Standing::kVectorized
                      : only_acts               ? Standing::kNot
                                                : Standing::kPartly;
-    if (measured) verdict.steps = OpsOfSteps(*program);
   }
-  if (measured) {
-    verdict.meter =
-        std::make_shared<Meter>(verdict.steps.size(), /*works_ahead=*/false);
-  }
+  if (measured) verdict.meter = std::make_shared<Meter>();
   return verdict;
 }
 
@@ -158,8 +168,10 @@ void ExplainStock(const PlanContext& context, const std::string& hider,
   node->verdicts = {MakeVerdict(*node, nullptr, options.measured)};
   Verdict& verdict = node->verdicts[0];
   if (def.op().empty()) verdict.op = "Dataset";
-  if (options.measured && WorksAhead(def.op()))
-    verdict.meter = std::make_shared<Meter>(0, /*works_ahead=*/true);
+  if (options.measured && WorksAhead(def.op())) {
+    verdict.meter = std::make_shared<Meter>(
+        /*works_ahead=*/true, /*has_function=*/!verdict.function.empty());
+  }
   ExplainInner(context.graph.library(), node);
   const char* name = StageFunction(def);
   if (name == nullptr || options.level == kAsWritten) return;

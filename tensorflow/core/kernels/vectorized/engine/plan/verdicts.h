@@ -31,7 +31,13 @@ struct ReportLine {
   Verdict verdict;
   // How many functions that make datasets it lies in.
   int depth;
+  // The first of the lines of its inputs, or else its own.
+  int first;
   bool in_blocks;
+  // Whether it gets batches.
+  bool batched;
+  // Whether its function, or an earlier one, is random or has state.
+  bool effects;
   // What counts its rows, which is another stage's meter if the two are fused.
   std::shared_ptr<const Meter> rows;
 };

@@ -52,6 +52,7 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:parallel_rows",
         "//tensorflow/core/kernels/vectorized/common:tensor_rows",
         "//tensorflow/core/kernels/vectorized/engine/measure:meter",
+        "//tensorflow/core/kernels/vectorized/engine/measure:op_threads",
         "//tensorflow/core/kernels/vectorized/engine/program/deferred",
         "//tensorflow/core/kernels/vectorized/engine/program/rules:headers",
     ],

@@ -18,6 +18,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/deferred/call.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/frame.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/loop_runner.h"
@@ -85,7 +86,7 @@ class Frame::Runner {
       const Step& step = program_.steps[frame_.position_];
       const Region* region = program_.RegionAt(frame_.position_);
       if (region != nullptr && (limits_.may_act || !region->acts)) {
-        const Span span = Span::Step(LastKernel(*region), turn);
+        const Span span = Span::Step(-1, turn);
         for (const Step::Operand& input : region->inputs) Realize(input.slot);
         if (region->acts || !RunLoop(program_.loops[step.loop], turn))
           RunRegion(*region);
@@ -158,17 +159,6 @@ class Frame::Runner {
       fill();
     }
     frame_.fills_.clear();
-  }
-
-  // The ops that a row passes on its own are too short to be timed one by one,
-  // so this step stands for them all.
-  int LastKernel(const Region& region) const {
-    int step = region.end - 1;
-    while (step > region.begin &&
-           program_.steps[step].kind != Step::Kind::kKernel) {
-      --step;
-    }
-    return step;
   }
 
   int64_t Allowance() const {
@@ -685,6 +675,7 @@ class Frame::Runner {
       }
     }
     by_row_ += place;
+    Span::CountByRow(place, bytes);
     if (place < count)
       rest_ = frame_.CutAt(RowAt(rows, place), frame_.position_);
     const Rows done =
@@ -783,6 +774,7 @@ class Frame::Runner {
 };
 
 std::unique_ptr<Frame> Frame::Run(KernelCaller* caller, const Limits& limits) {
+  const Span span = Span::Inside(instance_->program(), OpsOfSteps);
   return Runner(this, caller, limits).Run();
 }
 

@@ -23,6 +23,7 @@
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/kernels/vectorized/common/parallel_rows.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
+#include "tensorflow/core/kernels/vectorized/engine/measure/op_threads.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/one_thread_device.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/platform/denormal.h"
@@ -35,17 +36,18 @@ namespace {
 class PlainDevice : public DeviceBase {
  public:
   explicit PlainDevice(DeviceBase* device)
-      : DeviceBase(device->env()), device_(device) {}
+      : DeviceBase(device->env()), device_(device), threads_(device) {}
 
   Allocator* GetAllocator(AllocatorAttributes) override {
     return RowAllocator();
   }
   const CpuWorkerThreads* tensorflow_cpu_worker_threads() const override {
-    return device_->tensorflow_cpu_worker_threads();
+    return threads_.Get()->tensorflow_cpu_worker_threads();
   }
   const Eigen::ThreadPoolDevice* eigen_cpu_device() override {
-    return GetPerThreadMaxParallelism() == 1 ? OneThreadDevice()
-                                             : device_->eigen_cpu_device();
+    return GetPerThreadMaxParallelism() == 1
+               ? OneThreadDevice()
+               : threads_.Get()->eigen_cpu_device();
   }
   const DeviceAttributes& attributes() const override {
     return device_->attributes();
@@ -65,6 +67,7 @@ class PlainDevice : public DeviceBase {
 
  private:
   DeviceBase* const device_;
+  const OpThreads threads_;
 };
 
 }  // namespace
@@ -130,7 +133,7 @@ KernelCaller::KernelCaller(const KernelHost& host,
 KernelCaller::~KernelCaller() = default;
 
 const DeviceBase::CpuWorkerThreads& KernelCaller::workers() const {
-  return *host_.device_->tensorflow_cpu_worker_threads();
+  return *host_.plain_device_->tensorflow_cpu_worker_threads();
 }
 
 bool KernelCaller::InParallel(

@@ -21,6 +21,7 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/kernels/vectorized/common/tensor_rows.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/meter.h"
+#include "tensorflow/core/kernels/vectorized/engine/program/compile.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/failures.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/op_table.h"
 #include "tensorflow/core/kernels/vectorized/engine/program/rules/rule.h"
@@ -177,7 +178,7 @@ absl::StatusOr<bool> RowInterpreter::Run(int begin, int end,
                                          std::optional<absl::Time> deadline) {
   for (int index = begin; index < end;) {
     const Step& step = instance_.program().steps[index];
-    if (step.effect == Effect::kOutside) {
+    if (step.kind == Step::Kind::kKernel) {
       const Span span = Span::Step(index, /*serial=*/false);
       ABSL_RETURN_IF_ERROR(RunStep(index++));
     } else if (step.kind != Step::Kind::kRepeat) {
@@ -206,6 +207,7 @@ void RowInterpreter::Clear() {
 absl::StatusOr<std::vector<Tensor>> RowInterpreter::Call(
     absl::Span<const Tensor> element, absl::Span<const Tensor> captured) {
   const Program& program = instance_.program();
+  const Span span = Span::Inside(program, OpsOfSteps);
   DataTypeVector types;
   for (const auto& tensors : {element, captured}) {
     for (const Tensor& tensor : tensors) types.push_back(tensor.dtype());

@@ -41,7 +41,7 @@ thread_local bool is_worker = false;
 std::shared_ptr<void> StartWorker(std::function<void()> work) {
   if (!CheckRoomFor(kThreadBytes).ok()) return nullptr;
   return WorkerPool().get_thread_factory()->StartThread(
-      kWorkerName, [work = std::move(work)] {
+      kWorkerName, [work = Span::Shared(std::move(work))] {
         // It serves all stages.
         const Span idle = Span::Idle();
         is_worker = true;
