@@ -22,8 +22,9 @@ namespace {
 constexpr int64_t kShortNanoseconds = 10'000;
 // Ops are many, and those that wait take longer.
 constexpr int64_t kShortOpNanoseconds = 100'000;
-// To ask how long a thread had no core takes three system calls.
-constexpr int64_t kLongSleepNanoseconds = 200'000;
+// To ask how long a thread had no core takes three system calls. A busy core
+// is taken for milliseconds.
+constexpr int64_t kLongSleepNanoseconds = 1'000'000;
 
 // Whether this thread has handed work to others since its last switch.
 thread_local bool has_helpers = false;
@@ -175,6 +176,8 @@ int64_t Span::Switch(const Activity& next) {
     int64_t switched;
     // How far the thread's processor time was behind the clock, when last read.
     int64_t behind;
+    // Its time without a core that has been counted since Linux was asked.
+    int64_t no_core;
   } last;
   const int64_t now = Meter::Now(), elapsed = now - last.switched;
   last.switched = now;
@@ -188,8 +191,10 @@ int64_t Span::Switch(const Activity& next) {
   const bool slept = wait > kShortNanoseconds && HasSlept();
   const bool shared = std::exchange(has_helpers, false);
   int64_t no_core = slept ? 0 : wait;
-  if (wait > kLongSleepNanoseconds) {
-    no_core = std::clamp(TimeWithoutCore(), no_core, wait);
+  last.no_core += no_core;
+  if (slept && wait > kLongSleepNanoseconds) {
+    no_core = std::clamp<int64_t>(
+        TimeWithoutCore() - std::exchange(last.no_core, 0), 0, wait);
     last.switched = Meter::Now();  // To measure is no stage's work.
   }
   if (no_core > 0 && (IsAhead(current_) || IsAhead(next)))
