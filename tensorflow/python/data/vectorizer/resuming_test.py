@@ -63,6 +63,12 @@ _RANDOM = {
     "Repeat": lambda: _rows(50).map(_dice).repeat(),
     "TakeAndRepeat": lambda: _rows().map(_dice).take(31).repeat(),
     "Concatenate": lambda: _inner(0).concatenate(_inner(1)).repeat(),
+    "ShorterZip": (
+        lambda: Dataset.zip(_rows(9), _rows().map(_dice))
+        .map(tf.add)
+        .batch(4)
+        .repeat()
+    ),
     "Shuffles": lambda: _rows().shuffle(20).map(_dice).shuffle(90).repeat(),
     "Unbatch": lambda: _rows().batch(9).map(_dice).unbatch(),
     "FlatMap": lambda: _rows().flat_map(_inner),
@@ -91,8 +97,8 @@ _RANDOM = {
 
 # Stock's draws do not race in these.
 _ONE_ANSWER = (
-    "StocksKernels Concatenate FlatMap FunctionOfFlatMap Scan FailedBatches"
-    " FailedBatchesAfterAFilter"
+    "ShorterZip StocksKernels Concatenate FlatMap FunctionOfFlatMap Scan"
+    " FailedBatches FailedBatchesAfterAFilter"
 ).split()
 
 

@@ -286,6 +286,9 @@ class Zip final : public ManyInputOperator {
       }
       const Block* block = input.Peek(own);
       if (block == nullptr || (block->end() && !MayEnd(node(), demand))) return;
+      // The other inputs are read once more, which moves their counters on.
+      if (block->end() && demand.need == 0 && !node().traits.seeded.empty())
+        return;
       if (block->end() && demand.need == 0 && HoldsOnlyRows(input))
         return out->push_back(Block::End());
       rows = std::min(rows, block->rows());

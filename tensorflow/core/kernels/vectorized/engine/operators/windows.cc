@@ -108,7 +108,9 @@ class Windows final : public UnaryOperator {
   // if the input has effects or seeds.
   void Shift(int64_t rows, bool needed) {
     to_drop_ = rows - input_.Drop(rows);
-    while (to_drop_ > 0 && needed && !node().inputs[0]->traits.is_stateless()) {
+    const Traits& traits = node().inputs[0]->traits;
+    while (to_drop_ > 0 && needed &&
+           !(traits.is_stateless() && traits.seeded.empty())) {
       const Block* next = input_.Peek(Demand::Needed(to_drop_));
       if (next->end() || absl::IsCancelled(next->status())) return;
       to_drop_ -= input_.Drop(to_drop_);
