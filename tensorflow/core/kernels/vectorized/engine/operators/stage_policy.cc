@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -51,13 +50,14 @@ int64_t LookaheadOf(int64_t threads, int64_t batch, const Effects& effects) {
 
 }  // namespace
 
-// The iterators after `vectorize` are not in the plan, but are in the prefix.
 bool SharesCounters(const Scope& scope, const Function& function,
                     bool is_parallel) {
-  if (!function.program || !function.program->effects.seeded ||
-      scope.own_numbers)
-    return false;
-  const std::string prefix = scope.path();
+  return function.program && function.program->effects.seeded &&
+         !scope.own_numbers && SharesCounters(scope.path(), is_parallel);
+}
+
+// The iterators after `vectorize` are not in the plan, but are in the prefix.
+bool SharesCounters(absl::string_view prefix, bool is_parallel) {
   const bool has_segment = absl::StrContains(prefix, "::Vectorized");
   bool reopens = false, outside = has_segment;
   for (const absl::string_view name : absl::StrSplit(prefix, "::")) {

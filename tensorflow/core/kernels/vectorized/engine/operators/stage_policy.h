@@ -74,6 +74,9 @@ struct StagePolicy {
 bool SharesCounters(const Scope& scope, const Function& function,
                     bool is_parallel = false);
 
+// The same for any function with seeds, in the iterator with this prefix.
+bool SharesCounters(absl::string_view prefix, bool is_parallel);
+
 }  // namespace vectorized
 }  // namespace tensorflow
 
