@@ -56,6 +56,11 @@ _WAYS = {
     "Cache": lambda d: d.cache().shuffle(50),
     "Unbatch": lambda d: d.batch(7).map(tf.strings.strip).unbatch(),
     "LargeUnbatch": lambda d: d.batch(100).shuffle(3).unbatch(),
+    "UnevenUnbatch": (
+        lambda d: d.batch(7)
+        .map(lambda x: tf.boolean_mask(x, x != ""))
+        .unbatch()
+    ),
     "Rebatch": lambda d: d.batch(100).rebatch(30).unbatch(),
     "FlatMap": lambda d: d.batch(9).flat_map(Dataset.from_tensor_slices),
     "Sample": lambda d: Dataset.sample_from_datasets([d, _others()]),

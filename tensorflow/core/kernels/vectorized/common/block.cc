@@ -62,8 +62,13 @@ Block Block::Element(std::vector<Tensor> components, Origins origins) {
 }
 
 Origins Block::OriginsOf(absl::Span<const Block> parts) {
-  return parts.size() == 1 ? parts[0].origins_
-                           : Origins::Concatenate(OriginsOfEach(parts));
+  int64_t rows = 0;
+  for (const Block& part : parts) {
+    if (!part.origins_.Follows(parts[0].origins_, rows))
+      return Origins::Concatenate(OriginsOfEach(parts));
+    rows += part.rows();
+  }
+  return parts[0].origins_;
 }
 
 Block Block::Error(absl::Status status, Cause cause) {

@@ -68,6 +68,19 @@ struct DividedOrigins final : OriginTable {
   int64_t size;
 };
 
+struct UnevenlyDividedOrigins final : OriginTable {
+  UnevenlyDividedOrigins(OriginList list, std::vector<int64_t> starts)
+      : list(std::move(list)), starts(std::move(starts)) {}
+  Origin At(int64_t row) const override {
+    const auto next = absl::c_upper_bound(starts, row);
+    return PartOf(list.At(next - starts.begin() - 1), row - next[-1],
+                  *next - next[-1]);
+  }
+
+  OriginList list;
+  std::vector<int64_t> starts;
+};
+
 size_t MostLists(absl::Span<const Origins::Part> parts) {
   size_t most = 0;
   for (const auto& part : parts)
@@ -214,6 +227,20 @@ Origins Origins::Divided(int64_t size) const {
   return Map([&](const OriginList& list) {
     return std::make_shared<DividedOrigins>(list, std::max<int64_t>(size, 1));
   });
+}
+
+Origins Origins::Divided(const std::vector<int64_t>& starts) const {
+  return Map([&](const OriginList& list) {
+    return std::make_shared<UnevenlyDividedOrigins>(list, starts);
+  });
+}
+
+bool Origins::Follows(const Origins& first, int64_t rows) const {
+  return absl::c_equal(lists_, first.lists_,
+                       [&](const OriginList& own, const OriginList& other) {
+                         return own.table == other.table &&
+                                own.begin == other.begin + rows;
+                       });
 }
 
 std::string Origins::Describe(std::optional<Place> place) const {

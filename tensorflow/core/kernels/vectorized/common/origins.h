@@ -154,6 +154,11 @@ class Origins {
   // Those of the parts of our rows, of which each has `size`. The parts of a
   // batch of that size are taken for the rows that it was made of.
   Origins Divided(int64_t size) const;
+  // The same where row `i` has the parts from `starts[i]` to `starts[i + 1]`.
+  Origins Divided(const std::vector<int64_t>& starts) const;
+
+  // Whether they are those of `first`, after so many of its rows.
+  bool Follows(const Origins& first, int64_t rows) const;
 
   // One row of a batch of `size`.
   struct Place {

@@ -66,7 +66,10 @@ class Splitter : public UnaryOperator {
     Block block = input_.Take(elements.rows);
     if (!block.ok()) return out->push_back(std::move(block));
     const bool at_once = IsStacked(block);
+    const size_t first = out->size();
+    std::vector<int64_t> starts = {0};
     for (int64_t row = 0; row < block.rows(); ++row) {
+      starts.push_back(starts.back());
       if (const absl::Status status = CheckBatch(block, row); !status.ok()) {
         out->push_back(Block::Error(
             WithOrigin(status, block.origins().From(row).Describe())));
@@ -76,7 +79,15 @@ class Splitter : public UnaryOperator {
       if (size == 0) continue;
       size_ = size;
       out->push_back(SplitBatch(block, row, at_once));
+      if (out->back().ok()) starts.back() += size;
       if (at_once) break;
+    }
+    Origins origins = at_once ? block.origins().Divided(size_)
+                              : block.origins().Divided(starts);
+    for (auto part = out->begin() + first; part != out->end(); ++part) {
+      if (!part->ok()) continue;
+      part->origins() = origins;
+      origins.DropFront(part->rows());
     }
   }
 

@@ -189,7 +189,7 @@ absl::StatusOr<Block> RestoreBlock(const Saved& saved,
                       types.empty() ? DT_INVALID : types[i]));
   }
   ABSL_ASSIGN_OR_RETURN(Origins origins, RestoreOrigins(saved, rows));
-  return Block(std::move(columns), std::move(origins));
+  return Block(std::move(columns), origins.empty() ? saved.origins() : origins);
 }
 
 }  // namespace
@@ -215,7 +215,7 @@ void Saved::Put(const std::string& key, const Blocks& blocks) {
     if (block.ok()) {
       saved.Put("rows", block.rows());
       saved.Put("components", static_cast<int64_t>(block.columns().size()));
-      SaveOrigins(block.origins(), block.rows(), &saved);
+      saved.origins_ = block.origins();
     } else {
       saved = SaveError(block.status());
     }
@@ -281,7 +281,9 @@ absl::StatusOr<std::vector<Tensor>> Saved::GetElement(
 }
 
 Saved::Entries Saved::Flatten() const {
-  Entries entries;
+  Saved origins;
+  if (!origins_.empty()) SaveOrigins(origins_, *GetInt("rows"), &origins);
+  Entries entries = origins_.empty() ? Entries() : origins.Flatten();
   for (const auto& [key, value] : values_) entries.push_back({{key}, value});
   for (const auto& [key, child] : children_) {
     for (auto& entry : child->Flatten()) {

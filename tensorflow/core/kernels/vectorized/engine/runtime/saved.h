@@ -70,6 +70,10 @@ class Saved {
   data::IteratorStateReader* reader() const { return reader_; }
   void set_reader(data::IteratorStateReader* reader) { reader_ = reader; }
 
+  // Those of a block. Most states never reach a checkpoint, so only `Flatten`
+  // writes them out.
+  const Origins& origins() const { return origins_; }
+
   // All tensors, each with the keys that lead to it.
   using Entries = std::vector<std::pair<std::vector<std::string>, Tensor>>;
   Entries Flatten() const;
@@ -78,6 +82,7 @@ class Saved {
  private:
   std::map<std::string, Tensor> values_;
   std::map<std::string, SavedPtr> children_;
+  Origins origins_;
   int64_t cost_ = 0;
   data::IteratorStateReader* reader_ = nullptr;
 };
