@@ -70,6 +70,13 @@ class LargeRowsTest(base.VectorizeTestBase):
     dataset = base.symbolic(dataset) if symbolic else dataset
     self.assertResumesEvery(1, base.unoptimized(dataset))
 
+  def testRepeatedArrayLeavesRoomForManyRows(self):
+    series = tf.data.Dataset.from_tensors(tf.range(500_000)).repeat()
+    rows = tf.data.Dataset.zip(series, tf.data.Dataset.range(3000))
+    with self.assertRunsByColumn(3000) as counts:
+      self.assertEquivalent(lambda: rows.map(lambda x, i: tf.abs(x[i])))
+    self.assertLess(counts.by_row, 1000)
+
 
 if __name__ == "__main__":
   tf.test.main()

@@ -134,7 +134,8 @@ Block Block::Slice(int64_t begin, int64_t end) const {
 
 int64_t Block::Bytes() const {
   int64_t bytes = picks_ ? picks_->bytes : 0;
-  for (const Column& column : columns_) bytes += column.Bytes();
+  for (const Column& column : columns_)
+    bytes += column.lasts() ? 0 : column.Bytes();
   return bytes;
 }
 

@@ -95,7 +95,9 @@ template <typename Visit>
 absl::StatusOr<Column> Join(std::vector<Column> parts, int64_t rows,
                             Visit visit) {
   if (parts.size() == 1) return std::move(parts[0]);
-  if (ShareOneValue(parts)) return Column::Shared(parts[0].values(), rows);
+  if (ShareOneValue(parts))
+    return (parts[0].lasts() ? Column::Lasting : Column::Shared)(
+        parts[0].values(), rows);
   std::vector<int64_t> next(parts.size());
   if (StackTogether(parts)) {
     ABSL_ASSIGN_OR_RETURN(Tensor stack,
@@ -306,11 +308,12 @@ Column Column::Slice(int64_t begin, int64_t end) const {
   Column slice(encoding_, end - begin, values_, {});
   slice.begin_ = begin_ + begin;
   slice.packing_ = packing_;
+  slice.lasts_ = lasts_;
   return slice;
 }
 
 absl::StatusOr<Column> Column::Gather(absl::Span<const int64_t> rows) const {
-  if (shared()) return Shared(values_, rows.size());
+  if (shared()) return (lasts_ ? Lasting : Shared)(values_, rows.size());
   if (stacked()) {
     ABSL_ASSIGN_OR_RETURN(
         Tensor stack, GatherRows(cpu_allocator(),

@@ -37,6 +37,13 @@ class Column {
   static Column Shared(Tensor value, int64_t rows) {
     return Column(Encoding::kShared, rows, std::move(value), {});
   }
+  // The same for a value that outlives the column, and so adds nothing to the
+  // size of a block.
+  static Column Lasting(Tensor value, int64_t rows) {
+    Column column = Shared(std::move(value), rows);
+    column.lasts_ = true;
+    return column;
+  }
   // `stack` has at least one dimension.
   static Column Stacked(Tensor stack) {
     const int64_t rows = stack.dim_size(0);
@@ -67,6 +74,7 @@ class Column {
   bool packed() const { return encoding_ == Encoding::kPacked; }
   bool loose() const { return encoding_ == Encoding::kLoose; }
 
+  bool lasts() const { return lasts_; }
   int64_t rows() const { return rows_; }
   DataType dtype() const { return (loose() ? loose_row(0) : values_).dtype(); }
 
@@ -140,6 +148,7 @@ class Column {
   int64_t Start(int64_t row) const;
 
   Encoding encoding_ = Encoding::kLoose;
+  bool lasts_ = false;
   int64_t rows_ = 0;
   int64_t begin_ = 0;
   Tensor values_;

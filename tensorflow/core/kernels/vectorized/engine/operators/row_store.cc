@@ -21,7 +21,9 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
+// Of a row that is a tensor of its own, and of one that is copied in any case.
 constexpr int64_t kMaxBytesToCopy = 2 << 10;
+constexpr int64_t kMaxStackedBytes = 8 << 10;
 // A view of such a row takes about as much.
 constexpr int64_t kMaxBytesOfLastingRows = 128;
 constexpr int64_t kMaxStringBytesToCopy = 32 << 10;
@@ -64,7 +66,7 @@ int64_t RowStore::Component::PutFrom(Column* column, bool lasts, bool copies) {
   const TensorShape shape = column->RowShape(0);
   const int64_t bytes = shape.num_elements() * ScalarWidth(dtype);
   if (dtype_ == DT_INVALID && bytes > 0 &&
-      bytes <= (lasts ? kMaxBytesOfLastingRows : kMaxBytesToCopy)) {
+      bytes <= (lasts ? kMaxBytesOfLastingRows : kMaxStackedBytes)) {
     dtype_ = dtype;
     shape_ = shape;
     bytes_ = bytes;
@@ -172,7 +174,7 @@ Block RowStore::Get(absl::Span<const int64_t> places, bool keep) {
     if (!column.ok()) return Block::Error(column.status());
     columns.push_back(*std::move(column));
   }
-  if (!keep) free_.insert(free_.end(), places.begin(), places.end());
+  if (!keep) vacant_.insert(vacant_.end(), places.begin(), places.end());
   return Block(std::move(columns), origins_.Get(places));
 }
 

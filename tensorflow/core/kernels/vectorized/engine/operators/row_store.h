@@ -35,9 +35,9 @@ class RowStore {
   void CopyShortStrings() { copies_strings_ = true; }
 
   int64_t NewPlace() {
-    if (free_.empty()) return size_++;
-    const int64_t place = free_.back();
-    free_.pop_back();
+    if (vacant_.empty()) return size_++;
+    const int64_t place = vacant_.back();
+    vacant_.pop_back();
     return place;
   }
 
@@ -45,7 +45,7 @@ class RowStore {
   // again. After an error the store is of no use.
   absl::Status Put(absl::Span<const int64_t> places);
 
-  // The rows in `places`. Those are free again unless they are to be kept.
+  // The rows in `places`. Those are vacant again unless they are to be kept.
   Block Get(absl::Span<const int64_t> places, bool keep = false);
 
   // Of the rows that were put in last.
@@ -90,7 +90,7 @@ class RowStore {
   std::vector<Component> components_;
   const Block* source_ = nullptr;
   OriginStore origins_;
-  std::vector<int64_t> free_;
+  std::vector<int64_t> vacant_;
   int64_t size_ = 0;
   int64_t row_bytes_ = 1;
   int64_t heap_row_bytes_ = 0;

@@ -189,8 +189,8 @@ class Constant final : public IndexedSource {
   Block Rows(int64_t, int64_t most, int64_t) const override {
     std::vector<Column> columns;
     for (const Tensor& component : element_) {
-      columns.push_back(
-          Column::Shared(component, std::min(most, BlockSizer::kMaxRows)));
+      columns.push_back((scope().nested ? Column::Shared : Column::Lasting)(
+          component, std::min(most, BlockSizer::kMaxRows)));
     }
     return Block(std::move(columns));
   }
