@@ -171,7 +171,7 @@ FEATURES = (
         files=(
             f"{_OPS}/map_rows_ops.cc",
             f"{_KERNELS}/map_rows/*",
-            "python/framework/retired_ops*",
+            "python/framework/replaced_ops*",
             "python/ops/optional_*",
             f"{_PFOR}/*",
             f"{_PFOR}/converters/control_flow/*",
@@ -180,7 +180,7 @@ FEATURES = (
             "*optional*",
             "*-of-a-cond-*",
             "*-of-a-cond.patch",
-            "*retired-ops*",
+            "*replaced-ops*",
             "*loop-body*",
             "*vectorized_map*",
         ),

@@ -16,7 +16,7 @@ from tensorflow.python.eager.polymorphic_function import concrete_function
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import indexed_slices
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import math_ops
@@ -93,7 +93,7 @@ def hidden_inputs(op: Operation) -> list[Tensor]:
   return [
       t
       for graph in graphs.function_graphs(op)
-      for inner in retired_ops.live_operations(graph)
+      for inner in replaced_ops.live_operations(graph)
       for t in hidden_inputs(inner)
       if t.graph is not graph
   ]
@@ -169,8 +169,9 @@ def _source(op: Operation, t: Tensor) -> Tensor:
     return t
   if not graphs.encloses(t.graph, op.graph):
     # The function was rebuilt from its definition, which keeps the names.
-    twin = t.graph.get_operation_by_name(op.name)
-    if twin.get_attr(graphs.GRADIENT_NAME) != op.get_attr(graphs.GRADIENT_NAME):
+    rebuilt = t.graph.get_operation_by_name(op.name)
+    name = graphs.GRADIENT_NAME
+    if rebuilt.get_attr(name) != op.get_attr(name):
       raise LookupError(f"{t.name} is not in the function of {op.name}.")
     t = op.graph.get_tensor_by_name(t.name)
   return op.inputs[t.value_index] if t.op is op else t

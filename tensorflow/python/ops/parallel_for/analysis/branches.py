@@ -7,7 +7,7 @@ from typing import TypeAlias
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_shape
 from tensorflow.python.ops.parallel_for.analysis import graphs
@@ -36,7 +36,7 @@ _CHECKED_BY_TRACING = frozenset(
 
 def _body(graph: func_graph.FuncGraph) -> list[ops.Operation]:
   inputs = {t.op for t in graph.inputs}
-  return [op for op in retired_ops.live_operations(graph) if op not in inputs]
+  return [op for op in replaced_ops.live_operations(graph) if op not in inputs]
 
 
 def only_asserts(op: ops.Operation) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from tensorflow.python.eager import execute
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import control_flow_util
 from tensorflow.python.ops import control_flow_util_v2
@@ -51,7 +51,7 @@ def inner_operations(op: Operation) -> list[Operation]:
       inner
       for function in functions
       if hasattr(function, "graph")
-      for inner in retired_ops.live_operations(function.graph)
+      for inner in replaced_ops.live_operations(function.graph)
   ]
 
 

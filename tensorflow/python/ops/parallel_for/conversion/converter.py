@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import func_graph
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_array_ops
@@ -122,7 +122,7 @@ def call(
     The values of `results`, and the ops that carry out side effects.
   """
   inputs = {t.op for t in graph.inputs}
-  body = [op for op in retired_ops.live_operations(graph) if op not in inputs]
+  body = [op for op in replaced_ops.live_operations(graph) if op not in inputs]
   if uses_v1_control_flow(body):
     raise Decline("its function has TensorFlow 1's control flow.")
   effects = list(filter(side_effects.has_effect, graph.control_outputs))
@@ -233,7 +233,7 @@ class Converter(pfor.PFor):
             new
             for new in self._graph.get_operations()[self._emitted[op]]
             if (new._is_stateful or not new.outputs)
-            and not retired_ops.is_retired(new)
+            and not replaced_ops.is_replaced(new)
         ]
       elif op.graph is self._graph and not any(values):
         found.append(op)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import sparse_tensor
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.framework import tensor_util
@@ -148,14 +148,14 @@ class _Body:
       self._effects += [
           op
           for op in self._ops
-          if not retired_ops.is_retired(op) and side_effects.has_effect(op)
+          if not replaced_ops.is_replaced(op) and side_effects.has_effect(op)
       ]
     # Sparse outputs whose rows may differ in size, as variants, by position.
     self._serialized: dict[int, Tensor] = {}
     self._replaced: set[Operation] = set()
 
   def convert(self, scope: scope_lib.Scope) -> list[Any]:
-    """Returns the stacked outputs, and retires the ops that they replace."""
+    """Returns the stacked outputs, and marks the ops that they replace."""
     body = set(self._ops)
     awaited = [
         source
@@ -165,7 +165,7 @@ class _Body:
     ]
     with ops.control_dependencies(awaited):
       values = scope.unless_empty(self._convert)
-    self._retire()
+    self._mark_replaced()
     tensors = iter(layouts.flatten(values))
     return [
         _rebuild(y, tensors, values[-1].t, scope.length) for y in self._outputs
@@ -242,16 +242,16 @@ class _Body:
       sparse.dense_shape.set_shape([y.shape.rank + 1])
     return sparse
 
-  def _retire(self) -> None:
+  def _mark_replaced(self) -> None:
     """Keeps the traced ops from running too, as they would for row 0."""
     body = set(self._ops)
-    retired = {self._loop_var.op, *self._replaced}
+    replaced = {self._loop_var.op, *self._replaced}
     for op in graphs.in_dependency_order(
         self._ops, lambda op: [s for s in graphs.sources(op) if s in body]
     ):
-      if not retired.isdisjoint(graphs.sources(op)):
-        retired.add(op)
-    retired_ops.retire(retired)
+      if not replaced.isdisjoint(graphs.sources(op)):
+        replaced.add(op)
+    replaced_ops.mark(replaced)
 
 
 def _rebuild(

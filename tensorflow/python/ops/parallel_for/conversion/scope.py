@@ -7,7 +7,7 @@ import dataclasses
 from typing import NoReturn, TypeAlias
 
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import math_ops
@@ -124,6 +124,6 @@ class Scope:
       yield
     except Exception:
       if graph.num_operations() > first_op:
-        retired_ops.retire(graph.get_operations()[first_op:])
+        replaced_ops.mark(graph.get_operations()[first_op:])
       del self.looped[first_looped:], postponed[first_postponed:]
       raise

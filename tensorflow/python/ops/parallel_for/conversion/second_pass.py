@@ -20,7 +20,7 @@ from typing import Any, TypeAlias
 from tensorflow.python.eager import backprop_util
 from tensorflow.python.framework import dtypes
 from tensorflow.python.framework import ops
-from tensorflow.python.framework import retired_ops
+from tensorflow.python.framework import replaced_ops
 from tensorflow.python.framework import tensor as tensor_lib
 from tensorflow.python.ops import array_ops
 from tensorflow.python.ops import gen_resource_variable_ops
@@ -207,7 +207,7 @@ def _convert_again(
       postponed=None,
       second_pass=reads.convert,
   ).unless_empty(compute)
-  for op in retired_ops.live_operations_from(graph, start):
+  for op in replaced_ops.live_operations_from(graph, start):
     if not (op in reads or _is_repeatable(op)):
       raise NotRepeatableError
   return values
@@ -220,7 +220,7 @@ def _is_repeatable(op: Operation, also: Collection[str] = ()) -> bool:
   return bool(functions) and all(
       _is_repeatable(inner, also)
       for graph in functions
-      for inner in retired_ops.live_operations(graph)
+      for inner in replaced_ops.live_operations(graph)
   )
 
 

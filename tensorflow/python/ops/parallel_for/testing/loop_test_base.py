@@ -43,9 +43,9 @@ def vectorized(fn, x):
 
 def once_or_twice(f, x):
   """Applies `f` in a loop whose length depends on the row."""
-  turns = tf.cast(x[0] > 0, tf.int32) + 1
+  trips = tf.cast(x[0] > 0, tf.int32) + 1
   return tf.while_loop(
-      lambda i, _: i < turns, lambda i, y: (i + 1, f(y)), (0, x)
+      lambda i, _: i < trips, lambda i, y: (i + 1, f(y)), (0, x)
   )[1]
 
 

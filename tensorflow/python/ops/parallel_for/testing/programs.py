@@ -60,11 +60,11 @@ def _after(first: Tensor, t: Tensor) -> Tensor:
 
 
 def _loop(o: _Operands) -> Tensor:
-  def body(turn: Tensor, state: Tensor) -> Any:
-    return turn + 1, tf.ensure_shape(o.inner(state), state.shape)
+  def body(trip: Tensor, state: Tensor) -> Any:
+    return trip + 1, tf.ensure_shape(o.inner(state), state.shape)
 
   return tf.while_loop(
-      lambda turn, _: turn < o.i, body, (0, o.a), maximum_iterations=2
+      lambda trip, _: trip < o.i, body, (0, o.a), maximum_iterations=2
   )[1]
 
 

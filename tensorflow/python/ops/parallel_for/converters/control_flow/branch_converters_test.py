@@ -18,7 +18,7 @@ def cube_or_sine(x):
 
 
 def repeat(count, step, state):
-  """Returns `state` after `count` turns of `step(i, state)`."""
+  """Returns `state` after `count` trips of `step(i, state)`."""
   return tf.while_loop(
       lambda i, _: i < count, lambda i, s: (i + 1, step(i, s)), (0, state)
   )[1]

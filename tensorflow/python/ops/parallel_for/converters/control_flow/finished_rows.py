@@ -28,7 +28,7 @@ class Output(NamedTuple):
     check: The `check` with which to `stitch` its rows.
     is_listed: Whether it is a tensor that keeps its shape. It then goes into a
       list with an element for each row. Other values are merged anew in each
-      turn, in the order in which their rows left.
+      trip, in the order in which their rows left.
   """
 
   layout: Layout
@@ -50,7 +50,7 @@ class Collector:
     self._outputs = [order] * self.needs_order + list(outputs)
 
   def start(self, rows: Value, values: Sequence[Value]) -> list[Value]:
-    """Returns what to carry, if `rows` leave with `values` before any turn."""
+    """Returns what to carry, if `rows` leave with `values` before any trip."""
     carried = []
     for output, value in self._pairs(rows, values):
       if output.is_listed:

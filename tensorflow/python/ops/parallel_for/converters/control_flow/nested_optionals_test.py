@@ -39,9 +39,9 @@ def _expression(rng, depth):
     return count(x) > 0
 
   def loop(step, state, x):
-    turns = count(x)
+    trips = count(x)
     return tf.while_loop(
-        lambda i, _: i < turns, lambda i, s: (i + 1, step(s)), (0, state)
+        lambda i, _: i < trips, lambda i, s: (i + 1, step(s)), (0, state)
     )[1]
 
   def maybe(x, y):

@@ -58,12 +58,12 @@ def captured(x):
   return tf.cond(x > 0, optional.get_value, lambda: or_else(optional) - 5)
 
 
-def carried(x, turns):
+def carried(x, trips):
   def step(i, o):
     return (i + 1, some_if(or_else(o) < 1, or_else(o) + x))
 
   start = (0.0, Optional.from_value(0.5))
-  return or_else(tf.while_loop(lambda i, _: i < turns, step, start)[1])
+  return or_else(tf.while_loop(lambda i, _: i < trips, step, start)[1])
 
 
 def with_shared(fn):
@@ -183,11 +183,11 @@ def case(x):
   return tf.switch_case(tf.cast(x[0], tf.int32) % 3, branches)
 
 
-def cond_in_while(x, turns=2):
+def cond_in_while(x, trips=2):
   def step(i, y):
     return (i + 1, cond(y) * 0.25 + x)
 
-  return tf.while_loop(lambda i, _: i < turns, step, (0, x))[1]
+  return tf.while_loop(lambda i, _: i < trips, step, (0, x))[1]
 
 
 def while_in_cond(x):

@@ -180,11 +180,11 @@ class _Loop:
         layouts.flatten(values),
         shape_invariants=[spec.shape for spec in specs],
         parallel_iterations=self._op.get_attr("parallel_iterations"),
-        maximum_iterations=self._most_turns(),
+        maximum_iterations=self._most_trips(),
     )
     return layouts.unflatten(types, outputs)
 
-  def _most_turns(self) -> int | None:
+  def _most_trips(self) -> int | None:
     """Returns the loop's static `maximum_iterations`, which XLA may need."""
     # Under nested tapes the loop is in a call, and the limit is an argument.
     for t, limit in zip(self._body.inputs[1:2], self._inputs[1:2]):

@@ -2,8 +2,8 @@
 """Keeps ops that a rewrite has replaced out of the function being traced.
 
 An op cannot be removed from a graph, and a function runs its stateful ops
-whether or not anything uses them. A retired op is left out of the function,
-unless an op that is not retired depends on it.
+whether or not anything uses them. A replaced op is left out of the function,
+unless an op that is not replaced depends on it.
 """
 
 from collections.abc import Iterable
@@ -13,22 +13,22 @@ from typing import Any
 Graph = Any
 Operation = Any
 
-_ATTRIBUTE = "_retired_op_names"
+_ATTRIBUTE = "_replaced_op_names"
 
 
-def retire(operations: Iterable[Operation]) -> None:
+def mark(operations: Iterable[Operation]) -> None:
   for op in operations:
     if not hasattr(op.graph, _ATTRIBUTE):
       setattr(op.graph, _ATTRIBUTE, set())
     getattr(op.graph, _ATTRIBUTE).add(op.name)
 
 
-def is_retired(op: Operation) -> bool:
+def is_replaced(op: Operation) -> bool:
   return op.name in getattr(op.graph, _ATTRIBUTE, ())
 
 
 def live_operations(graph: Graph) -> list[Operation]:
-  """Returns the ops of `graph`, but for retired ones that nothing needs."""
+  """Returns the ops of `graph`, but for replaced ones that nothing needs."""
   operations = graph.get_operations()
   dead = set(getattr(graph, _ATTRIBUTE, ()))
   if not dead:
@@ -48,7 +48,7 @@ def live_operations(graph: Graph) -> list[Operation]:
 def live_operations_from(graph: Graph, start: int) -> list[Operation]:
   """Returns those of `live_operations` that came after the first `start`."""
   operations = graph.get_operations()[start:]
-  if not any(map(is_retired, operations)):
+  if not any(map(is_replaced, operations)):
     return operations
   live = set(live_operations(graph))
   return [op for op in operations if op in live]
