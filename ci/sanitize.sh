@@ -6,8 +6,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-engine=//tensorflow/core/kernels/vectorized/engine
 for config in tsan asan; do
   CC="${CC:-clang}" python3 ci/dev.py bazel test "--config=$config" "$@" \
-    "$engine/runtime:work_queue_test" "$engine/operators:operators_test"
+    //tensorflow/core/kernels/vectorized/engine:tests
 done

@@ -18,3 +18,12 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/engine/runtime:work_queue",
     ],
 )
+
+test_suite(
+    name = "tests",
+    tests = [
+        "//tensorflow/core/kernels/vectorized/engine/operators:operators_test",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:cpu_quota_test",
+        "//tensorflow/core/kernels/vectorized/engine/runtime:work_queue_test",
+    ],
+)

@@ -154,7 +154,7 @@ class Span {
   }
 
   // A step of the program that is running, or with -1 none in particular. If
-  // `serial`, blocks take turns.
+  // `serial`, blocks pass it one at a time.
   static Span Step(int step, bool serial) {
     const Activity& now = Current();
     return Span(InProgram(), {now.meter, now.kind, now.function, step,

@@ -9,7 +9,6 @@ vec_kernel_library(
     srcs = [
         "cache.cc",
         "cache_file.cc",
-        "draw_log.cc",
         "effect_stages.cc",
         "flat_map.cc",
         "input.cc",
@@ -23,6 +22,7 @@ vec_kernel_library(
         "regrouping.cc",
         "row_store.cc",
         "scan.cc",
+        "seed_log.cc",
         "selection.cc",
         "shuffle.cc",
         "shuffle_history.cc",
@@ -74,7 +74,6 @@ vec_kernel_library(
     name = "headers",
     hdrs = [
         "counters.h",
-        "draw_log.h",
         "epoch_random.h",
         "fused_batch.h",
         "input.h",
@@ -86,6 +85,7 @@ vec_kernel_library(
         "read_history.h",
         "record_fetcher.h",
         "row_store.h",
+        "seed_log.h",
         "selection.h",
         "shuffle_history.h",
         "shuffle_order.h",

@@ -11,8 +11,8 @@
 #include "absl/status/status.h"
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/operator.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/seed_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
 #include "tensorflow/core/lib/random/philox_random.h"
 
@@ -21,7 +21,7 @@ namespace vectorized {
 
 class EpochRandom {
  public:
-  // Draws the first epoch's seeds, from the generator that is the last
+  // Takes the first epoch's seeds, from the generator that is the last
   // argument. `scope` must outlive this.
   absl::Status Open(const Scope& scope) {
     ABSL_ASSIGN_OR_RETURN(seeds_,
@@ -41,11 +41,11 @@ class EpochRandom {
 
   // Later iterators see this, so it must not be done for speculative rows.
   void StartEpoch(int64_t epoch) {
-    if (scope_->draws == nullptr) {
-      seeds_->Draw(&seed_, &seed2_);
+    if (scope_->seed_log == nullptr) {
+      seeds_->Next(&seed_, &seed2_);
     } else {
       std::tie(seed_, seed2_) =
-          scope_->draws->Draw(scope_->IdOf(epoch), seeds_.get());
+          scope_->seed_log->Next(scope_->IdOf(epoch), seeds_.get());
     }
     Rewind();
   }
@@ -64,14 +64,14 @@ class EpochRandom {
     return size > number ? number : number % static_cast<uint32_t>(size);
   }
 
-  // How many epochs' seeds all iterators have drawn.
-  void SaveDraws(Saved* saved) const {
-    saved->Put("draws", seeds_ ? seeds_->draws() : 0);
+  // How many epochs' seeds all iterators have taken.
+  void SaveSeedPosition(Saved* saved) const {
+    saved->Put("draws", seeds_ ? seeds_->position() : 0);
   }
 
   // As it was `numbers` ago, in this epoch.
   void Save(Saved* saved, int64_t numbers = 0) const {
-    SaveDraws(saved);
+    SaveSeedPosition(saved);
     saved->Put("seed", seed_);
     saved->Put("seed2", seed2_);
     saved->Put("position", position_ - numbers);
@@ -79,10 +79,10 @@ class EpochRandom {
 
   // Goes to the start of the saved epoch, and returns the position in it.
   absl::StatusOr<int64_t> Restore(const Saved& saved, int64_t most) {
-    ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount("draws"));
+    ABSL_ASSIGN_OR_RETURN(const int64_t epochs, saved.GetCount("draws"));
     ABSL_ASSIGN_OR_RETURN(seed_, saved.GetInt("seed"));
     ABSL_ASSIGN_OR_RETURN(seed2_, saved.GetInt("seed2"));
-    if (seeds_) seeds_->Restore(draws);
+    if (seeds_) seeds_->Restore(epochs);
     Rewind();
     return saved.GetCount("position", most);
   }

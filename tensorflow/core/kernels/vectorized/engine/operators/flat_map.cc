@@ -27,7 +27,7 @@ class FlatMap final : public NestingOperator {
   using NestingOperator::NestingOperator;
 
   void Read(const Demand& demand, Blocks* out) override {
-    for (int turn = 0; turn < kOuterRows; ++turn) {
+    for (int tries = 0; tries < kOuterRows; ++tries) {
       if (inner_.is_open()) {
         const Block* block = inner_.rows().Peek(demand);
         if (block == nullptr) return;

@@ -18,7 +18,7 @@
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/cancellation.h"
 #include "tensorflow/core/kernels/vectorized/engine/measure/trace.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/seed_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/selection.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/error_at_end.h"
 #include "tensorflow/core/kernels/vectorized/engine/runtime/stock.h"
@@ -70,28 +70,29 @@ Saved Input::Describe(const PlanNode& node, Saved state) {
   return saved;
 }
 
-absl::Status Input::SaveDraws(const Scope& scope, Saved* saved) {
+absl::Status Input::SaveSeedPosition(const Scope& scope, Saved* saved) {
   SaveSharedCounters(*scope.runtime, scope.node->traits, saved);
   int index = 0;
   for (const Tensor& handle : scope.Tensors(scope.node->traits.generators)) {
     ABSL_ASSIGN_OR_RETURN(const auto seeds,
                           EpochSeeds::Find(scope.runtime->stock, handle));
-    saved->Put(absl::StrCat("draws_", index++), seeds->draws());
+    saved->Put(absl::StrCat("draws_", index++), seeds->position());
   }
   return absl::OkStatus();
 }
 
-absl::Status Input::RestoreDraws(const Scope& scope, const Saved& saved) {
+absl::Status Input::RestoreSeedPosition(const Scope& scope,
+                                        const Saved& saved) {
   ABSL_RETURN_IF_ERROR(
       RestoreSharedCounters(*scope.runtime, scope.node->traits, saved));
   int index = 0;
   for (const Tensor& handle : scope.Tensors(scope.node->traits.generators)) {
     const std::string key = absl::StrCat("draws_", index++);
     if (!saved.Has(key)) break;
-    ABSL_ASSIGN_OR_RETURN(const int64_t draws, saved.GetCount(key));
+    ABSL_ASSIGN_OR_RETURN(const int64_t epochs, saved.GetCount(key));
     ABSL_ASSIGN_OR_RETURN(const auto seeds,
                           EpochSeeds::Find(scope.runtime->stock, handle));
-    seeds->Restore(draws);
+    seeds->Restore(epochs);
   }
   return absl::OkStatus();
 }
@@ -111,7 +112,7 @@ absl::Status Input::Open(Scope scope) {
   Close();
   scope_ = std::move(scope);
   if (scope_->runtime->symbolic)
-    scope_->draws = std::make_shared<DrawLog>(std::move(scope_->draws));
+    scope_->seed_log = std::make_shared<SeedLog>(std::move(scope_->seed_log));
   rows_meter_ = scope_->node->stages.empty() ? scope_->node->meter() : nullptr;
   const Span span(scope_->node->meter(), Span::Kind::kRead);
   std::unique_ptr<Operator> opened = scope_->node->is_stock()
@@ -134,16 +135,17 @@ absl::StatusOr<Saved> Input::SaveOperator(int64_t before) {
 }
 
 void Input::AddMark(const Blocks& held) {
-  const int64_t draws = scope_->draws->position();
-  if (marks_.empty()) scope_->draws->ForgetBefore(draws);
+  const int64_t seed_position = scope_->seed_log->position();
+  if (marks_.empty()) scope_->seed_log->ForgetBefore(seed_position);
   absl::StatusOr<Saved> saved = SaveOperator();
   const int64_t position = read_ - (held.empty() ? 0 : held_rows());
-  if (!saved.ok()) return marks_.push_back({position, draws, saved.status()});
+  if (!saved.ok())
+    return marks_.push_back({position, seed_position, saved.status()});
   // A large state is saved as seldom as it has rows.
   next_mark_ = read_ + saved->cost();
   saved->Put("held", held);
-  marks_.push_back(
-      {position, draws, std::make_shared<const Saved>(*std::move(saved))});
+  marks_.push_back({position, seed_position,
+                    std::make_shared<const Saved>(*std::move(saved))});
 }
 
 void Input::Count(size_t first_new) {
@@ -219,7 +221,7 @@ void Input::CountTaken(int64_t rows, bool is_error) {
   if (rows_meter_ != nullptr && !is_error) rows_meter_->rows += rows;
   while (marks_.size() > 1 && marks_[1].position <= taken_) {
     marks_.pop_front();
-    scope_->draws->ForgetBefore(marks_.front().draws);
+    scope_->seed_log->ForgetBefore(marks_.front().seed_position);
   }
 }
 
@@ -272,13 +274,13 @@ absl::Status Input::Save(const std::string& key, Saved* parent, int64_t rows) {
   if (!is_open()) {
     saved.Put("closed", int64_t{1});
     if (scope_) {
-      ABSL_RETURN_IF_ERROR(SaveDraws(*scope_, &saved));
+      ABSL_RETURN_IF_ERROR(SaveSeedPosition(*scope_, &saved));
     }
   } else if (scope_->runtime->symbolic) {
     ABSL_RETURN_IF_ERROR(marks_.front().saved.status());
     saved = **marks_.front().saved;
     saved.Put(kSkip, taken_ - marks_.front().position);
-    scope_->draws->Save(&saved);
+    scope_->seed_log->Save(&saved);
   } else {
     const int64_t again =
         rows > 0 ? rows + held_rows() : RereadableOfOperator(held_rows());
@@ -297,7 +299,7 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   if (saved.Has("closed")) {
     Close();
     if (saved.Has("draws_0") || !node.traits.seeded.empty()) scope_ = scope;
-    return RestoreDraws(scope, saved);
+    return RestoreSeedPosition(scope, saved);
   }
   ABSL_ASSIGN_OR_RETURN(const Tensor kind, saved.GetTensor("operator"));
   if (kind.dtype() != DT_STRING || kind.dims() != 0 ||
@@ -308,7 +310,7 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   if (scope.selection && !PassesSelectionOn(node, saved)) {
     Close();
     scope_ = std::move(scope);
-    scope_->draws = std::make_shared<DrawLog>(scope_->draws);
+    scope_->seed_log = std::make_shared<SeedLog>(scope_->seed_log);
     ABSL_ASSIGN_OR_RETURN(operator_, RestoreSelected(key, parent, *scope_));
     held_.clear();
     AddMark({});
@@ -317,8 +319,8 @@ absl::Status Input::Restore(const std::string& key, const Saved& parent,
   if (!is_open() || read_ > 0 || scope_->prefix != scope.prefix) {
     ABSL_RETURN_IF_ERROR(Open(std::move(scope)));
   }
-  if (scope_->draws) {
-    ABSL_RETURN_IF_ERROR(scope_->draws->Restore(saved));
+  if (scope_->seed_log) {
+    ABSL_RETURN_IF_ERROR(scope_->seed_log->Restore(saved));
   }
   const Saved& state = saved.Child("state");
   if (node.inner) {

@@ -26,7 +26,7 @@ namespace vectorized {
 //
 // An explicit checkpoint has those rows, or the operator as it was before them.
 // A symbolic one has the operator as it was at a *mark* before them, how many
-// rows to read again and skip, and the seeds that were drawn for those.
+// rows to read again and skip, and the seeds that were taken for those.
 class Input {
  public:
   // The key under which an operator may ask for more of its rows to be skipped.
@@ -37,8 +37,9 @@ class Input {
 
   // The seed generators and the random counters of a dataset that is not open,
   // where its next epoch starts.
-  static absl::Status SaveDraws(const Scope& scope, Saved* saved);
-  static absl::Status RestoreDraws(const Scope& scope, const Saved& saved);
+  static absl::Status SaveSeedPosition(const Scope& scope, Saved* saved);
+  static absl::Status RestoreSeedPosition(const Scope& scope,
+                                          const Saved& saved);
 
   Input();
 
@@ -100,7 +101,7 @@ class Input {
  private:
   struct Mark {
     int64_t position;
-    int64_t draws;  // The position of the log of seeds.
+    int64_t seed_position;  // In the log of seeds.
     absl::StatusOr<SavedPtr> saved;
   };
 

@@ -22,11 +22,11 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// Lists whose turn it is for each row, and then merges those rows at once.
-class Turns {
+// Lists the input that gives each row, and then merges those rows at once.
+class MergeOrder {
  public:
   // It wants at least `rows` rows, if they are at hand.
-  Turns(int inputs, const Demand& demand, int64_t rows = 0)
+  MergeOrder(int inputs, const Demand& demand, int64_t rows = 0)
       : demand_(demand),
         most_(std::max(demand.rows, std::min(rows, demand.most))),
         inputs_(inputs) {}
@@ -70,7 +70,7 @@ class Turns {
       out->push_back(Block::Merge(std::move(parts_), sources_));
   }
 
-  // What to ask of one of the inputs. Only the row of this turn is certain.
+  // What to ask of one of the inputs. Only the next row is certain.
   Demand OfOne() const {
     const Demand rest = demand_.After(size());
     const int64_t inputs = inputs_.size();
@@ -103,8 +103,9 @@ class Turns {
   int64_t bytes_ = 0;  // Of the blocks that are used up.
 };
 
-// An error takes a turn in stock's parallel kernel, but not in the sequential
-// one. The parallel one also opens a dataset as soon as it has a place for it.
+// An error counts as a row in stock's parallel kernel, but not in the
+// sequential one. The parallel one also opens a dataset as soon as it has a
+// place for it.
 class Interleave final : public NestingOperator {
  public:
   explicit Interleave(const Scope& scope)
@@ -155,34 +156,34 @@ class Interleave final : public NestingOperator {
     MarkIfItPays();
     const size_t size = out->size();
     // Each dataset's part of a block costs as much as many rows.
-    Turns turns(cycle_length_, demand, kRoundsInABlock * cycle_length_);
+    MergeOrder order(cycle_length_, demand, kRoundsInABlock * cycle_length_);
     std::optional<Block> last;
-    OpenAhead(turns.OfOne());
-    if (any_order_ && !FindReadyPlace(turns.OfOne())) return;
+    OpenAhead(order.OfOne());
+    if (any_order_ && !FindReadyPlace(order.OfOne())) return;
     for (int64_t idle = 0;
-         !last && !turns.full() && idle <= 2 * cycle_length_;) {
-      if (turns.left(index_) > 0) {
+         !last && !order.full() && idle <= 2 * cycle_length_;) {
+      if (order.left(index_) > 0) {
         const int64_t rows =
-            std::min(turns.left(index_), block_length_ - taken_);
-        turns.Add(index_, rows);
-        CountTurns(rows);
+            std::min(order.left(index_), block_length_ - taken_);
+        order.Add(index_, rows);
+        CountTaken(rows);
         steady_rows_ += rows;
         idle = 0;
         continue;
       }
-      const Demand one = turns.OfOne();
+      const Demand one = order.OfOne();
       InnerDataset& inner = places_[index_].inner;
       // Rows that were asked for must not wait for others.
-      if (turns.satisfied() && inner.rows().held().empty() &&
+      if (order.satisfied() && inner.rows().held().empty() &&
           group_ == nullptr && node().inner->root->traits.may_wait) {
         break;
       }
       const Block* block = inner.is_open() ? PeekAt(&inner, one) : nullptr;
       if (block != nullptr && block->ok()) {
-        turns.Offer(index_, &inner.rows());
+        order.Offer(index_, &inner.rows());
         continue;
       }
-      if (turns.satisfied()) break;
+      if (order.satisfied()) break;
       if (inner.is_open() ? block == nullptr
                           : places_[index_].vacant() && !Fill(one, &last))
         break;
@@ -190,7 +191,7 @@ class Interleave final : public NestingOperator {
         break;
       ++idle;
     }
-    std::move(turns).Merge(out);
+    std::move(order).Merge(out);
     if (last) out->push_back(*std::move(last));
     for (size_t i = size; i < out->size(); ++i) marks_.Count((*out)[i]);
   }
@@ -210,7 +211,7 @@ class Interleave final : public NestingOperator {
       return marks_.SaveBefore(rows, &input_, saved);
     }
     const Past past = Before(rows);
-    SaveTurn(past, saved);
+    SaveCyclePosition(past, saved);
     const int64_t count = cycle_length_ + futures_.size();
     saved->Put("futures", count - cycle_length_);
     for (int64_t i = 0; i < count; ++i) {
@@ -266,7 +267,7 @@ class Interleave final : public NestingOperator {
   // No checkpoint has more, unless it is damaged.
   static constexpr int64_t kMostFutures = 1 << 24;
 
-  // The turn of an earlier row, and what each place has given since.
+  // The cycle position of an earlier row, and what each place has given since.
   struct Past {
     int64_t index;
     int64_t taken;
@@ -299,7 +300,7 @@ class Interleave final : public NestingOperator {
     return rows;
   }
 
-  void SaveTurn(const Past& past, Saved* saved) const {
+  void SaveCyclePosition(const Past& past, Saved* saved) const {
     saved->Put("cycle_length", cycle_length_);
     saved->Put("cycle_index", past.index);
     saved->Put("block_index", past.taken);
@@ -310,7 +311,7 @@ class Interleave final : public NestingOperator {
     if (!marks_.Takes(0) || opened_ < next_mark_ || !futures_.empty()) return;
     next_mark_ = opened_ + 4 * cycle_length_;
     Saved saved;
-    SaveTurn({index_, taken_, {}}, &saved);
+    SaveCyclePosition({index_, taken_, {}}, &saved);
     saved.Put("opened", opened_);
     int64_t bytes = 1, rows = 0;
     for (int64_t i = 0; i < cycle_length_; ++i) {
@@ -341,7 +342,7 @@ class Interleave final : public NestingOperator {
                : (cores + 2) / 3;
   }
 
-  void CountTurns(int64_t rows) {
+  void CountTaken(int64_t rows) {
     if ((taken_ += rows) == block_length_) NextPlace();
   }
 
@@ -399,7 +400,7 @@ class Interleave final : public NestingOperator {
     return next != nullptr && !next->end();
   }
 
-  // Fills the vacant place whose turn it is, or passes it by if the input has
+  // Fills the vacant place that is next, or passes it by if the input has
   // ended. Returns false if that has to wait.
   bool Fill(const Demand& demand, std::optional<Block>* last) {
     if (!HasNext(demand)) {
@@ -418,7 +419,7 @@ class Interleave final : public NestingOperator {
     return status.has_value();
   }
 
-  // Takes the error or the end of the place whose turn it is. Returns false if
+  // Takes the error or the end of the place that is next. Returns false if
   // that has to wait.
   bool Finish(const Demand& demand, std::optional<Block>* last) {
     Place& place = places_[index_];
@@ -431,7 +432,7 @@ class Interleave final : public NestingOperator {
                                 : place.inner.rows().Take(1);
     if (!block.end()) {
       *last = std::move(block);
-      if (group_ != nullptr) CountTurns(1);
+      if (group_ != nullptr) CountTaken(1);
       return true;
     }
     place = Place();
@@ -466,7 +467,7 @@ class Interleave final : public NestingOperator {
     return true;
   }
 
-  // Fills the vacant places in the order of their turns, and opens more.
+  // Fills the vacant places in the order of the cycle, and opens more.
   void OpenAhead(Demand demand) {
     if (group_ == nullptr || !MayAdvance(demand)) return;
     // Stock waits for these too, but they need be needed only if they cannot be
@@ -498,7 +499,7 @@ class Interleave final : public NestingOperator {
   int64_t most_futures_ = 0;
   int64_t vacant_ = 0;
   int64_t index_ = 0;
-  int64_t taken_ = 0;  // In this turn.
+  int64_t taken_ = 0;  // Of `block_length_`.
   // How many have been given since a place was filled, emptied or failed.
   int64_t steady_rows_ = 0;
   Marks<Saved> marks_{scope(), HasSameDatasetsAgain(scope()),
@@ -520,13 +521,13 @@ class Choose final : public ManyInputOperator {
     if (picks == nullptr) return;
     std::optional<Block> last;
     if (!picks->ok()) last = selector.Take(1);
-    Turns turns(inputs_.size(), demand);
+    MergeOrder order(inputs_.size(), demand);
     int64_t used = 0;
-    for (; !last && used < picks->rows() && !turns.full(); ++used) {
+    for (; !last && used < picks->rows() && !order.full(); ++used) {
       const int64_t pick =
           *static_cast<const int64_t*>(picks->columns()[0].RowData(used));
       if (pick < 0 || pick >= static_cast<int64_t>(inputs_.size()) - 1) {
-        if (!MayFail(turns.OfOne())) break;
+        if (!MayFail(order.OfOne())) break;
         last = Block::Error(absl::InvalidArgumentError(
             absl::StrCat("Selector index out of range: ", pick,
                          " >= ", inputs_.size() - 1)));
@@ -537,19 +538,19 @@ class Choose final : public ManyInputOperator {
         picked_.clear();
         continue;
       }
-      if (turns.left(pick + 1) == 0) {
-        const Block* block = input.Peek(turns.OfOne());
+      if (order.left(pick + 1) == 0) {
+        const Block* block = input.Peek(order.OfOne());
         if (block == nullptr) break;
-        if (block->ok()) turns.Offer(pick + 1, &input);
+        if (block->ok()) order.Offer(pick + 1, &input);
       }
-      if (turns.left(pick + 1) > 0) {
-        turns.Add(pick + 1, 1);
+      if (order.left(pick + 1) > 0) {
+        order.Add(pick + 1, 1);
         picked_.push_back(pick + 1);
       } else if (!input.held().front().end()) {
         last = input.Take(1);
       } else {
         // A checkpoint of a closed input may not tell its epoch.
-        if (turns.OfOne().need == 0 && !node().traits.is_stateless()) break;
+        if (order.OfOne().need == 0 && !node().traits.is_stateless()) break;
         input.Close();
         picked_.clear();
         if (scope().attr("stop_on_empty_dataset").b() ||
@@ -563,7 +564,7 @@ class Choose final : public ManyInputOperator {
     selector.Drop(used);
     if (picked_.size() > 2 * kPicksToKeep)
       picked_.erase(picked_.begin(), picked_.end() - kPicksToKeep);
-    std::move(turns).Merge(out);
+    std::move(order).Merge(out);
     if (!last) return;
     if (out->emplace_back(*std::move(last)).end()) {
       for (Input& input : inputs_) input.Close();

@@ -129,7 +129,7 @@ class InnerDataset {
     origin_ = std::make_shared<const Saved>(std::move(origin));
     Scope scope = outer.Input(0);
     // The input itself needs the seeds that its consumers have kept.
-    scope.draws = nullptr;
+    scope.seed_log = nullptr;
     Input input;
     ABSL_RETURN_IF_ERROR(input.Restore(kOrigin, saved, std::move(scope)));
     Block* block = input.Peek(Demand::Needed(1));

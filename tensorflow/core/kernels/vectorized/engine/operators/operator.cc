@@ -79,7 +79,7 @@ Scope Scope::Input(int input, int64_t index) const {
               side_by_side,
               depth,
               FingerprintCat64(IdOf(input), index),
-              draws};
+              seed_log};
   scope.names_rows = names_rows || MayFailForARow(*node);
   scope.outer = outer;
   scope.own_numbers = own_numbers;
@@ -98,7 +98,7 @@ Scope Scope::Inner(Bindings values, int64_t index) const {
               side_by_side || node->kind == &kParallelInterleaveOperator,
               depth,
               FingerprintCat64(IdOf(-1), index),
-              draws};
+              seed_log};
   scope.names_rows = names_rows;
   scope.own_numbers =
       own_numbers || (node->kind == &kParallelInterleaveOperator && index > 1);

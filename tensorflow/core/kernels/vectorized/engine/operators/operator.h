@@ -115,7 +115,7 @@ struct ReadGroup {
   absl::CondVar news = {};
 };
 
-class DrawLog;
+class SeedLog;
 struct Selection;
 
 // Where an operator stands in a running pipeline.
@@ -171,7 +171,7 @@ struct Scope {
   // It tells this operator from all others that its segment ever opens.
   uint64_t id = 0;
   // Where the seeds of epochs are noted, if checkpoints are symbolic.
-  std::shared_ptr<DrawLog> draws = nullptr;
+  std::shared_ptr<SeedLog> seed_log = nullptr;
   std::shared_ptr<ReadGroup> group = nullptr;
   // Whether it is opened ahead of its place in the group's cycle.
   bool future = false;

@@ -44,9 +44,10 @@ class ParallelStages final : public ReadAhead {
         const bool ordered = program.IsOrderedAt(step, stages_[s].may_race);
         for (const int counted : program.counted_steps) {
           if (counted >= step && counted < end)
-            turn_of_counter_.push_back(ordered ? turns_.size() : kNoTurn);
+            step_of_counter_.push_back(ordered ? ordered_steps_.size()
+                                               : kUnordered);
         }
-        if (ordered) turns_.emplace_back(s, step);
+        if (ordered) ordered_steps_.emplace_back(s, step);
       }
     }
     return ReadAhead::Open();
@@ -65,7 +66,8 @@ class ParallelStages final : public ReadAhead {
     bool busy = false;
     int64_t arrival = 0;   // Among all slots of the queue.
     int64_t sequence = 0;  // Among ours.
-    // How many of `turns_` its own rows have passed, and all earlier rows.
+    // How many of `ordered_steps_` its own rows have passed, and all earlier
+    // rows.
     size_t passed = 0;
     size_t cleared = 0;
     int64_t nanoseconds = 0;
@@ -125,7 +127,7 @@ class ParallelStages final : public ReadAhead {
     auto* const slot = static_cast<TaskSlot*>(added);
     slot->arrival = queue_.NextPlace();
     slot->sequence = sequence_++;
-    slot->cleared = turns_.size();
+    slot->cleared = ordered_steps_.size();
     if (!open_.empty()) {
       const TaskSlot& last = *open_.rbegin()->second;
       slot->cleared = std::min(last.cleared, last.passed);
@@ -168,16 +170,16 @@ class ParallelStages final : public ReadAhead {
     while ((slot->task.has_acted() ||
             (!counters_.empty() && !slot->task.finished())) &&
            !cancellation_.IsCancelled()) {
-      slot->cleared = turns_.size();
+      slot->cleared = ordered_steps_.size();
       Advance(slot, lock);
     }
   }
 
   bool DrawsInOrder() const override {
-    return !absl::c_linear_search(turn_of_counter_, kNoTurn) &&
-           absl::c_all_of(turns_, [&](const Task::Position& turn) {
-             const BoundStage& stage = stages_[turn.first];
-             return stage.instance->program().IsOrderedAt(turn.second,
+    return !absl::c_linear_search(step_of_counter_, kUnordered) &&
+           absl::c_all_of(ordered_steps_, [&](const Task::Position& step) {
+             const BoundStage& stage = stages_[step.first];
+             return stage.instance->program().IsOrderedAt(step.second,
                                                           stage.may_race);
            });
   }
@@ -225,32 +227,32 @@ class ParallelStages final : public ReadAhead {
   void Offer(TaskSlot* slot) {
     if (slot->busy) return;
     const Task& task = slot->task;
-    const bool at_turn = !slot->done && task.at_turn();
+    const bool at_ordered_step = !slot->done && task.at_ordered_step();
     if (paused() || slot->done || slot->result_bytes >= kResultBytes ||
-        (at_turn && task.next() >= TurnOf(*slot))) {
+        (at_ordered_step && task.next() >= BarrierOf(*slot))) {
       return queue_.Remove(slot);
     }
     WorkQueue::Lane* const lane = &policy_.lanes[task.next().first];
     const bool urgent =
         slot == open_.begin()->second || slot->first_row < EndOfUrgentRows();
-    // A turn is short, and later blocks wait for it.
+    // An ordered step is short, and later blocks wait for it.
     queue_.Push(slot, lane,
-                at_turn  ? WorkQueue::Ticket{0, slot->arrival}
+                at_ordered_step ? WorkQueue::Ticket{0, slot->arrival}
                 : urgent ? WorkQueue::Ticket{1, slot->arrival}
                          : WorkQueue::Ticket{2 + scope().depth, slot->sequence},
                 urgent ? 0 : kRoomToAdvance);
   }
 
   // The first step that earlier rows have not all passed.
-  Task::Position TurnOf(const TaskSlot& slot) const {
-    return slot.cleared < turns_.size() ? turns_[slot.cleared]
-                                        : Task::kFinished;
+  Task::Position BarrierOf(const TaskSlot& slot) const {
+    return slot.cleared < ordered_steps_.size() ? ordered_steps_[slot.cleared]
+                                                : Task::kFinished;
   }
 
   void Advance(TaskSlot* slot, Lock* lock) {
     if (cancellation_.IsCancelled()) return;
     slot->busy = true;
-    const Task::Position turn = TurnOf(*slot);
+    const Task::Position barrier = BarrierOf(*slot);
     const int64_t room =
         2 * slot->open_bytes + queue_.running() * Task::kMaxBytes;
     slot->task.UseThreads(queue_.SpareThreads() + 1);
@@ -258,7 +260,7 @@ class ParallelStages final : public ReadAhead {
       if (!scope().runtime->room.Admit(room)) return;
       const Span span(node().stages[slot->task.next().first].meter.get(),
                       Span::Kind::kProgram, /*parallel=*/true);
-      slot->task.Advance(*scope().runtime, &cancellation_, &pausing_, turn);
+      slot->task.Advance(*scope().runtime, &cancellation_, &pausing_, barrier);
     });
     slot->busy = false;
     Publish(slot);
@@ -284,17 +286,17 @@ class ParallelStages final : public ReadAhead {
     slot->open_bytes =
         std::max(task.bytes(), std::min(slot->open_rows * row_bytes,
                                         std::max(row_bytes, kResultBytes)));
-    const size_t passed =
-        std::exchange(slot->passed, absl::c_lower_bound(turns_, task.last()) -
-                                        turns_.begin());
+    const size_t passed = std::exchange(
+        slot->passed, absl::c_lower_bound(ordered_steps_, task.last()) -
+                          ordered_steps_.begin());
 
     size_t cleared = std::min(slot->cleared, slot->passed);
-    slot->counters.resize(turn_of_counter_.size());
-    for (size_t i = 0; i < turn_of_counter_.size(); ++i) {
-      if (turn_of_counter_[i] >= passed && turn_of_counter_[i] < cleared)
+    slot->counters.resize(step_of_counter_.size());
+    for (size_t i = 0; i < step_of_counter_.size(); ++i) {
+      if (step_of_counter_[i] >= passed && step_of_counter_[i] < cleared)
         slot->counters[i] = counters_.Now(i);
     }
-    // Later slots that were waiting for this one have their turn.
+    // Later slots that were waiting for this one may go on.
     for (auto next = open_.upper_bound(slot->first_row);
          next != open_.end() && next->second->cleared < cleared; ++next) {
       next->second->cleared = cleared;
@@ -389,12 +391,12 @@ class ParallelStages final : public ReadAhead {
   // Stands for the time of a slot that the sizer has been told of.
   static constexpr int64_t kMeasured = -kNoLimit;
 
-  static constexpr size_t kNoTurn = std::numeric_limits<size_t>::max();
+  static constexpr size_t kUnordered = std::numeric_limits<size_t>::max();
 
   // The steps that blocks pass in the order of their rows.
-  std::vector<Task::Position> turns_;
+  std::vector<Task::Position> ordered_steps_;
 
-  std::vector<size_t> turn_of_counter_;
+  std::vector<size_t> step_of_counter_;
   BatchBuffers buffers_;  // The reading thread's.
 
   // The slots that are not done, by their first rows.

@@ -45,7 +45,8 @@ ReadAhead::ReadAhead(const Scope& scope, StagePolicy policy)
       queue_(*scope.runtime->queue),
       policy_(std::move(policy)),
       cancellation_(scope.cancellation),
-      draws_(scope.draws ? std::make_shared<DrawLog>(scope.draws) : nullptr),
+      seed_log_(scope.seed_log ? std::make_shared<SeedLog>(scope.seed_log)
+                               : nullptr),
       // To pass each row to another thread would cost more than most effects.
       own_lane_(WorkQueue::Pool::kUnbounded, 1,
                 policy_.row_by_row ? nullptr : scope.node),
@@ -72,7 +73,7 @@ void ReadAhead::Stop() {
 Scope ReadAhead::InputScope() {
   Scope input = scope().Input(0);
   input.cancellation = &cancellation_;
-  input.draws = draws_;
+  input.seed_log = seed_log_;
   input.takes_picks = !node().stages.empty() && !policy_.row_by_row &&
                       node().stages[0].function.program != nullptr;
   input.selection = scope().selection;
@@ -532,18 +533,19 @@ std::unique_ptr<ReadAhead::Slot> ReadAhead::Resume(
 
 ReadAhead::Mark ReadAhead::Snapshot(absl::Span<const Task::Pending> pending) {
   if (!scope().runtime->symbolic) return {nullptr};
-  const int64_t draws = draws_->position();
+  const int64_t position = seed_log_->position();
   auto saved = std::make_shared<Saved>();
   PutPendingRows(pending, saved.get());
   const absl::Status status = input_.Save("input", saved.get());
-  return status.ok() ? Mark{std::move(saved), draws} : Mark{status, draws};
+  return status.ok() ? Mark{std::move(saved), position}
+                     : Mark{status, position};
 }
 
 void ReadAhead::StartFrom(Mark mark) {
   start_ = std::move(mark.saved);
   if (scope().runtime->symbolic) start_of_stages_ = StartOfFirstSlot();
   given_before_ = 0;
-  if (draws_) draws_->ForgetBefore(mark.draws);
+  if (seed_log_) seed_log_->ForgetBefore(mark.seed_position);
 }
 
 ReadAhead::Start ReadAhead::StartOfFirstSlot() const {
@@ -566,7 +568,7 @@ absl::Status ReadAhead::Save(Saved* saved) {
   if (scope().runtime->symbolic) {
     ABSL_RETURN_IF_ERROR(start_.status());
     *saved = **start_;
-    draws_->Save(saved);
+    seed_log_->Save(saved);
     SaveStart(start_of_stages_, saved);
     saved->Put(Input::kSkip, given_before_ + given_);
     return absl::OkStatus();
@@ -660,8 +662,8 @@ absl::Status ReadAhead::SaveBefore(int64_t rows, Saved* saved) {
 }
 
 absl::Status ReadAhead::Restore(const Saved& saved) {
-  if (draws_) {
-    ABSL_RETURN_IF_ERROR(draws_->Restore(saved));
+  if (seed_log_) {
+    ABSL_RETURN_IF_ERROR(seed_log_->Restore(saved));
   }
   ABSL_RETURN_IF_ERROR(input_.Restore("input", saved, InputScope()));
   ABSL_RETURN_IF_ERROR(counters_.Restore(saved));

@@ -17,9 +17,9 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/types/span.h"
 #include "tensorflow/core/framework/cancellation.h"
-#include "tensorflow/core/kernels/vectorized/engine/operators/draw_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/input.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/marks.h"
+#include "tensorflow/core/kernels/vectorized/engine/operators/seed_log.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/stage_policy.h"
 #include "tensorflow/core/kernels/vectorized/engine/operators/task.h"
 
@@ -54,7 +54,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   // of seeds.
   struct Mark {
     absl::StatusOr<SavedPtr> saved;
-    int64_t draws = 0;
+    int64_t seed_position = 0;
   };
 
   struct Slot;
@@ -79,7 +79,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
     int64_t good_rows = 0;
     bool has_end = false;  // Of the input, which counts as a row.
 
-    // Where it has left the random counters, of those that it had its turn at.
+    // Where it has left the random counters, of those that it has reached.
     std::vector<std::optional<uint64_t>> counters;
 
     // The rest is kept by `ReadAhead`.
@@ -201,7 +201,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   void Run(Lock* lock) override;
   void Add(std::unique_ptr<Slot> slot, int64_t nanoseconds);
 
-  const std::shared_ptr<DrawLog> draws_;  // Since `start_`.
+  const std::shared_ptr<SeedLog> seed_log_;  // Since `start_`.
   WorkQueue::Lane own_lane_;
   WorkQueue::Lane* lane_ = &own_lane_;
 

@@ -27,7 +27,7 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// Fused with `repeat`, it holds the rows of several epochs, and draws from the
+// Fused with `repeat`, it holds the rows of several epochs, and picks from the
 // oldest.
 class Shuffle final : public Operator {
  public:
@@ -51,16 +51,16 @@ class Shuffle final : public Operator {
 
   void Read(const Demand& demand, Blocks* out) override {
     MarkIfItPays();
-    std::vector<int64_t> drawn;
+    std::vector<int64_t> picked;
     std::vector<int64_t> places;  // For the first rows of `block`.
     std::optional<Block> last;
     Block* block = nullptr;
     for (int64_t count = 0; !last && failure_.ok() && count < demand.rows &&
                             count * store_.row_bytes() < demand.bytes;
-         count = drawn.size()) {
+         count = picked.size()) {
       if (!ShouldFill()) {
         if (held_ == 0) last = Block::End();
-        if (last || !Draw(/*needed=*/count < demand.need, &drawn)) break;
+        if (last || !Pick(/*needed=*/count < demand.need, &picked)) break;
       } else if (block != nullptr &&
                  static_cast<int64_t>(places.size()) < block->rows()) {
         just_opened_ = false;
@@ -71,17 +71,17 @@ class Shuffle final : public Operator {
               std::min(demand.rows, 1 + demand.bytes / store_.row_bytes());
           Exchange(std::min<int64_t>(wanted - count - 1,
                                      block->rows() - places.size()),
-                   &drawn, &places);
+                   &picked, &places);
         }
       } else {
         Store(&places);
-        if (!drawn.empty() && count >= demand.need) break;
+        if (!picked.empty() && count >= demand.need) break;
         if (!Fetch(demand.After(count), &block, &last)) break;
       }
     }
     Store(&places);
     if (!failure_.ok()) return out->push_back(Block::Error(failure_));
-    if (!drawn.empty()) marks_.Count(out->emplace_back(store_.Get(drawn)));
+    if (!picked.empty()) marks_.Count(out->emplace_back(store_.Get(picked)));
     if (last && last->end()) store_ = RowStore(node().types.size());
     if (last) marks_.Count(out->emplace_back(*std::move(last)));
   }
@@ -97,15 +97,15 @@ class Shuffle final : public Operator {
 
   absl::Status SaveBefore(int64_t rows, Saved* saved) override {
     *saved = marks_.StateBefore(rows);
-    random_.SaveDraws(saved);
+    random_.SaveSeedPosition(saved);
     return marks_.SaveBefore(rows, marked_input(), saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
     ABSL_ASSIGN_OR_RETURN(const int64_t position,
                           random_.Restore(saved, kNoLimit));
-    if (draws_) {
-      ABSL_RETURN_IF_ERROR(draws_->Restore(saved));
+    if (seed_log_) {
+      ABSL_RETURN_IF_ERROR(seed_log_->Restore(saved));
     }
     ABSL_ASSIGN_OR_RETURN(opened_, saved.GetCount("epochs_opened"));
     ABSL_ASSIGN_OR_RETURN(const int64_t epochs,
@@ -177,8 +177,8 @@ class Shuffle final : public Operator {
       ABSL_ASSIGN_OR_RETURN(Selection selection, history.Select(rows));
       scope.selection = std::make_shared<Selection>(std::move(selection));
       // The input itself needs the seeds that its consumers have kept.
-      scope.draws = std::make_shared<DrawLog>(nullptr);
-      ABSL_RETURN_IF_ERROR(scope.draws->Restore(saved));
+      scope.seed_log = std::make_shared<SeedLog>(nullptr);
+      ABSL_RETURN_IF_ERROR(scope.seed_log->Restore(saved));
       ABSL_RETURN_IF_ERROR(input.Restore(EpochHistory::kInput,
                                          saved.Child(HistoryKey(epoch)),
                                          std::move(scope)));
@@ -212,11 +212,11 @@ class Shuffle final : public Operator {
     int64_t oldest = history->rows();
     for (const int64_t place : places)
       oldest = std::min(oldest, numbers_[place]);
-    history->Mark(&input_, draws_->position(), oldest);
+    history->Mark(&input_, seed_log_->position(), oldest);
     if (const auto& first = epochs_.front().history;
-        first && first->first_draws() >= 0) {
-      draws_->ForgetBefore(first->first_draws());
-      draws_->ForgetRestored();
+        first && first->first_seed_position() >= 0) {
+      seed_log_->ForgetBefore(first->first_seed_position());
+      seed_log_->ForgetRestored();
     }
   }
 
@@ -229,7 +229,7 @@ class Shuffle final : public Operator {
     saved->Put("had_rows", int64_t{had_rows_});
     saved->Put("just_opened", int64_t{just_opened_});
     const int64_t step = 1 + kSavedBlockBytes / store_.row_bytes();
-    if (draws_) draws_->Save(saved);
+    if (seed_log_) seed_log_->Save(saved);
     for (size_t e = 0; e < epochs_.size(); ++e) {
       if (epochs_[e].history) {
         ABSL_ASSIGN_OR_RETURN(Saved history, epochs_[e].history->Save());
@@ -291,7 +291,7 @@ class Shuffle final : public Operator {
     Scope input = scope().Input(0);
     input.rows_are_held = true;
     input.id = input.IdOf(opened);
-    if (draws_) input.draws = draws_;
+    if (seed_log_) input.seed_log = seed_log_;
     return input;
   }
 
@@ -380,20 +380,20 @@ class Shuffle final : public Operator {
     return true;
   }
 
-  // Draws from a full buffer of one epoch and fills it again, `count` times.
-  void Exchange(int64_t count, std::vector<int64_t>* drawn,
+  // Picks from a full buffer of one epoch and fills it again, `count` times.
+  void Exchange(int64_t count, std::vector<int64_t>* picked,
                 std::vector<int64_t>* places) {
     std::deque<int64_t>& held = epochs_.front().places;
     for (; count > 0; --count) {
       int64_t& chosen = held[random_.Next(held_)];
-      drawn->push_back(std::exchange(chosen, int64_t{held.front()}));
+      picked->push_back(std::exchange(chosen, int64_t{held.front()}));
       held.pop_front();
       held.push_back(places->emplace_back(store_.NewPlace()));
     }
   }
 
-  // The oldest row takes the place of the one that is drawn.
-  bool Draw(bool needed, std::vector<int64_t>* drawn) {
+  // The oldest row takes the place of the one that is picked.
+  bool Pick(bool needed, std::vector<int64_t>* picked) {
     if (epochs_.front().places.empty() && !needed) return false;
     while (epochs_.front().places.empty()) {
       epochs_.pop_front();
@@ -402,9 +402,9 @@ class Shuffle final : public Operator {
       random_.StartEpoch(opened_ - epochs_.size());
     }
     auto& [places, history] = epochs_.front();
-    if (history) history->CountDraw();
+    if (history) history->CountPick();
     int64_t& chosen = places[random_.Next(places.size())];
-    drawn->push_back(std::exchange(chosen, int64_t{places.front()}));
+    picked->push_back(std::exchange(chosen, int64_t{places.front()}));
     places.pop_front();
     --held_;
     return true;
@@ -427,11 +427,11 @@ class Shuffle final : public Operator {
   absl::Status failure_;  // Of the store, which has then lost rows.
   std::deque<Epoch> epochs_;
   // Whether its epochs have histories. If so: the seeds that their inputs have
-  // drawn, and for each place the number of its row.
+  // picked, and for each place the number of its row.
   const bool replays_ =
       scope().runtime->symbolic && !node().inputs[0]->traits.needed_only;
-  const std::shared_ptr<DrawLog> draws_ =
-      replays_ ? std::make_shared<DrawLog>(scope().draws) : nullptr;
+  const std::shared_ptr<SeedLog> seed_log_ =
+      replays_ ? std::make_shared<SeedLog>(scope().seed_log) : nullptr;
   std::vector<int64_t> numbers_;
   int64_t held_ = 0;
   int64_t stored_ = 0;  // By this iterator.

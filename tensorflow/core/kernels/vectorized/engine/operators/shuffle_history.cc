@@ -35,19 +35,19 @@ absl::StatusOr<std::vector<int64_t>> GetNumbers(const std::string& key,
 
 }  // namespace
 
-void EpochHistory::CountDraw() {
-  const int64_t rows = rows_ - std::exchange(rows_at_last_draw_, rows_);
-  if (draws_.empty() || draws_.back().first != rows)
-    draws_.emplace_back(rows, 0);
-  ++draws_.back().second;
+void EpochHistory::CountPick() {
+  const int64_t rows = rows_ - std::exchange(rows_at_last_pick_, rows_);
+  if (picks_.empty() || picks_.back().first != rows)
+    picks_.emplace_back(rows, 0);
+  ++picks_.back().second;
 }
 
-void EpochHistory::Mark(Input* input, int64_t draws, int64_t oldest) {
+void EpochHistory::Mark(Input* input, int64_t seed_position, int64_t oldest) {
   const auto saved = std::make_shared<Saved>();
   const absl::Status status = input->Save(kInput, saved.get());
   const int64_t forgotten = marks_.empty() ? 0 : marks_.front().errors;
   marks_.push_back({rows_, forgotten + static_cast<int64_t>(errors_.size()),
-                    draws, SavedPtr(saved)});
+                    seed_position, SavedPtr(saved)});
   if (!status.ok()) marks_.back().saved = status;
   while (marks_.size() > 1 && marks_[1].rows <= oldest) marks_.pop_front();
   errors_.erase(errors_.begin(),
@@ -62,7 +62,7 @@ absl::StatusOr<Saved> EpochHistory::Save() const {
     saved.Put("first_row", marks_.front().rows);
   }
   std::vector<int64_t> runs;
-  for (const auto& [rows, count] : draws_)
+  for (const auto& [rows, count] : picks_)
     runs.insert(runs.end(), {rows, count});
   saved.Put("rows", rows_);
   PutNumbers("runs", runs, &saved);
@@ -85,16 +85,16 @@ absl::Status EpochHistory::Restore(const Saved& saved) {
   errors_.assign(errors.begin(), errors.end());
   ABSL_ASSIGN_OR_RETURN(const std::vector<int64_t> runs,
                         GetNumbers("runs", saved));
-  for (size_t i = 0, drawn = 0; i + 1 < runs.size(); i += 2) {
+  for (size_t i = 0, picked = 0; i + 1 < runs.size(); i += 2) {
     const int64_t rows = runs[i], count = runs[i + 1];
     if (rows < 0 || count <= 0) return MisfitError("the history of a shuffle");
-    rows_at_last_draw_ =
-        CappedSum(rows_at_last_draw_, CappedProduct(rows, count));
-    drawn += count;
-    if (rows_at_last_draw_ > rows_ ||
-        drawn > static_cast<size_t>(rows_at_last_draw_))
+    rows_at_last_pick_ =
+        CappedSum(rows_at_last_pick_, CappedProduct(rows, count));
+    picked += count;
+    if (rows_at_last_pick_ > rows_ ||
+        picked > static_cast<size_t>(rows_at_last_pick_))
       return MisfitError("the history of a shuffle");
-    draws_.emplace_back(rows, count);
+    picks_.emplace_back(rows, count);
   }
   return absl::OkStatus();
 }
@@ -102,8 +102,8 @@ absl::Status EpochHistory::Restore(const Saved& saved) {
 std::vector<int64_t> EpochHistory::Held(EpochRandom* random) const {
   std::deque<int64_t> held;
   int64_t next = 0;
-  for (const auto& [rows, count] : draws_) {
-    for (int64_t draw = 0; draw < count; ++draw) {
+  for (const auto& [rows, count] : picks_) {
+    for (int64_t pick = 0; pick < count; ++pick) {
       for (int64_t i = 0; i < rows; ++i) held.push_back(next++);
       held[random->Next(held.size())] = held.front();
       held.pop_front();

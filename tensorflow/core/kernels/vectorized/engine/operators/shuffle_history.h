@@ -31,7 +31,7 @@ class EpochHistory {
   // Returns the number of the row.
   int64_t CountRow() { return rows_++; }
   void CountError() { errors_.push_back(rows_); }
-  void CountDraw();
+  void CountPick();
 
   // How many rows have come since the input's state was last noted.
   int64_t RowsSinceMark() const {
@@ -40,11 +40,11 @@ class EpochHistory {
 
   // Notes that state, with the position of the log of seeds, and forgets what
   // is of no use for the rows from `oldest` on.
-  void Mark(Input* input, int64_t draws, int64_t oldest);
+  void Mark(Input* input, int64_t seed_position, int64_t oldest);
 
   // That position for the earliest state. It is negative if that was restored.
-  int64_t first_draws() const {
-    return marks_.empty() ? -1 : marks_.front().draws;
+  int64_t first_seed_position() const {
+    return marks_.empty() ? -1 : marks_.front().seed_position;
   }
 
   absl::StatusOr<Saved> Save() const;
@@ -61,14 +61,14 @@ class EpochHistory {
   struct State {
     int64_t rows;
     int64_t errors;  // All before it.
-    int64_t draws;
+    int64_t seed_position;
     absl::StatusOr<SavedPtr> saved;
   };
 
   int64_t rows_ = 0;
-  // Runs of draws: how many rows came before each, and how many draws they are.
-  std::vector<std::pair<int64_t, int64_t>> draws_;
-  int64_t rows_at_last_draw_ = 0;
+  // Runs of picks: how many rows came before each, and how many picks they are.
+  std::vector<std::pair<int64_t, int64_t>> picks_;
+  int64_t rows_at_last_pick_ = 0;
   // How many rows came before each error since the first mark.
   std::deque<int64_t> errors_;
   std::deque<State> marks_;

@@ -34,7 +34,7 @@ class ShuffleOrder {
   }
 
   int64_t capacity() const { return ring_.size(); }
-  // How many rows of this epoch have been drawn, how many have not, and how
+  // How many rows of this epoch have been picked, how many have not, and how
   // many have come into the buffer.
   int64_t position() const { return random_.position(); }
   int64_t left() const { return size_ - position(); }
@@ -49,7 +49,7 @@ class ShuffleOrder {
     return rows;
   }
 
-  // Returns whether a row can be drawn, and starts the next epoch for that if
+  // Returns whether a row can be picked, and starts the next epoch for that if
   // one is needed. After the last, it gives the end to `out`.
   bool HasNext(const Demand& demand, Blocks* out) {
     if (left() > 0) return true;
@@ -64,7 +64,7 @@ class ShuffleOrder {
     return true;
   }
 
-  // Draws a row of the buffer, puts the oldest in its place, and takes in the
+  // Picks a row of the buffer, puts the oldest in its place, and takes in the
   // next of the input.
   int64_t Next() {
     const int64_t position = random_.position();

@@ -22,9 +22,9 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-// It draws the numbers of some records, reads those, and gives them out. Where
+// It picks the numbers of some records, reads those, and gives them out. Where
 // that is faster, it reads the files in order and keeps the records until they
-// are drawn. Neither results nor checkpoints show which, so timing may decide.
+// are picked. Neither results nor checkpoints show which, so timing may decide.
 class ShuffledRecords final : public Operator {
  public:
   using Operator::Operator;
@@ -50,11 +50,11 @@ class ShuffledRecords final : public Operator {
   void Read(const Demand& demand, Blocks* out) override {
     if (waiting() == 0) {
       if (!order_.HasNext(demand, out)) return;
-      DrawAndRead(demand);
+      PickAndRead(demand);
       if (scope().cancellation->IsCancelled()) return;
     }
     // No error is kept, since its cause may be mended before its row is due.
-    if (Request& first = drawn_[given_]; !first.done) {
+    if (Request& first = picked_[given_]; !first.done) {
       if (!MayFail(demand)) return;
       const absl::Status status = IndexedReader(*files_, /*reads_ahead=*/false)
                                       .Read(first.number, &first.record);
@@ -90,28 +90,28 @@ class ShuffledRecords final : public Operator {
   static constexpr int64_t kSmallBytes = 16 << 20;
   // What it takes to keep a record, besides its bytes.
   static constexpr int64_t kEntryBytes = 64;
-  // How much is drawn at once: at first, in general, and while reads wait.
+  // How much is picked at once: at first, in general, and while reads wait.
   static constexpr int64_t kFirstRows = 8;
-  static constexpr int64_t kDrawnBytes = 2 << 20;
+  static constexpr int64_t kPickedBytes = 2 << 20;
   static constexpr int64_t kWaitingRows = 4 * RecordFetcher::kWaitingThreads;
   static constexpr int64_t kWaitingBytes = 32 << 20;
   // How much is read in order to time that.
   static constexpr int64_t kTrialBytes = 1 << 20;
 
-  int64_t waiting() const { return drawn_.size() - given_; }
+  int64_t waiting() const { return picked_.size() - given_; }
   bool in_order() const { return room_ > 0; }
 
-  void DrawAndRead(const Demand& demand) {
+  void PickAndRead(const Demand& demand) {
     if (!in_order() && IsFasterInOrder()) room_ = MostBytes();
     if (order_.position() == 0) next_in_order_ = -1;
     if (in_order() && next_in_order_ < 0) {
       for (const int64_t number : order_.Held()) Keep(number);
       next_in_order_ = order_.taken_in();
     }
-    Draw(demand);
+    Pick(demand);
     while (in_order() && next_in_order_ < order_.taken_in())
       Keep(next_in_order_++);
-    for (Request& request : drawn_) {
+    for (Request& request : picked_) {
       const auto kept = kept_.find(request.number);
       if (kept == kept_.end()) continue;
       kept_bytes_ -= kEntryBytes + kept->second.size();
@@ -119,26 +119,26 @@ class ShuffledRecords final : public Operator {
       request.done = true;
       kept_.erase(kept);
     }
-    fetcher_->Fetch(&drawn_);
+    fetcher_->Fetch(&picked_);
   }
 
-  void Draw(const Demand& demand) {
+  void Pick(const Demand& demand) {
     const bool waits = fetcher_->waits() && !in_order();
-    const int64_t more = std::max<int64_t>(kFirstRows, 2 * drawn_.size());
+    const int64_t more = std::max<int64_t>(kFirstRows, 2 * picked_.size());
     int64_t rows = std::min({waits ? kWaitingRows : more, BlockSizer::kMaxRows,
                              order_.left(), std::max<int64_t>(demand.most, 1)});
-    drawn_.clear();
+    picked_.clear();
     given_ = 0;
-    for (int64_t bytes = waits ? kWaitingBytes : kDrawnBytes;
+    for (int64_t bytes = waits ? kWaitingBytes : kPickedBytes;
          rows > 0 && bytes > 0; --rows) {
-      drawn_.push_back({order_.Next()});
-      bytes -= files_->BytesOf(drawn_.back().number);
+      picked_.push_back({order_.Next()});
+      bytes -= files_->BytesOf(picked_.back().number);
     }
   }
 
   // Gives the first row that waits, and those after it that have been read.
   void Give(const Demand& demand, Blocks* out) {
-    const Request* const first = &drawn_[given_];
+    const Request* const first = &picked_[given_];
     int64_t rows = 1;
     for (int64_t bytes = first->record.size();
          rows < std::min(demand.rows, waiting()) && bytes < demand.bytes &&
@@ -152,13 +152,13 @@ class ShuffledRecords final : public Operator {
     for (int64_t row = 0; row < rows; ++row) numbers[row] = first[row].number;
     for (tstring& record :
          absl::MakeSpan(static_cast<tstring*>(column->data()), rows)) {
-      record = std::move(drawn_[given_++].record);
+      record = std::move(picked_[given_++].record);
     }
     out->push_back(Block({Column::Stacked(*std::move(column))},
                          Origins({files_}).Gather(numbers)));
   }
 
-  // A record that is not kept is read when it is drawn.
+  // A record that is not kept is read when it is picked.
   void Keep(int64_t number) {
     if (!in_order() || scope().cancellation->IsCancelled()) return;
     const Span span(node().inputs[0]->meter(), Span::Kind::kRead);
@@ -201,7 +201,7 @@ class ShuffledRecords final : public Operator {
   std::shared_ptr<const IndexedFiles> files_;
   ShuffleOrder order_;
   std::optional<RecordFetcher> fetcher_;
-  std::vector<Request> drawn_;
+  std::vector<Request> picked_;
   size_t given_ = 0;  // How many of those have been given.
 
   // The rest is for reading in order.

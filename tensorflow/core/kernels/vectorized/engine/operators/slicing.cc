@@ -167,7 +167,7 @@ class Chain final : public Operator {
     // Other consumers may have taken all of an epoch of the service.
     const bool last = count_ < 0 ? !had_rows_ && !ReadsService(scope())
                                  : index_ + 1 >= count_;
-    // Stock's finite `repeat` opens its input once more, which may draw seeds.
+    // Stock's finite `repeat` opens its input once more, which may take seeds.
     const bool opens = !last || (repeats_ && count_ > 0 && input_.is_open() &&
                                  !node().traits.is_stateless());
     if (opens) {
@@ -217,7 +217,8 @@ class Chain final : public Operator {
         saved.GetCount("index", count_ < 0 ? kNoLimit : count_ - !repeats_));
     ABSL_ASSIGN_OR_RETURN(had_rows_, saved.GetCount("had_rows", 1));
     if (!repeats_) {
-      ABSL_RETURN_IF_ERROR(Input::RestoreDraws(ScopeOf(1 - index_), saved));
+      ABSL_RETURN_IF_ERROR(
+          Input::RestoreSeedPosition(ScopeOf(1 - index_), saved));
     }
     return input_.Restore("input", saved, ScopeOf(index_));
   }
@@ -228,7 +229,7 @@ class Chain final : public Operator {
     saved->Put("index", index);
     saved->Put("had_rows", int64_t{had_rows});
     if (!repeats_) {
-      ABSL_RETURN_IF_ERROR(Input::SaveDraws(ScopeOf(1 - index), saved));
+      ABSL_RETURN_IF_ERROR(Input::SaveSeedPosition(ScopeOf(1 - index), saved));
     }
     return input->Save("input", saved, rows);
   }

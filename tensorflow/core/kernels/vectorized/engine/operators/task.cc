@@ -276,7 +276,7 @@ void Task::Settle() {
 
 void Task::Advance(const Runtime& runtime,
                    tsl::CancellationManager* cancellation,
-                   const std::atomic<bool>* pausing, Position turn) {
+                   const std::atomic<bool>* pausing, Position barrier) {
   const int index = parts_.back().stage;
   const BoundStage& stage = stages_[index];
   const tsl::profiler::TraceMe trace(
@@ -312,9 +312,9 @@ void Task::Advance(const Runtime& runtime,
   const BatchBuffers buffers =
       &stage == &stages_.back() ? buffers_.After(given_) : BatchBuffers();
   const int steps = stage.instance->program().steps.size();
-  const int passed = turn.first > index    ? steps
-                     : turn.first == index ? turn.second
-                                           : 0;
+  const int passed = barrier.first > index    ? steps
+                     : barrier.first == index ? barrier.second
+                                              : 0;
   for (const int step : stage.instance->program().counted_steps) {
     if (counters_ && step < passed)
       counters_->try_emplace({stage.instance.get(), step},

@@ -73,16 +73,17 @@ class Task {
   // Where the earliest rows are, which go on next, and the rows furthest back.
   Position next() const { return PositionOf(parts_.back()); }
   Position last() const;
-  // Whether the next step must wait for its turn.
-  bool at_turn() const {
-    return parts_.back().frame != nullptr && parts_.back().frame->at_turn();
+  // Whether the next step must wait for earlier rows.
+  bool at_ordered_step() const {
+    return parts_.back().frame != nullptr &&
+           parts_.back().frame->at_ordered_step();
   }
 
-  // Works within one stage. All earlier rows have reached `turn`.
+  // Works within one stage. All earlier rows have reached `barrier`.
   void Advance(const Runtime& runtime, tsl::CancellationManager* cancellation,
-               const std::atomic<bool>* pausing, Position turn);
+               const std::atomic<bool>* pausing, Position barrier);
 
-  // Where each random counter stood before the task's first turn at it.
+  // Where each random counter stood before the task first used it.
   using Noted =
       absl::flat_hash_map<std::pair<const ProgramInstance*, int>, uint64_t>;
   void NoteCounters() { counters_.emplace(); }

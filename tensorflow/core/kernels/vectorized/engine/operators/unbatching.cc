@@ -50,9 +50,7 @@ Block SplitBatch(const Block& block, int64_t row, bool all) {
     if (!values.ok()) return Block::Error(values.status());
     columns.push_back(Column::Stacked(Reshaped(*values, shape)));
   }
-  return Block(std::move(columns),
-               block.origins().From(row).Divided(
-                   block.columns()[0].RowShape(row).dim_size(0)));
+  return Block(std::move(columns));
 }
 
 class Splitter : public UnaryOperator {
@@ -142,13 +140,13 @@ class Rebatch final : public Splitter {
   }
 
   absl::Status Save(Saved* saved) override {
-    saved->Put("turn", turn_);
+    saved->Put("turn", size_index_);
     saved->Put("rows", rows_);
     return Splitter::Save(saved);
   }
 
   absl::Status Restore(const Saved& saved) override {
-    ABSL_ASSIGN_OR_RETURN(turn_,
+    ABSL_ASSIGN_OR_RETURN(size_index_,
                           saved.GetCount("turn", sizes().NumElements() - 1));
     ABSL_ASSIGN_OR_RETURN(rows_, saved.GetBlocks("rows", node().types));
     return Splitter::Restore(saved);
@@ -157,7 +155,7 @@ class Rebatch final : public Splitter {
  private:
   const Tensor& sizes() const { return scope().argument("batch_sizes"); }
   int64_t size() const {
-    return static_cast<const int64_t*>(sizes().data())[turn_];
+    return static_cast<const int64_t*>(sizes().data())[size_index_];
   }
 
   bool HasBatch() const {
@@ -168,7 +166,7 @@ class Rebatch final : public Splitter {
     return false;
   }
 
-  // An error costs the rows before it, but no turn.
+  // An error costs the rows before it, but not its size.
   absl::StatusOr<Element> Next(Origins* origins) {
     std::vector<Block> parts;
     int64_t rows = 0;
@@ -180,7 +178,7 @@ class Rebatch final : public Splitter {
     }
     if (rows == 0 || (rows < size() && scope().Int("drop_remainder")))
       return Block::End().status();
-    turn_ = (turn_ + 1) % sizes().NumElements();
+    size_index_ = (size_index_ + 1) % sizes().NumElements();
     if (const absl::Status fit = CheckShapes(parts, /*fused=*/true); !fit.ok())
       return absl::FailedPreconditionError(fit.message());
     *origins = OriginsOfBatch(parts, rows);
@@ -188,7 +186,7 @@ class Rebatch final : public Splitter {
   }
 
   Blocks rows_;
-  int64_t turn_ = 0;
+  int64_t size_index_ = 0;
 };
 
 }  // namespace

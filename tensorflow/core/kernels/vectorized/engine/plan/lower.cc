@@ -66,13 +66,14 @@ int64_t LeastResult(const Program& program) {
 }
 
 // Stock does not check the records that `skip` and `shard` pass over, and an
-// error among them makes it forget its place in a turn of `interleave`.
+// error among them makes it forget its place in a block of `interleave`.
 bool SkipsItsOwnWay(const PlanGraph& graph, const NodeDef& def) {
   if (absl::StartsWith(def.op(), "TFRecordDataset")) return true;
   if (def.op() != "FlatMapDataset" && def.op() != "InterleaveDataset")
     return false;
-  const int turn = 2 + AttrOf(def, "Targuments").list().type_size();
-  if (def.op() == "InterleaveDataset" && graph.Int(def.input(turn)) != 1)
+  const int block_length = 2 + AttrOf(def, "Targuments").list().type_size();
+  if (def.op() == "InterleaveDataset" &&
+      graph.Int(def.input(block_length)) != 1)
     return true;
   const FunctionDef* function =
       graph.library().Find(AttrOf(def, "f").func().name());
@@ -199,7 +200,7 @@ class Lowering {
     }
     // The resources of these are made with the dataset, out of reach.
     if (info.Is(DatasetInfo::kSeeded)) return !context_.outer;
-    // With longer turns, its order at the end depends on timing.
+    // With a larger `block_length`, its order at the end depends on timing.
     if (def.op() == "LegacyParallelInterleaveDatasetV2")
       return context_.Int(node, "block_length") == 1;
     if (info.kind == &kCacheOperator) {

@@ -81,7 +81,7 @@ struct Traits {
   // Whether an iterator may be opened and closed for speculative rows.
   bool is_stateless() const { return !shares_state && !needed_only; }
 
-  // It draws an epoch's seeds or fills a cache, which later iterators see.
+  // It takes an epoch's seeds or fills a cache, which later iterators see.
   bool shares_state = false;
   // Some rows can only be had when they are needed. That holds for a dataset of
   // which we know nothing, and which may share state too.
@@ -101,7 +101,7 @@ struct Traits {
   bool calls_python = false;
   // As written, some of it runs on threads of its own.
   bool asynchronous = false;
-  // Rows that are read again may be others, since stock draws their seeds. It
+  // Rows that are read again may be others, since stock chooses their seeds. It
   // is worked out only for symbolic checkpoints.
   bool varies = false;
   // The bindings of its seed generators.

@@ -14,7 +14,7 @@ namespace tensorflow {
 namespace vectorized {
 namespace {
 
-bool DrawsOtherSeeds(const PlanGraph& graph, const NodeDef& node, bool nested) {
+bool GetsOtherSeeds(const PlanGraph& graph, const NodeDef& node, bool nested) {
   // A dataset that has no graph may be any.
   if (node.op() == "Placeholder")
     return AttrOf(node, "dtype").type() == DT_VARIANT;
@@ -23,28 +23,28 @@ bool DrawsOtherSeeds(const PlanGraph& graph, const NodeDef& node, bool nested) {
       !graph.library().LookUpOpDef(node.op(), &op).ok()) {
     return false;
   }
-  bool draws = false, has_seed = false;
+  bool is_random = false, has_seed = false;
   for (int i = 0; i < std::min(op->input_arg_size(), node.input_size()); ++i) {
     const std::string& name = op->input_arg(i).name();
-    draws |= absl::StartsWith(name, "seed");
+    is_random |= absl::StartsWith(name, "seed");
     has_seed |= (name == "seed" || name == "seed2") &&
                 graph.Int(node.input(i)).value_or(0) != 0;
   }
   const bool for_each_epoch = AttrOf(node, "reshuffle_each_iteration").b() ||
                               AttrOf(node, "rerandomize_each_iteration").b();
-  return draws && (!has_seed || (for_each_epoch && !nested));
+  return is_random && (!has_seed || (for_each_epoch && !nested));
 }
 
-bool CallsOneThatDraws(const FunctionLibraryDefinition& library,
-                       const NodeDef& node,
-                       absl::flat_hash_set<std::string>* seen) {
+bool CallsOneWithOtherSeeds(const FunctionLibraryDefinition& library,
+                            const NodeDef& node,
+                            absl::flat_hash_set<std::string>* seen) {
   for (const std::string& name : CalledFunctions(library, node)) {
     const FunctionDef* function = library.Find(name);
     if (function == nullptr || !seen->insert(name).second) continue;
     const PlanGraph body(function->node_def(), library);
     for (const NodeDef& inner : function->node_def()) {
-      if (DrawsOtherSeeds(body, inner, /*nested=*/true) ||
-          CallsOneThatDraws(library, inner, seen)) {
+      if (GetsOtherSeeds(body, inner, /*nested=*/true) ||
+          CallsOneWithOtherSeeds(library, inner, seen)) {
         return true;
       }
     }
@@ -54,8 +54,8 @@ bool CallsOneThatDraws(const FunctionLibraryDefinition& library,
 
 }  // namespace
 
-bool MayDrawOtherSeeds(const PlanGraph& graph, const std::string& dataset,
-                       bool nested) {
+bool MayGetOtherSeeds(const PlanGraph& graph, const std::string& dataset,
+                      bool nested) {
   absl::flat_hash_set<const NodeDef*> seen = {nullptr};
   absl::flat_hash_set<std::string> functions;
   std::vector<const NodeDef*> nodes = {graph.Producer(dataset)};
@@ -63,8 +63,8 @@ bool MayDrawOtherSeeds(const PlanGraph& graph, const std::string& dataset,
     const NodeDef* node = nodes.back();
     nodes.pop_back();
     if (!seen.insert(node).second) continue;
-    if (DrawsOtherSeeds(graph, *node, nested) ||
-        CallsOneThatDraws(graph.library(), *node, &functions)) {
+    if (GetsOtherSeeds(graph, *node, nested) ||
+        CallsOneWithOtherSeeds(graph.library(), *node, &functions)) {
       return true;
     }
     for (const std::string& input : node->input())

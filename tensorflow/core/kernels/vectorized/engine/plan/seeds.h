@@ -13,8 +13,8 @@ namespace vectorized {
 
 // Whether `dataset`, or any that it is made of or makes, may have other seeds
 // when it is read again. A `nested` graph makes its datasets anew each time.
-bool MayDrawOtherSeeds(const PlanGraph& graph, const std::string& dataset,
-                       bool nested);
+bool MayGetOtherSeeds(const PlanGraph& graph, const std::string& dataset,
+                      bool nested);
 
 }  // namespace vectorized
 }  // namespace tensorflow

@@ -318,13 +318,13 @@ class Builder {
     step->invariant = invariant && step->plain;
     std::fill_n(invariant_.begin() + step->output, step->num_outputs,
                 step->invariant);
-    if (step->info != nullptr && step->info->twin != nullptr &&
+    if (step->info != nullptr && step->info->batch_kernel != nullptr &&
         !step->invariant) {
-      NodeDef twin = node.def();
-      step->info->twin(&twin);
-      absl::StatusOr<KernelPtr> kernel = program_.host->MakeKernel(twin);
+      NodeDef batch_node = node.def();
+      step->info->batch_kernel(&batch_node);
+      absl::StatusOr<KernelPtr> kernel = program_.host->MakeKernel(batch_node);
       if (kernel.ok()) {
-        step->twin = *std::move(kernel);
+        step->batch_kernel = *std::move(kernel);
       } else {
         step->info = nullptr;
       }

@@ -51,7 +51,7 @@ Frame::Frame(const ProgramInstance* instance, Block arguments,
   peak_row_bytes_ = bytes_ / size();
 }
 
-bool Frame::at_turn() const {
+bool Frame::at_ordered_step() const {
   return !at_end() && instance_->program().IsOrderedAt(position_, may_race_);
 }
 

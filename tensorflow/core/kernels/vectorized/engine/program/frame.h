@@ -47,7 +47,7 @@ class Frame {
     int64_t step_bytes;
     int64_t total_bytes;
     // Earlier rows have passed the steps before this one.
-    int turn;
+    int barrier;
     // Where the results of the frame's rows may be written.
     const BatchBuffers* buffers;
     // If not, a row fails where it would have an outside effect.
@@ -59,8 +59,8 @@ class Frame {
   Frame(const ProgramInstance* instance, Block arguments,
         absl::Span<const Tensor> captured, bool may_race);
 
-  // Goes on until the end, until it has had its turn at a random op or must
-  // wait for it, or until it is cut. Rows that would take too much memory or
+  // Goes on until the end, until it has passed an ordered step or must wait
+  // at one, or until it is cut. Rows that would take too much memory or
   // keep the earlier ones waiting are cut off, and returned as a frame of their
   // own.
   std::unique_ptr<Frame> Run(KernelCaller* caller, const Limits& limits);
@@ -69,7 +69,7 @@ class Frame {
   int position() const { return position_; }
   bool done() const { return at_end() && fills_.empty(); }
   // Whether rows must pass the next step in order.
-  bool at_turn() const;
+  bool at_ordered_step() const;
   // Whether to start again from the arguments would repeat an outside effect.
   bool has_acted() const;
 
@@ -137,8 +137,8 @@ class Frame {
   std::map<int64_t, absl::Status> errors_;
   // The last files that were read for each row. It is empty if none was.
   std::vector<Origins> files_;
-  // For random ops that have had their turn: the step, and what writes its
-  // numbers.
+  // For random ops that have reserved their range of the stream: the step, and
+  // what writes its numbers.
   std::vector<std::pair<int, std::function<void()>>> fills_;
   int position_ = 0;
   int64_t bytes_ = 0;

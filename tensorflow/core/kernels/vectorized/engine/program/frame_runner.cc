@@ -72,31 +72,31 @@ class Frame::Runner {
 
   std::unique_ptr<Frame> Run() {
     if (limits_.loop != nullptr) return RunTrip();
-    bool had_turn = false;
+    bool passed_ordered = false;
     while (!frame_.done() && rest_ == nullptr && !caller_->cancelled() &&
            !caller_->pausing()) {
-      if (!NextStepIsSlight()) {
-        // So that the next block has its turn meanwhile.
-        if (had_turn) break;
+      if (!NextStepIsCheap()) {
+        // So that the next block can pass that step meanwhile.
+        if (passed_ordered) break;
         Fill();
         if (frame_.done()) break;
       }
-      const bool turn = frame_.at_turn();
-      if (turn && frame_.position_ >= limits_.turn) break;
+      const bool ordered = frame_.at_ordered_step();
+      if (ordered && frame_.position_ >= limits_.barrier) break;
       const Step& step = program_.steps[frame_.position_];
       const Region* region = program_.RegionAt(frame_.position_);
       if (region != nullptr && (limits_.may_act || !region->acts)) {
-        const Span span = Span::Step(-1, turn);
+        const Span span = Span::Step(-1, ordered);
         for (const Step::Operand& input : region->inputs) Realize(input.slot);
-        if (region->acts || !RunLoop(program_.loops[step.loop], turn))
+        if (region->acts || !RunLoop(program_.loops[step.loop], ordered))
           RunRegion(*region);
       } else if (step.kind == Step::Kind::kKernel) {
-        const Span span = Span::Step(frame_.position_, turn);
+        const Span span = Span::Step(frame_.position_, ordered);
         RunStep(step);
       } else {
         RunStep(step);
       }
-      had_turn |= turn;
+      passed_ordered |= ordered;
     }
     for (size_t c = 0; frame_.done() && c < program_.results.size(); ++c)
       Realize(program_.results[c], c);
@@ -140,11 +140,11 @@ class Frame::Runner {
   }
 
   // Whether it takes little time, and reads no numbers that wait to be filled.
-  bool NextStepIsSlight() {
+  bool NextStepIsCheap() {
     if (frame_.at_end() || program_.RegionAt(frame_.position_)) return false;
     const Step& step = program_.steps[frame_.position_];
     if (step.kind == Step::Kind::kKernel && !step.invariant &&
-        !frame_.at_turn()) {
+        !frame_.at_ordered_step()) {
       return false;
     }
     return frame_.fills_.empty() ||
@@ -352,7 +352,7 @@ class Frame::Runner {
           break;
         }
         if (limits_.loop == nullptr) return Compute(step, rows);
-        if (step.effect == Effect::kPrivate) limits_.loop->CountDraw();
+        if (step.effect == Effect::kPrivate) limits_.loop->CountPick();
         if (const auto slot = limits_.loop->SlotForItem(frame_.position_)) {
           frame_.Set(*slot, rows, *inputs_[2]);
           Give(step, 0, rows, *inputs_[0]);

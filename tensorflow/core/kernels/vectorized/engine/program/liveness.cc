@@ -46,12 +46,12 @@ std::vector<Region> FindRegions(const std::vector<Step>& steps) {
 }
 
 // The first input of `sum` that stock's kernel could write over, or else 0.
-int FirstFreeInput(const std::vector<Step>& steps,
-                   absl::Span<const int> producers, const Step& sum,
-                   bool arguments_are_free) {
-  const auto is_free = [&](Step::Operand input) {
+int FirstReusableInput(const std::vector<Step>& steps,
+                       absl::Span<const int> producers, const Step& sum,
+                       bool may_reuse_arguments) {
+  const auto is_reusable = [&](Step::Operand input) {
     while (input.last_use) {
-      if (producers[input.slot] == kNever) return arguments_are_free;
+      if (producers[input.slot] == kNever) return may_reuse_arguments;
       const Step& producer = steps[producers[input.slot]];
       if (producer.kind == Step::Kind::kConstant || producer.invariant) break;
       if (producer.kind == Step::Kind::kMerge ||
@@ -67,7 +67,7 @@ int FirstFreeInput(const std::vector<Step>& steps,
   };
   const auto first =
       absl::c_find_if(sum.inputs, [&](const Step::Operand& input) {
-        return is_free(input) &&
+        return is_reusable(input) &&
                absl::c_count_if(sum.inputs, [&](const Step::Operand& other) {
                  return other.slot == input.slot;
                }) == 1;
@@ -88,9 +88,9 @@ bool PinOrderOfSum(const std::vector<Step>& steps,
   if (!DataTypeIsFloating(dtype) && !DataTypeIsComplex(dtype)) return true;
   sum->keeps_inputs = true;
   const int first =
-      FirstFreeInput(steps, producers, *sum, /*arguments_are_free=*/false);
+      FirstReusableInput(steps, producers, *sum, /*may_reuse_arguments=*/false);
   if (first !=
-      FirstFreeInput(steps, producers, *sum, /*arguments_are_free=*/true))
+      FirstReusableInput(steps, producers, *sum, /*may_reuse_arguments=*/true))
     return false;
   std::vector<Step::Operand>& inputs = sum->inputs;
   std::swap(inputs[0], inputs[first]);

@@ -124,7 +124,7 @@ Frame::LoopRunner::Outcome Frame::LoopRunner::Run(bool ordered) {
   rows_done_ = frame_.size();
   if (count_ == 0) return Outcome::kDone;
   if (ordered && loop_.by_row.Get()) return Outcome::kByRow;
-  // Nothing else has these counters while it is this frame's turn.
+  // Nothing else has these counters until this frame has passed the loop.
   std::vector<std::pair<Counter*, uint64_t>> counters;
   for (int i = loop_.begin; ordered && i < loop_.end; ++i) {
     if (program_.steps[i].effect != Effect::kPrivate) continue;

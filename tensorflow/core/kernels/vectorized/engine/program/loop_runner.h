@@ -45,7 +45,7 @@ class Frame::LoopRunner {
   bool ordered() const { return ordered_; }
   // The slot that gets the item of `step`, if that would set one in a list.
   std::optional<int> SlotForItem(int step) const;
-  void CountDraw() { ++draws_; }
+  void CountPick() { ++draws_; }
   // A loop within this one cannot run on columns.
   void GiveUp() { gave_up_ = true; }
   bool gave_up() const { return gave_up_; }

@@ -173,9 +173,9 @@ constexpr Family kFamilies[] = {
      Direct(rules::Categorical).ByThreads().Unless(rules::HasOddLogits)},
 
     {"ParseTensor ParseTensorV1000",
-     OpInfo(rules::AnyRank).Twin(rules::OnBatchesOfTensors)},
+     OpInfo(rules::AnyRank).BatchKernel(rules::OnBatchesOfTensors)},
     {"ParseExampleV2",
-     OpInfo(rules::ParseExample).Twin(rules::OnListsOfExamples)},
+     OpInfo(rules::ParseExample).BatchKernel(rules::OnListsOfExamples)},
     {"ParseSequenceExampleV2",
      OpInfo(rules::ParseSequenceExample).Unless(rules::HasRaggedFeatures)},
     {"SerializeExampleV1000",

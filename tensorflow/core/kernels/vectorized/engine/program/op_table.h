@@ -77,8 +77,8 @@ struct OpInfo {
   constexpr OpInfo Varying(Inputs inputs) const {
     return With(&OpInfo::varying, inputs);
   }
-  constexpr OpInfo Twin(void (*change)(NodeDef*)) const {
-    return With(&OpInfo::twin, change);
+  constexpr OpInfo BatchKernel(void (*change)(NodeDef*)) const {
+    return With(&OpInfo::batch_kernel, change);
   }
   constexpr OpInfo Unless(bool (*test)(const NodeProperties&)) const {
     return With(&OpInfo::unfit, test);
@@ -97,8 +97,8 @@ struct OpInfo {
   bool seldom = false;
   // Whether the bits of stock's kernel depend on its number of threads.
   bool by_threads = false;
-  // Turns the node into that of the second kernel that a rule calls.
-  void (*twin)(NodeDef* node) = nullptr;
+  // Changes the node into that of the second kernel that a rule calls.
+  void (*batch_kernel)(NodeDef* node) = nullptr;
   // Whether the rules have nothing to offer for this node.
   bool (*unfit)(const NodeProperties& node) = nullptr;
 };

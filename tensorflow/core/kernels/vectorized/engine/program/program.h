@@ -139,7 +139,7 @@ struct Step {
   // Null if the op has no column rule, or is in a region that acts.
   const OpInfo* info = nullptr;
   // The other kernel that the rule calls, if it has one.
-  KernelPtr twin;
+  KernelPtr batch_kernel;
   Memo<void> rule_memo;
   // The result of the function that has just the values of its only one, or -1.
   int component = -1;

@@ -21,8 +21,8 @@ struct OrderedNode {
 };
 
 // Each node comes after its inputs, and the nodes of a loop stay together.
-// Ops with effects come as early as they can, so that the next block soon has
-// its turn, and loops as late. `effects` is by node id.
+// Ops with effects come as early as they can, so that the next block can soon
+// pass them, and loops as late. `effects` is by node id.
 absl::StatusOr<std::vector<OrderedNode>> OrderSteps(
     const Graph& graph, absl::Span<const Effect> effects);
 

@@ -38,20 +38,20 @@ absl::StatusOr<Tensor> MakeWindow(
 // are none, or if they have another layout than stock writes today.
 std::optional<Tensor> FindStoredShards(const Scope& scope);
 
-// The generator from which a shuffle draws the seeds of each epoch.
+// The generator from which a shuffle takes the seeds of each epoch.
 class EpochSeeds {
  public:
   static absl::StatusOr<std::unique_ptr<EpochSeeds>> Find(
       const StockContext* context, const Tensor& handle);
   virtual ~EpochSeeds() = default;
 
-  virtual void Draw(int64_t* seed, int64_t* seed2) = 0;
+  virtual void Next(int64_t* seed, int64_t* seed2) = 0;
   // How many numbers it has given.
-  virtual int64_t draws() const = 0;
-  virtual void Restore(int64_t draws) = 0;
+  virtual int64_t position() const = 0;
+  virtual void Restore(int64_t position) = 0;
   // Like `Restore`, but it never goes back.
   void SkipTo(int64_t count) {
-    if (count > draws()) Restore(count);
+    if (count > position()) Restore(count);
   }
 };
 

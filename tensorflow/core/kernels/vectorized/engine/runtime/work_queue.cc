@@ -60,8 +60,9 @@ WorkQueue::~WorkQueue() {
 
 void WorkQueue::Change(Lane* lane, absl::FunctionRef<void()> change) {
   const auto first = [&] {
-    return lane->free_ > 0 && !lane->ready_.empty() ? *lane->ready_.begin()
-                                                    : nullptr;
+    return lane->spare_width_ > 0 && !lane->ready_.empty()
+               ? *lane->ready_.begin()
+               : nullptr;
   };
   Job* const before = first();
   Crew& crew = *lane->crew_;
@@ -132,7 +133,7 @@ WorkQueue::Job* WorkQueue::Next(Crew* crew) {
 void WorkQueue::Run(Job* job, Lock* lock) {
   Lane* const lane = job->lane_;
   const auto occupy = [&](int threads) {
-    Change(lane, [&] { lane->free_ -= threads; });
+    Change(lane, [&] { lane->spare_width_ -= threads; });
     if (lane->pool_ != Pool::kUnbounded) running_ += threads;
     if (lane->pool_ == Pool::kAutotuned) autotuned_ += threads;
   };
@@ -143,7 +144,8 @@ void WorkQueue::Run(Job* job, Lock* lock) {
 }
 
 bool WorkQueue::TryToRun(Job* job, Lock* lock) {
-  if (!job->queued() || job->lane_->free_ == 0 || !HasThread(job->lane_->pool_))
+  if (!job->queued() || job->lane_->spare_width_ == 0 ||
+      !HasThread(job->lane_->pool_))
     return false;
   if (fixed_roles_ && job->lane_->role_ != nullptr && !short_of_threads_)
     return false;

@@ -115,13 +115,13 @@ class WorkQueue {
    public:
     // For `role`, see `FixRoles`.
     Lane(Pool pool, int64_t width, const void* role = nullptr)
-        : pool_(pool), free_(width), role_(role) {}
+        : pool_(pool), spare_width_(width), role_(role) {}
 
    private:
     friend class WorkQueue;
 
     Pool pool_;
-    int64_t free_;
+    int64_t spare_width_;
     const void* role_;
     Crew* crew_ = nullptr;
     Jobs ready_;

@@ -217,7 +217,7 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
       saved->Put("opening", runtime_.opening.count);
     }
     for (size_t i = 0; i < generators_.size(); ++i)
-      saved->Put(GeneratorKey(i), generators_[i]->draws());
+      saved->Put(GeneratorKey(i), generators_[i]->position());
     ABSL_RETURN_IF_ERROR(OffPythonsThread([&] {
       const absl::Status status = input_.Save(kRoot, saved.get());
       if (status.ok() || !ended) return status;
@@ -253,9 +253,9 @@ class Segment::Iterator : public data::DatasetIterator<Segment> {
         [&] { return input_.Restore(kRoot, **saved, RootScope()); })));
     for (size_t i = 0; i < generators_.size(); ++i) {
       if (!(*saved)->Has(GeneratorKey(i))) break;
-      ABSL_ASSIGN_OR_RETURN(const int64_t draws,
+      ABSL_ASSIGN_OR_RETURN(const int64_t position,
                             (*saved)->GetCount(GeneratorKey(i)));
-      generators_[i]->SkipTo(draws);
+      generators_[i]->SkipTo(position);
     }
     return absl::OkStatus();
   }

@@ -41,12 +41,12 @@ class StockSeeds final : public EpochSeeds {
   explicit StockSeeds(std::shared_ptr<data::SeedGenerator> generator)
       : generator_(std::move(generator)) {}
 
-  void Draw(int64_t* seed, int64_t* seed2) override {
+  void Next(int64_t* seed, int64_t* seed2) override {
     generator_->GenerateSeeds(seed, seed2);
   }
-  int64_t draws() const override { return generator_->num_random_samples(); }
-  void Restore(int64_t draws) override {
-    generator_->set_num_random_samples(draws);
+  int64_t position() const override { return generator_->num_random_samples(); }
+  void Restore(int64_t position) override {
+    generator_->set_num_random_samples(position);
     generator_->Reset();
   }
 

@@ -40,9 +40,9 @@ PIPELINES: dict[str, description.Pipeline] = {
 def build(
     name: str, data: description.Data, by_hand: bool = False
 ) -> tf.data.Dataset:
-  """Builds a pipeline or its twin, with the same seeds in every process."""
+  """Builds either form of a pipeline, with the same seeds in every process."""
   form = PIPELINES[name].by_hand if by_hand else PIPELINES[name].written
   if form is None:
-    raise ValueError(f"{name} has no twin that is batched by hand.")
+    raise ValueError(f"{name} has no form that is batched by hand.")
   tf.keras.utils.set_random_seed(0)
   return form(data)

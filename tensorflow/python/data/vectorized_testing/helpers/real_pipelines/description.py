@@ -37,12 +37,12 @@ Build = Callable[[Data], tf.data.Dataset]
 
 
 class Likeness(enum.Enum):
-  """What a twin's batches have in common with those as written."""
+  """What batches made by hand have in common with those as written."""
 
   BITS = enum.auto()
   # Stock rounds a function such as `log1p` differently on a batch.
   ROUNDED = enum.auto()
-  # The twin draws its own random numbers or order.
+  # The hand-batched form has its own random numbers or order.
   SHAPES = enum.auto()
 
 
@@ -53,9 +53,9 @@ class Pipeline:
   Attributes:
     written: Builds it for one element at a time, and gives it its name.
     title: What it does, in Markdown.
-    by_hand: Builds its twin: the same work, batched by hand. `None` if batching
+    by_hand: Builds the same work, batched by hand. `None` if batching
       by hand has nothing to gain.
-    likeness: How the twin compares.
+    likeness: How the hand-batched form compares.
     deterministic: Whether stock gives the same batches for the same global
       seed. Random ops in a parallel map race.
   """

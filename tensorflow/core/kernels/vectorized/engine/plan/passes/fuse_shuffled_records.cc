@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Has a `shuffle` of indexed TFRecord files hold the numbers of records, not
-// the records. A damaged record is then an error where it is drawn, not where
+// the records. A damaged record is then an error where it is picked, not where
 // it would enter the buffer.
 
 #include "tensorflow/core/kernels/vectorized/engine/plan/operator_kinds.h"

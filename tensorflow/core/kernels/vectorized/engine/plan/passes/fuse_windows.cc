@@ -101,7 +101,7 @@ void FuseWindows(const PlanContext& context, PlanPtr* root) {
     const FunctionDef* function =
         library.Find(AttrOf(node->def, "f").func().name());
     const std::optional<int64_t> size = context.Int(*window, "size");
-    // With longer turns, the order of this one depends on timing.
+    // With a larger `block_length`, the order of this one depends on timing.
     if (function == nullptr || !size ||
         (node->def.op() == "LegacyParallelInterleaveDatasetV2" &&
          context.Int(*node, "block_length") != 1)) {

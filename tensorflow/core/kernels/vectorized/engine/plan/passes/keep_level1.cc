@@ -44,7 +44,7 @@ bool CallsPureFunctions(const FunctionLibraryDefinition& library,
   });
 }
 
-// Finds the seed generators that are drawn from after the first element.
+// Finds the seed generators that are used after the first element.
 class Judge {
  public:
   Judge(const PlanGraph& graph, const absl::flat_hash_set<std::string>& stages)

@@ -50,8 +50,8 @@ bool Varies(const PlanContext& context, int binding) {
   const PlanGraph::Operand& operand = context.graph.bound()[binding];
   return context.options.symbolic_checkpoints && context.options.level > 1 &&
          operand.type == DT_VARIANT &&
-         MayDrawOtherSeeds(context.graph, operand.tensor,
-                           context.outer.has_value());
+         MayGetOtherSeeds(context.graph, operand.tensor,
+                          context.outer.has_value());
 }
 
 // Whether stock's iterator may be called before its rows are needed, if its
@@ -62,7 +62,7 @@ bool IsBounded(const PlanContext& context, const PlanNode& node,
   if (context.options.splits && !context.outer) return false;
   if (node.def.op() == "FlatMapDataset")
     return ReadsFilesOnly(context.graph.library(), node.def);
-  // A plain shuffle draws its own seeds when it is opened.
+  // A plain shuffle takes its own seeds when it is opened.
   const Traits& late =
       node.def.op() == "ShuffleDatasetV3" ? node.inputs[0]->traits : traits;
   return info.Is(DatasetInfo::kBounded) &&
@@ -93,7 +93,7 @@ void AddThoseOfStock(const PlanContext& context, const PlanNode& node,
   traits->acts |= effects.acts || unknown;
   // Other functions run on stock's own threads.
   traits->calls_python = node.generator;
-  // To a segment below, each call of a stock iterator is a need.
+  // A segment below takes each call of a stock iterator as certain demand.
   traits->needed_only |= traits->effects || unknown ||
                          (context.options.level > 3 && effects.acts) ||
                          (node.HasOperators() && traits->shares_state);

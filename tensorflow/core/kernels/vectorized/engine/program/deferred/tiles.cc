@@ -75,17 +75,17 @@ void Tiles::PlanCopy(int width, Leaf* leaf) const {
 // Each term is read once. A leaf keeps its buffer, since the next tile may have
 // the same values.
 void Tiles::AssignBuffers() {
-  std::vector<int> free;
+  std::vector<int> unused;
   for (size_t t = 0; t + 1 < terms_.size(); ++t) {
     if (terms_[t].op == nullptr) {
       buffers_.push_back(leaves_[t].in_place ? -1 : num_buffers_++);
       continue;
     }
-    if (free.empty()) free.push_back(num_buffers_++);
-    buffers_.push_back(free.back());
-    free.pop_back();
+    if (unused.empty()) unused.push_back(num_buffers_++);
+    buffers_.push_back(unused.back());
+    unused.pop_back();
     for (const int input : terms_[t].inputs) {
-      if (input >= 0 && terms_[input].op) free.push_back(buffers_[input]);
+      if (input >= 0 && terms_[input].op) unused.push_back(buffers_[input]);
     }
   }
 }

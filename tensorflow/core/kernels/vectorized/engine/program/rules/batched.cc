@@ -55,7 +55,7 @@ bool AnyRank(RuleCall& call) {
   std::vector<Tensor> inputs, outputs;
   return call.GetAll(&inputs) &&
          call.Call(absl::MakeSpan(inputs), &outputs,
-                   /*twin=*/call.step().twin != nullptr) &&
+                   /*batch_kernel=*/call.step().batch_kernel != nullptr) &&
          call.ReturnStacked(outputs);
 }
 

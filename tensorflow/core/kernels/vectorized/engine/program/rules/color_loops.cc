@@ -54,7 +54,7 @@ Rgb Saturated(Rgb in, float factor) {
   return {out.r + base, out.g + base, out.b + base};
 }
 
-Rgb Turned(Rgb in, float sixths) {
+Rgb WithHueShifted(Rgb in, float sixths) {
   const auto [r, g, b] = in;
   const float most = r < g ? g : r, least = r < g ? r : g;
   const bool below = b<least, above = b> most;
@@ -118,10 +118,10 @@ void AdjustSaturation(Isa isa, const float* image, int64_t pixels, float factor,
                [=](Rgb pixel) { return Saturated(pixel, factor); });
 }
 
-void AdjustHue(Isa isa, const float* image, int64_t pixels, float turn,
+void AdjustHue(Isa isa, const float* image, int64_t pixels, float delta,
                float* out) {
   ChangePixels(isa, image, pixels, out,
-               [=](Rgb pixel) { return Turned(pixel, turn * 6); });
+               [=](Rgb pixel) { return WithHueShifted(pixel, delta * 6); });
 }
 
 }  // namespace vectorized

@@ -16,10 +16,10 @@ void AdjustContrast(Isa isa, const float* image, int64_t pixels,
                     int64_t channels, float factor, float* out);
 
 // For RGB pixels whose values are ordinary, and far from overflow. The hue
-// turns once at most.
+// moves by one circle at most.
 void AdjustSaturation(Isa isa, const float* image, int64_t pixels, float factor,
                       float* out);
-void AdjustHue(Isa isa, const float* image, int64_t pixels, float turn,
+void AdjustHue(Isa isa, const float* image, int64_t pixels, float delta,
                float* out);
 
 }  // namespace vectorized

@@ -147,10 +147,10 @@ bool EnsureShape(MovedRow& row) {
 bool Reshape(MovedRow& row) {
   Sizes shape;
   if (!row.Read(1, 1, &shape)) return false;
-  if (const auto free = absl::c_find(shape, -1); free != shape.end()) {
-    *free = 1;
+  if (const auto inferred = absl::c_find(shape, -1); inferred != shape.end()) {
+    *inferred = 1;
     if (!Packing::Takes(shape) || row.Product(shape) == 0) return false;
-    *free = row.size(0) / row.Product(shape);
+    *inferred = row.size(0) / row.Product(shape);
   }
   return row.Reshaped(shape);
 }
@@ -436,8 +436,10 @@ bool SplitV(MovedRow& row) {
       static_cast<int64_t>(lengths.size()) != row.attribute(0)) {
     return false;
   }
-  if (const auto free = absl::c_find(lengths, -1); free != lengths.end())
-    *free = row.dims(0)[axis] - (absl::c_accumulate(lengths, int64_t{0}) + 1);
+  if (const auto inferred = absl::c_find(lengths, -1);
+      inferred != lengths.end())
+    *inferred =
+        row.dims(0)[axis] - (absl::c_accumulate(lengths, int64_t{0}) + 1);
   return Divide(row, 0, axis, lengths, /*drops=*/false);
 }
 

@@ -129,8 +129,8 @@ bool DecodeRaw(RuleCall& call) {
   return out.has_value();
 }
 
-// Its twin parses all features of no fixed length as ragged ones: first those
-// that are, then the sparse ones, and then the sequences.
+// Its batch kernel parses all features of no fixed length as ragged ones: first
+// those that are, then the sparse ones, and then the sequences.
 bool ParseExample(RuleCall& call) {
   enum { kSparseKeys = 2, kDenseKeys, kRaggedKeys, kDefaults };
   std::vector<Tensor> given, outputs;
@@ -155,7 +155,8 @@ bool ParseExample(RuleCall& call) {
   inputs[kSparseKeys] = as_tensor({});
   inputs[kDenseKeys] = as_tensor(fixed);
   inputs[kRaggedKeys] = as_tensor(lists);
-  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*twin=*/true)) return false;
+  if (!call.Call(absl::MakeSpan(inputs), &outputs, /*batch_kernel=*/true))
+    return false;
 
   const Tensor* dense = outputs.data();
   const Tensor* values = dense + fixed.size();

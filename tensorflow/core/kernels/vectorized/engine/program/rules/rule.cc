@@ -170,8 +170,8 @@ bool RuleCall::CopiesOfStringsFit() const {
 }
 
 bool RuleCall::Call(absl::Span<Tensor> inputs, std::vector<Tensor>* outputs,
-                    bool twin) {
-  OpKernel* kernel = (twin ? step().twin : step().kernel).get();
+                    bool batch_kernel) {
+  OpKernel* kernel = (batch_kernel ? step().batch_kernel : step().kernel).get();
   if (kernel == nullptr) return false;
   outputs->resize(kernel->num_outputs());
   return site_.caller

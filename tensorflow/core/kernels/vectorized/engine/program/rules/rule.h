@@ -92,9 +92,9 @@ class RuleCall {
   // Whether they do if the strings of the inputs are copied to fill them.
   bool CopiesOfStringsFit() const;
 
-  // Calls the op's kernel, or its twin.
+  // Calls the op's kernel, or `Step::batch_kernel`.
   bool Call(absl::Span<Tensor> inputs, std::vector<Tensor>* outputs,
-            bool twin = false);
+            bool batch_kernel = false);
 
   // Gives the next result.
   void Return(Column column) { results_.push_back(std::move(column)); }
