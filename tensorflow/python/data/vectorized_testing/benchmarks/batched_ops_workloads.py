@@ -19,7 +19,7 @@ def _integers(shape: tuple[int, ...]) -> np.ndarray:
   return np.random.default_rng(0).integers(1 << 20, size=shape, dtype=np.int32)
 
 
-def serialized_rows(shape: tuple[int, ...]) -> tf.Tensor:
+def _serialized_rows(shape: tuple[int, ...]) -> tf.Tensor:
   """Returns the rows of an int32 tensor of `shape`, each serialized."""
   rows = _integers(shape)
   # Rows of one shape differ only in their content, which comes last.
@@ -34,16 +34,17 @@ def _parse_each(serialized: tf.Tensor) -> tf.Tensor:
 
 
 def _parse_pipeline(_: pathlib.Path) -> tf.data.Dataset:
-  rows = tf.data.Dataset.from_tensor_slices(serialized_rows((100_000, 5, 5)))
+  rows = tf.data.Dataset.from_tensor_slices(_serialized_rows((100_000, 5, 5)))
   return rows.batch(32).map(_parse_each)
 
 
 def _parse_batch(shape: tuple[int, ...], _: pathlib.Path) -> Callable[[], Any]:
-  return functools.partial(tf.io.parse_tensor, serialized_rows(shape), tf.int32)
+  rows = _serialized_rows(shape)
+  return functools.partial(tf.io.parse_tensor, rows, tf.int32)
 
 
 def _parse_small_in_function(_: pathlib.Path) -> Callable[[], Any]:
-  serialized = serialized_rows(_SMALL_ROWS)
+  serialized = _serialized_rows(_SMALL_ROWS)
   return functools.partial(tf.function(_parse_each), serialized)
 
 

@@ -16,7 +16,6 @@ _ROW = 26
 class Bar(NamedTuple):
   label: str
   ratio: float
-  floor: float | None
 
 
 def times(ratio: float) -> str:
@@ -36,8 +35,8 @@ def _rule(x: float, top: float, bottom: float, colour: str) -> str:
 
 
 def svg(title: str, bars: Sequence[Bar]) -> str:
-  """Returns a chart whose bars start at 1×, with a mark at each floor."""
-  values = [1.0] + [v for bar in bars for v in (bar.ratio, bar.floor) if v]
+  """Returns a chart whose bars start at 1×."""
+  values = [1.0] + [bar.ratio for bar in bars]
   low, high = min(values) / 1.1, max(values) * 1.1
 
   def x(ratio: float) -> float:
@@ -64,10 +63,6 @@ def svg(title: str, bars: Sequence[Bar]) -> str:
         f' height="18" fill="{"#f57c00" if bar.ratio >= 1 else "#90a4ae"}"/>',
         _text(_WIDTH - 8, top + 17, times(bar.ratio), "end"),
     ]
-    if bar.floor:
-      parts.append(_rule(x(bar.floor), top + 1, top + _ROW - 1, "#000"))
   caption = "Speed relative to the baseline."
-  if any(bar.floor for bar in bars):
-    caption += " A black mark is the floor."
   parts += [_text(_LEFT, bottom + 38, caption), "</svg>\n"]
   return "\n".join(parts)

@@ -113,11 +113,11 @@ def _generator() -> Any:
     return tf.random.Generator.from_seed(1, "philox")
 
 
-def _halved(x: tf.Tensor, turns: tf.Tensor) -> tf.Tensor:
+def _halved(x: tf.Tensor, trips: tf.Tensor) -> tf.Tensor:
   def step(i: tf.Tensor, y: tf.Tensor) -> Any:
     return i + 1, y / 2
 
-  return tf.while_loop(lambda i, _: i < turns, step, (0, x))[1]
+  return tf.while_loop(lambda i, _: i < trips, step, (0, x))[1]
 
 
 def _checked(x: tf.Tensor) -> tf.Tensor:

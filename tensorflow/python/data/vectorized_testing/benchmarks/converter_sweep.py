@@ -16,7 +16,6 @@ from tensorflow.python.data.vectorized_testing.helpers import stock
 from . import converter_programs
 from . import fingerprint
 from . import main as main_lib
-from . import report
 from . import worker
 from . import workload
 
@@ -35,6 +34,7 @@ _FLOOR = 0.85
 # A case's name, the number of rows, their side, and whether shapes are static.
 _Cell = tuple[str, int, int, bool]
 
+_MARKER = "<!-- ci/benchmark.sh writes everything below this line. -->\n"
 _PAGE = pathlib.Path(__file__).parents[5] / "docs" / "converter_speeds.md"
 
 
@@ -144,7 +144,7 @@ def main(argv: Sequence[str]) -> int:
   print(*lines, sep="\n")
   if not wanted:
     lines += ["", f"On {main_lib.machine()}.", ""]
-    text = _PAGE.read_text("utf-8").partition(report.MARKER)[0] + report.MARKER
+    text = _PAGE.read_text("utf-8").partition(_MARKER)[0] + _MARKER
     _PAGE.write_text("\n".join([text, *lines]), "utf-8")
   return int(any((ratios[c] or 1) < _FLOOR for c in ratios.keys() - same))
 

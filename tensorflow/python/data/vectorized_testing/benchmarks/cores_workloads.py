@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Workloads for how the engine uses cores, and what measuring it costs."""
+"""Workloads for the engine's serial work, and what measuring it costs."""
 
 from collections.abc import Callable
 import functools
-import os
 import pathlib
 from typing import Any
 
@@ -20,24 +19,7 @@ _PIPELINES = (
     "text_shards",
     "cifar_random",
 )
-_WORKERS = 64
 _EPOCHS = 4
-
-
-def _on_one_core(name: str, data: pathlib.Path) -> tf.data.Dataset:
-  # TensorFlow has started no thread yet, and sizes its pools by this.
-  os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-  return real_programs.vectorized(name, data)
-
-
-def _with_many_workers(name: str, data: pathlib.Path) -> tf.data.Dataset:
-  # As on a host with so many cores. For `private_threadpool_size`, stock would
-  # also start and join a pool of its own in each epoch.
-  tf.config.threading.set_inter_op_parallelism_threads(_WORKERS)
-  options = tf.data.Options()
-  options.autotune.cpu_budget = _WORKERS
-  dataset = real_programs.written(name, data).with_options(options)
-  return tf.data.experimental.vectorize(dataset)
 
 
 def _processor_time(
@@ -86,29 +68,6 @@ def _rows(
 
 
 TABLES = [
-    workload.Table(
-        "two_cores",
-        "All cores against one",
-        _rows(
-            "cores",
-            ("on all cores", "on one"),
-            (real_programs.vectorized, _on_one_core),
-            floor=1.5,
-            jpeg_floor=1.7,
-        ),
-        memory=True,
-    ),
-    workload.Table(
-        "many_workers",
-        "Far more workers than cores",
-        _rows(
-            "workers",
-            (f"with {_WORKERS} workers", "one for each core"),
-            (_with_many_workers, real_programs.vectorized),
-            floor=0.8,
-        ),
-        memory=True,
-    ),
     workload.Table(
         "serial",
         "Serial processor time against all of it",

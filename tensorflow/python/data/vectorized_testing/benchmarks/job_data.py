@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Seeded files for the jobs that are compared with other libraries."""
 
+from collections.abc import Callable, Iterable
 import pathlib
 
 import numpy as np
@@ -8,10 +9,25 @@ import tensorflow as tf
 
 from . import job_inputs
 from . import peers
-from . import pipeline_data
 from . import record_data
 
-_ROWS = job_inputs.ROWS
+
+def _click_line(rng: np.random.Generator) -> str:
+  """Returns a label, 13 counts of which some are missing, and 26 ids."""
+  counts = [str(n) if n % 9 else "" for n in rng.integers(5000, size=13)]
+  ids = [f"{n:08x}" for n in rng.integers(1 << 30, size=26)]
+  return "\t".join([str(rng.integers(2)), *counts, *ids])
+
+
+def _sentence(rng: np.random.Generator) -> str:
+  """Returns up to 39 words, of which a sixth are not in the vocabulary."""
+  numbers = rng.integers(1200, size=rng.integers(1, 40))
+  return " ".join(f"Word{n}" if n % 7 else f"Word{n}," for n in numbers)
+
+
+def _rows(job: str, make: Callable[[np.random.Generator], object]) -> Iterable:
+  rng = np.random.default_rng(0)
+  return (make(rng) for _ in range(job_inputs.ROWS[job]))
 
 
 def _example(line: str) -> bytes:
@@ -41,14 +57,14 @@ def _write_records(path: pathlib.Path, records: list[bytes], kind: str) -> None:
 
 def write(data: pathlib.Path) -> None:
   """Writes the files of every job into the directory `data`."""
-  clicks = [*pipeline_data.drawn(_ROWS["tsv"], pipeline_data.criteo_line)]
-  sentences = pipeline_data.drawn(_ROWS["sentences"], pipeline_data.sentence)
+  clicks = [*_rows("tsv", _click_line)]
+  sentences = _rows("sentences", _sentence)
   for name, lines in (("clicks.tsv", clicks), ("sentences.txt", sentences)):
     (data / f"job_{name}").write_text("\n".join([*lines, ""]), "utf-8")
   examples = [_example(line) for line in clicks]
   _write_records(data / "job_clicks.tfrecord", examples, "")
   _write_records(data / "job_clicks.tfrecord.gz", examples, "GZIP")
-  photographs = pipeline_data.drawn(_ROWS["jpeg"], _photograph)
+  photographs = _rows("jpeg", _photograph)
   for path, content in zip(job_inputs.jpeg_paths(data), photographs):
     pathlib.Path(path).write_bytes(content)
   record_data.write_records(["small", "large"], data)

@@ -21,7 +21,6 @@ _FLOORS = {
     "anchor_targets": 2.5,
     "keras_random_layers": 4.0,
 }
-_MOST_SAMPLES = 9
 
 
 def _program(prepare: Callable[..., Any], name: str) -> workload.Program:
@@ -55,7 +54,6 @@ TABLES = [
         "Libraries' text, table and graph pipelines",
         [_to_written(name, 2.5) for name in library_programs.TEXT_AND_TABLES],
         mean_floor=8,
-        most_samples=_MOST_SAMPLES,
     ),
     workload.Table(
         "nested_and_stored",
@@ -64,13 +62,11 @@ TABLES = [
             *(_to_written(n, 0.9) for n in library_programs.NESTED_AND_STORED),
             _SHUFFLE_ORDER,
         ],
-        most_samples=_MOST_SAMPLES,
     ),
     workload.Table(
         "media",
         "Libraries' image, audio and video pipelines",
         [_to_written(name, 1.5) for name in library_programs.MEDIA],
         mean_floor=3.5,
-        most_samples=_MOST_SAMPLES,
     ),
 ]

@@ -6,6 +6,7 @@ import functools
 import operator
 import os
 import pathlib
+import re
 import subprocess
 import sys
 from unittest import mock
@@ -25,7 +26,6 @@ from benchmarks import converter_programs
 from benchmarks import fingerprint
 from benchmarks import main
 from benchmarks import measure
-from benchmarks import report
 from benchmarks import simulated_host
 from benchmarks import worker
 from benchmarks import workload
@@ -123,12 +123,17 @@ class CommandTest(tf.test.TestCase, parameterized.TestCase):
     self.docs = pathlib.Path(self.create_tempdir().full_path)
     (self.docs / "charts").mkdir()
     (self.docs / "charts/figures.json").write_text("{}")
-    (self.docs / "benchmarks.md").write_text("Method.\n" + report.MARKER)
+    self._show("machine", "t", "u")
     peer = workload.Program(str, "peer")
     self.tables = [
         workload.Table("t", "T <&>", [_row("a", floor=2), _row("b")], None, 3),
         workload.Table("u", "U", [_row("c"), _row("d", baseline=peer)]),
     ]
+
+  def _show(self, *names):
+    places = [f"<!-- ci/benchmark.sh: {n} -->\n<!-- end -->" for n in names]
+    page = "\n".join(["Method.", *places, "![T](charts/t.svg)"])
+    (self.docs / "benchmarks.md").write_text(page)
 
   def _selected(self, *names):
     selected = main.select(self.tables, names, PYTHONS)
@@ -174,8 +179,29 @@ class CommandTest(tf.test.TestCase, parameterized.TestCase):
 
   def testFloors(self):
     self.assertEqual(self._main({"a": _figure(1.9)}, "a"), 1)
-    self.assertIn("2× (missed)", self._page())
     self.assertEqual(self._main({"a": _figure(2), "b": _figure(2)}, "t"), 1)
+
+  def testPageChoosesItsTables(self):
+    self._show("t")
+    self._main({"c": _figure(5)}, "c")
+    self.assertNotIn("5.0×", self._page())
+    self.assertEqual((self.docs / "charts/figures.json").read_text(), "{}\n")
+
+  def testEveryPlaceInTheManualIsATable(self):
+    page = pathlib.Path(__file__).parents[5] / "docs/benchmarks.md"
+    places = re.findall(r"ci/benchmark.sh: (\w+)", page.read_text("utf-8"))
+    self.assertIn("real", places)
+    names = [table.name for table in main.all_tables()]
+    self.assertContainsSubset(places, ["machine", *names])
+
+  def testSecondBaselineIsAColumn(self):
+    second = dataclasses.replace(_row("b"), against="hand", beside="a")
+    self.tables = [workload.Table("t", "T", [_row("a"), second], None, 5)]
+    self._show("t")
+    self.assertEqual(self._main({"a": _figure(8), "b": _figure(2)}, "t"), 0)
+    self.assertIn("| speed | speed over hand |", self._page())
+    self.assertIn("| 1 s | 8 s | **8.0×** | **2.00×** |", self._page())
+    self.assertNotIn("`b`", self._page())
 
   def testShareOfTheIdeal(self):
     rows = [
@@ -183,10 +209,11 @@ class CommandTest(tf.test.TestCase, parameterized.TestCase):
         for name, ideal in (("a", 0.9), ("b", 0.4))
     ]
     self.tables = [workload.Table("t", "T", rows, ideal_floor=0.7)]
+    self._show("t")
     self.assertEqual(self._main({"a": _figure(2)}, "a"), 0)
-    self.assertIn("| 1 s, 90% of ideal | 2 s |", self._page())
+    self.assertIn("| 1 s | 2 s | **2.00×** | 90% |", self._page())
     self.assertEqual(self._main({"a": _figure(2), "b": _figure(2)}, "t"), 1)
-    self.assertRegex(self._page(), r"of the ideal.*0.60×.*0.7× \(missed\)")
+    self.assertRegex(self._page(), r"geometric mean.*\| 60% \|")
 
   def testSimulatedHost(self):
     simulated_host.build(self.docs)
@@ -219,6 +246,7 @@ class CommandTest(tf.test.TestCase, parameterized.TestCase):
   def testProcessorTimeForEachRow(self):
     row = dataclasses.replace(_row("c"), rows=1000)
     self.tables = [workload.Table("u", "U", [row], processor_time=True)]
+    self._show("u")
     replies = {
         "prepare": fingerprint.of([1], keep_floats=False),
         "sample": 25e-6,

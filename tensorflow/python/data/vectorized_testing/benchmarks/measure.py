@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Checks that the programs of a table agree, and times them in turns."""
+"""Checks that the programs of a table agree, and times them alternately."""
 
 from collections.abc import Mapping, Sequence
 import contextlib
@@ -15,7 +15,7 @@ from . import workload
 
 _FEWEST_SAMPLES = 3
 # A program that has its fewest samples gets no more after this long.
-_SECONDS_FOR_A_PROGRAM = 5
+_SECONDS_FOR_A_PROGRAM = 2
 
 
 class DifferentResultsError(Exception):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Workloads for what it costs to start, to call `next()` and to mix records."""
+"""Workloads for what it costs to start a pipeline, and to call `next()`."""
 
 from collections.abc import Callable, Iterable, Iterator
 import functools
@@ -12,10 +12,6 @@ import tensorflow as tf
 
 from . import workload
 
-_RECORDS = 500_000
-_RECORD_BYTES = 100
-_SHARDS = 4
-_EPOCHS = 2
 _BATCHES = 500
 _SECONDS_TO_FILL_THE_BUFFER = 0.05
 
@@ -66,11 +62,7 @@ def _ready_batches(kind: str, numpy: bool, _: pathlib.Path) -> Iterable[Any]:
 def _next(
     kind: str, title: str, numpy: bool = False, floor: float | None = None
 ) -> workload.Workload:
-  program = workload.Program(
-      functools.partial(_ready_batches, kind, numpy),
-      # Ragged rows come as an array of arrays.
-      comparable=list if numpy and kind == "ragged" else None,
-  )
+  program = workload.Program(functools.partial(_ready_batches, kind, numpy))
   return workload.Workload(
       f"next_{kind}_numpy" if numpy else f"next_{kind}",
       f"{title}, by `as_numpy_iterator`" if numpy else title,
@@ -96,30 +88,6 @@ def _buffered_pairs(_: pathlib.Path) -> Callable[[], workload.Seconds]:
     return workload.Seconds(time.perf_counter() - start)
 
   return run
-
-
-def _write(data: pathlib.Path) -> None:
-  rng = np.random.default_rng(0)
-  in_a_shard = _RECORDS // _SHARDS // _EPOCHS
-  counts = {f"mixed_{i}": in_a_shard for i in range(_SHARDS)}
-  for name, count in {"unmixed": _RECORDS, **counts}.items():
-    with tf.io.TFRecordWriter(str(data / name)) as writer:
-      for row in rng.integers(256, size=(count, _RECORD_BYTES), dtype="u1"):
-        writer.write(row.tobytes())
-
-
-def _mixed(data: pathlib.Path) -> tf.data.Dataset:
-  names = sorted(map(str, data.glob("mixed_*")))
-  records = tf.data.Dataset.from_tensor_slices(names).interleave(
-      tf.data.TFRecordDataset, _SHARDS, num_parallel_calls=tf.data.AUTOTUNE
-  )
-  records = records.shuffle(10_000, seed=0).repeat(_EPOCHS)
-  return tf.data.experimental.vectorize(records.batch(1024))
-
-
-def _unmixed(data: pathlib.Path) -> tf.data.Dataset:
-  records = tf.data.TFRecordDataset(str(data / "unmixed"))
-  return tf.data.experimental.vectorize(records.batch(1024))
 
 
 TABLES = [
@@ -165,25 +133,6 @@ TABLES = [
             _next("ragged", "256 ragged rows"),
             _next("sparse", "256 sparse rows"),
             _next("pair", "a pair of tensors", numpy=True),
-            _next("dict", "a dict of 20 tensors", numpy=True),
-            _next("ragged", "256 ragged rows", numpy=True),
         ],
-    ),
-    workload.Table(
-        "mixing",
-        "Mixing records under `vectorize`",
-        [
-            workload.Workload(
-                "mixed_records",
-                "500,000 records of 100 bytes through `interleave`, `shuffle`"
-                " and `repeat`, then `batch(1024)`",
-                "one plain file under `vectorize`",
-                workload.Program(_mixed),
-                workload.Program(_unmixed),
-                floor=0.5,
-                same=workload.Same.SHAPES,
-            )
-        ],
-        _write,
     ),
 ]

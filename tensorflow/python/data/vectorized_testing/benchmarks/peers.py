@@ -4,11 +4,10 @@
 Those environments have no TensorFlow, so this file must not import it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 import pathlib
 import pickle
 import subprocess
-from typing import Any
 import venv
 
 import numpy as np
@@ -21,36 +20,28 @@ NUMPY = "numpy"
 OPENCV = "opencv"
 POLARS = "polars"
 SCIPY = "scipy"
-TFX_BSL = "tfx-bsl"
 
 _NUMPY = "numpy==2.4.6"
 
-# The arguments of each `pip install`. tfx-bsl's decoder needs neither the
-# Apache Beam nor the TensorFlow that its package asks for.
-_INSTALLS = {
-    ARRAY_RECORD: [["array-record==0.10.0", "numpy"]],
-    DEFLATE: [["deflate==0.9.0", "numpy"]],
-    NUMPY: [[_NUMPY]],
-    OPENCV: [["opencv-python-headless==5.1.0.95", "simplejpeg==1.9.0", _NUMPY]],
-    POLARS: [["polars==2.2.0", _NUMPY]],
-    SCIPY: [["scipy==1.17.1", _NUMPY]],
-    TFX_BSL: [
-        ["numpy", "protobuf<7", "pyarrow", "tensorflow-metadata==1.21.0"],
-        ["--no-deps", "tfx-bsl==1.21.0"],
-    ],
+_PACKAGES = {
+    ARRAY_RECORD: ["array-record==0.10.0", _NUMPY],
+    DEFLATE: ["deflate==0.9.0", _NUMPY],
+    NUMPY: [_NUMPY],
+    OPENCV: ["opencv-python-headless==5.1.0.95", "simplejpeg==1.9.0", _NUMPY],
+    POLARS: ["polars==2.2.0", _NUMPY],
+    SCIPY: ["scipy==1.17.1", _NUMPY],
 }
 
 
 def install(directory: pathlib.Path) -> dict[str, worker.Python]:
   """Gives each peer an environment in `directory`; returns the interpreters."""
   pythons = {}
-  for name, installs in _INSTALLS.items():
+  for name, packages in _PACKAGES.items():
     print(f"Installing {name}", flush=True)
     pythons[name] = worker.Python(str(directory / name / "bin" / "python"))
     venv.create(directory / name, symlinks=True, with_pip=True)
     pip = [pythons[name].executable, "-m", "pip", "install", "--quiet"]
-    for arguments in installs:
-      subprocess.run([*pip, "--no-warn-conflicts", *arguments], check=True)
+    subprocess.run([*pip, *packages], check=True)
   return pythons
 
 
@@ -123,34 +114,3 @@ class ShuffledArrayRecord:
 
 def string_array(records: list[bytes]) -> np.ndarray:
   return np.array(records, object)
-
-
-def tfx_decode(name: str, times: int, data: pathlib.Path) -> Callable[[], Any]:
-  """Decodes the saved records `name` into an Arrow batch, `times` times."""
-  from tensorflow_metadata.proto.v0 import schema_pb2
-  from tfx_bsl.coders import example_coder
-
-  records = _load_records(data, name)
-  # A schema spares the decoder from discovering the features.
-  kinds = {"i": schema_pb2.INT, "f": schema_pb2.FLOAT, "O": schema_pb2.BYTES}
-  first = example_coder.ExamplesToRecordBatchDecoder().DecodeBatch(records[:1])
-  schema = schema_pb2.Schema()
-  for key, values in arrow_columns(first).items():
-    schema.feature.add(name=key, type=kinds[values.dtype.kind])
-  decoder = example_coder.ExamplesToRecordBatchDecoder(
-      schema.SerializeToString()
-  )
-
-  def decode() -> Any:
-    for _ in range(times):
-      batch = decoder.DecodeBatch(records)
-    return batch
-
-  return decode
-
-
-def arrow_columns(batch: Any) -> dict[str, np.ndarray]:
-  return {
-      name: batch.column(name).flatten().to_numpy(zero_copy_only=False)
-      for name in batch.schema.names
-  }

@@ -17,9 +17,9 @@ _FLOORS = {
     "detection": 1.5,
     "keras_image_directory": 2.0,
 }
-# Their twins call Python once for a batch, which changes the user's function.
+# By hand, these call Python once for a batch, which is another function.
 _IN_PYTHON = ("generator", "py_function")
-_TWINNED = [
+_BATCHED_BY_HAND = [
     name
     for name, pipeline in _PIPELINES.items()
     if pipeline.by_hand and name not in _IN_PYTHON
@@ -31,6 +31,7 @@ def _program(prepare: Any, *args: Any) -> workload.Program:
   return workload.Program(functools.partial(prepare, *args))
 
 
+@functools.cache
 def _epoch(prepare: Any, name: str) -> workload.Program:
   return workload.Program(functools.partial(prepare, name), times_iter=False)
 
@@ -55,9 +56,10 @@ def _to_hand(name: str) -> workload.Workload:
       "batched by hand on stock",
       _epoch(real_programs.vectorized, name),
       _epoch(real_programs.by_hand, name).on_stock(),
-      None if name in _IN_PYTHON else 1.0,
+      1.0,
       Same.SHAPES if likeness is likeness.SHAPES else Same.ELEMENTS,
       _ROUNDING if likeness is likeness.ROUNDED else 0.0,
+      beside=name,
   )
 
 
@@ -75,19 +77,8 @@ TABLES = [
     workload.Table(
         "real",
         "Real pipelines under `vectorize`",
-        [_to_written(name) for name in _PIPELINES],
+        [*map(_to_written, _PIPELINES), *map(_to_hand, _BATCHED_BY_HAND)],
         mean_floor=14,
-    ),
-    workload.Table(
-        "real_by_hand",
-        "Real pipelines against batching by hand",
-        [_to_hand(name) for name in _TWINNED],
-        mean_floor=2.5,
-    ),
-    workload.Table(
-        "python_by_hand",
-        "Python for each row against Python for each batch",
-        [_to_hand(name) for name in _IN_PYTHON],
     ),
     workload.Table(
         "fit", "Keras `fit`", [_fit(name) for name in real_programs.MODELS]

@@ -101,12 +101,3 @@ def write_records(names: Iterable[str], data: pathlib.Path) -> None:
       with tf.io.TFRecordWriter(str(data / name)) as writer:
         for record in RECORDS[name]():
           writer.write(record)
-
-
-def write_png_files(data: pathlib.Path) -> None:
-  """Writes the images as PNG files, and their names to `png_names`."""
-  (data / "png_files").mkdir(exist_ok=True)
-  paths = [data / "png_files" / f"{i}.png" for i in range(IMAGE_COUNT)]
-  for i, path in enumerate(paths):
-    path.write_bytes(_png(i))
-  (data / "png_names").write_text("".join(f"{p}\n" for p in paths), "utf-8")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import dataclasses
 import json
 import pathlib
+import re
 import statistics
 from typing import NamedTuple
 
@@ -12,7 +13,10 @@ from . import chart
 from . import measure
 from . import workload
 
-MARKER = "<!-- ci/benchmark.sh writes everything below this line. -->\n"
+# The page says which tables it shows, and where.
+_PLACE = re.compile(
+    r"(?s)(<!-- ci/benchmark.sh: (\w+) -->\n).*?(<!-- end -->)"
+)
 
 _OF_IDEAL = "geometric mean, of the ideal"
 
@@ -41,13 +45,15 @@ def _costs(figure: measure.Figure) -> list[str]:
   return [f"{c}, {b / 1e6:.0f} MB" for c, b in zip(costs, figure.peak_bytes)]
 
 
-def _mean(table: workload.Table, figures: Figures) -> float | None:
-  """Returns the geometric mean, if it has a floor and all rows have figures."""
-  if table.mean_floor and all(row.name in figures for row in table.workloads):
-    return statistics.geometric_mean(
-        figures[row.name].ratio for row in table.workloads
-    )
+def _mean(rows: Sequence[workload.Workload], figures: Figures) -> float | None:
+  """Returns the geometric mean of the ratios, if all rows have figures."""
+  if rows and all(row.name in figures for row in rows):
+    return statistics.geometric_mean(figures[row.name].ratio for row in rows)
   return None
+
+
+def _own_rows(table: workload.Table) -> list[workload.Workload]:
+  return [row for row in table.workloads if not row.beside]
 
 
 def _shares(table: workload.Table, figures: Figures) -> dict[str, float]:
@@ -88,54 +94,57 @@ def verdicts(table: workload.Table, figures: Figures) -> list[Verdict]:
       if row.name in shares:
         durations = f"{shares[row.name]:.0%} of ideal, {durations}"
       result.append(_verdict(row.name, durations, figure.ratio, row.floor))
-  if mean := _mean(table, figures):
+  if table.mean_floor and (mean := _mean(_own_rows(table), figures)):
     result.append(_verdict("geometric mean", "", mean, table.mean_floor))
   if share := _mean_share(table, figures):
     result.append(_verdict(_OF_IDEAL, "", share, table.ideal_floor))
   return result
 
 
-def _ratio_cells(ratio: float, floor: float | None) -> list[str]:
-  missed = " (missed)" if floor and ratio < floor else ""
-  least = f"{floor:.3g}×{missed}" if floor else ""
-  return [f"**{chart.times(ratio)}**", least]
+def _bold(ratio: float | None) -> str:
+  return f"**{chart.times(ratio)}**" if ratio else ""
 
 
-def _section(
-    table: workload.Table, rows: Sequence[workload.Workload], figures: Figures
-) -> str:
-  """Returns the Markdown for `rows`, those of `table` that have figures."""
-  cells = [
-      ["name", "workload", "against", "time", "baseline", "speed", "floor"],
-      ["---"] * 3 + ["---:"] * 4,
-  ]
+def _markdown(table: workload.Table, figures: Figures) -> str:
+  """Returns a table of the rows that have figures."""
+  measured = [row for row in table.workloads if row.name in figures]
+  rows = [row for row in measured if not row.beside]
+  others = {row.beside: row for row in measured if row.beside}
+  baselines = {row.against for row in rows}
   shares = _shares(table, figures)
+  lines = []
   for row in rows:
     figure = figures[row.name]
-    costs = _costs(figure)
-    if row.name in shares:
-      costs[0] += f", {shares[row.name]:.0%} of ideal"
     size = f" ({figure.data_bytes / 1e6:.3g} MB)" if figure.data_bytes else ""
-    cells.append([
-        f"`{row.name}`",
-        row.title + size,
-        row.against,
-        *costs,
-        *_ratio_cells(figure.ratio, row.floor),
-    ])
-  if mean := _mean(table, figures):
-    ratio = _ratio_cells(mean, table.mean_floor)
-    cells.append(["", "geometric mean", "", "", "", *ratio])
+    line = {"name": f"`{row.name}`", "workload": row.title + size}
+    if len(baselines) > 1:
+      line["against"] = row.against
+    baseline = "baseline" if len(baselines) > 1 else row.against
+    line["time"], line[baseline] = _costs(figure)
+    line["speed"] = _bold(figure.ratio)
+    if row.name in shares:
+      line["of the ideal"] = f"{shares[row.name]:.0%}"
+    if other := others.get(row.name):
+      line[f"speed over {other.against}"] = _bold(figures[other.name].ratio)
+    lines.append(line)
+  means = {}
+  if table.mean_floor and (mean := _mean(_own_rows(table), figures)):
+    means["speed"] = _bold(mean)
+    besides = [row for row in table.workloads if row.beside]
+    if mean := _mean(besides, figures):
+      means[f"speed over {besides[0].against}"] = _bold(mean)
   if share := _mean_share(table, figures):
-    ratio = _ratio_cells(share, table.ideal_floor)
-    cells.append(["", _OF_IDEAL, "", "", "", *ratio])
-  machines = dict.fromkeys(figures[row.name].machine for row in rows)
-  return "\n".join([
-      f"\n## {table.title}\n",
-      f"![{table.title}](charts/{table.name}.svg)\n",
-      *(f"| {' | '.join(line)} |" for line in cells),
-      f"\n`ci/benchmark.sh {table.name}`, on {' and on '.join(machines)}.\n",
-  ])
+    means["of the ideal"] = f"{share:.0%}"
+  if means:
+    lines.append({"workload": "geometric mean", **means})
+  columns = list(dict.fromkeys(column for line in lines for column in line))
+  text = ("name", "workload", "against")
+  cells = [
+      columns,
+      ["---" if column in text else "---:" for column in columns],
+      *([line.get(column, "") for column in columns] for line in lines),
+  ]
+  return "".join(f"| {' | '.join(line)} |\n" for line in cells if lines)
 
 
 def write(
@@ -146,17 +155,21 @@ def write(
   stored = json.loads(store.read_text("utf-8"))
   figures = {name: measure.Figure(**fields) for name, fields in stored.items()}
   figures.update(new)
-  text = page.read_text("utf-8").partition(MARKER)[0] + MARKER
-  kept = {}
-  for table in tables:
-    rows = [row for row in table.workloads if row.name in figures]
-    if not rows:
-      continue
-    kept.update({r.name: dataclasses.asdict(figures[r.name]) for r in rows})
-    text += _section(table, rows, figures)
-    bars = [chart.Bar(r.name, figures[r.name].ratio, r.floor) for r in rows]
-    store.with_name(f"{table.name}.svg").write_text(
-        chart.svg(table.title, bars), "utf-8"
-    )
+  text = page.read_text("utf-8")
+  places = {name for _, name, _ in _PLACE.findall(text)}
+  shown = [table for table in tables if table.name in places]
+  names = [row.name for table in shown for row in table.workloads]
+  kept = {name: figures[name] for name in names if name in figures}
+  machines = dict.fromkeys(figure.machine for figure in kept.values())
+  contents = {table.name: _markdown(table, kept) for table in shown}
+  contents["machine"] = f"Measured on {' and on '.join(machines)}.\n"
+  text = _PLACE.sub(lambda m: f"{m[1]}\n{contents[m[2]]}\n{m[3]}", text)
   page.write_text(text, "utf-8")
-  store.write_text(json.dumps(kept, indent=1) + "\n", "utf-8")
+  for table in shown:
+    if f"charts/{table.name}.svg" in text:
+      rows = [row for row in _own_rows(table) if row.name in kept]
+      bars = [chart.Bar(row.name, kept[row.name].ratio) for row in rows]
+      svg = chart.svg(table.title, bars)
+      store.with_name(f"{table.name}.svg").write_text(svg, "utf-8")
+  fields = {name: dataclasses.asdict(figure) for name, figure in kept.items()}
+  store.write_text(json.dumps(fields, indent=1) + "\n", "utf-8")

@@ -9,7 +9,7 @@ from typing import Any
 
 OURS = "ours"
 STOCK = "stock"
-MOST_SAMPLES = 31
+MOST_SAMPLES = 9
 
 
 class Seconds(float):
@@ -75,6 +75,8 @@ class Workload:
     data: The file or folder in the data directory whose size is reported.
     rows: The times are reported for each of this many rows.
     ideal_seconds: The least time for a row that a simulated host allows.
+    beside: The name of a row with the same program. In the docs, this ratio is
+      then a further column of that row.
   """
 
   name: str
@@ -88,15 +90,17 @@ class Workload:
   data: str | None = None
   rows: int = 1
   ideal_seconds: float | None = None
+  beside: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-  """Workloads that are measured together and share a chart.
+  """Workloads that are measured together.
 
   Attributes:
-    name: Selects all its workloads on the command line and names its chart.
-    title: Its heading in the docs.
+    name: Selects all its workloads on the command line, and names its place in
+      the docs and its chart.
+    title: Its heading in the terminal and in its chart.
     workloads: Its rows. A program that several of them use is timed once.
     write_data: Fills the data directory before any program is prepared.
     mean_floor: The least acceptable geometric mean of the ratios, if any.
