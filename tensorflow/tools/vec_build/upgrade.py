@@ -17,6 +17,8 @@ from vec_build import system
 from vec_build.base_wheel import BaseWheel
 from vec_build.project import BASES
 
+_COPIED_BEHAVIOURS = "docs/copied_behaviours.md"
+
 
 def faults(base: BaseWheel, original: Callable[[str], bytes]) -> list[str]:
   """Returns a message for each part of the project that does not fit a release.
@@ -64,6 +66,7 @@ def run(base: BaseWheel, version: str, dry_run: bool) -> None:
     with zipfile.ZipFile(wheel) as archive:
       found = faults(base, archive.read)
     print("\n".join(found) or f"Every patch applies to {version}.", flush=True)
+    print(f"Check {version} against {_COPIED_BEHAVIOURS}.", flush=True)
     if dry_run:
       if found:
         raise system.BuildError(f"The above must be mended for {version}.")

@@ -95,6 +95,7 @@ class UpgradeTest(WorkTreeTestBase):
     numbers = testing.NUMBERS.replace("n3 = 3", "n3 = 'new'")
     self.upgrade(numbers)
     self.assertIn("one.patch does not apply", self.output.getvalue())
+    self.assertIn("docs/copied_behaviours.md", self.output.getvalue())
     self.assertIn(b"'one'", self.patched(numbers))
     pins = json.loads(self.project.pin_file.read_bytes())["sha256"]
     self.assertCountEqual(
