@@ -37,7 +37,9 @@ void WorkQueue::Lock::Wait(absl::CondVar* event) {
   } else if (queue_.CrewToCall() != nullptr) {
     Unlocked([] {});
   } else {
+    const auto place = queue_.awaited_.insert(queue_.awaited_.end(), event);
     event->Wait(&queue_.mu_);
+    queue_.awaited_.erase(place);
   }
 }
 
@@ -178,7 +180,11 @@ void WorkQueue::Unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS {
   if (thread == nullptr || was_short) {
     const absl::MutexLock lock(mu_);
     short_of_threads_ = thread == nullptr;
-    crew->coming -= short_of_threads_;
+    if (short_of_threads_) {
+      --crew->coming;
+      // Those that wait for the job must now do it themselves.
+      for (absl::CondVar* event : awaited_) event->SignalAll();
+    }
   }
   const absl::MutexLock lock(threads_mu_);
   if (thread != nullptr) threads_.push_back(std::move(thread));

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <set>
@@ -191,7 +192,8 @@ class WorkQueue {
   int running_ = 0;
   int autotuned_ = 0;
 
-  std::deque<absl::CondVar> wakes_;  // One for each thread.
+  std::deque<absl::CondVar> wakes_;    // One for each thread.
+  std::list<absl::CondVar*> awaited_;  // By those in `Lock::Wait`.
   bool short_of_threads_ = false;
   bool stopping_ = false;
 

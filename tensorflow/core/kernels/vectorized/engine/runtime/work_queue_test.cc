@@ -120,6 +120,33 @@ void TestConsumerWorksAlone() {
   CHECK_EQ(runs, 1);
 }
 
+// The consumer already sleeps when a job comes for which no thread can start.
+void TestSleeperTakesOver() {
+  const char role = 0;
+  Lane first_lane(Pool::kUnbounded, 1), second_lane(Pool::kUnbounded, 1, &role);
+  absl::CondVar never;
+  bool ran = false;
+  TestJob second([&](Lock*) { ran = true; });
+  std::atomic<int> starts = 0;
+  WorkQueue queue({1, 1, 1}, [&](std::function<void()> work) {
+    return starts++ == 0 ? StartTestThread(std::move(work)) : nullptr;
+  });
+  bool sleeps = false;
+  TestJob first([&](Lock* lock) {
+    while (!sleeps) lock->Unlocked(std::this_thread::yield);
+    queue.Push(&second, &second_lane, {0, 0});
+  });
+  Lock lock(&queue);
+  queue.FixRoles(true);
+  queue.WarmUp();
+  queue.Push(&first, &first_lane, {0, 0});
+  lock.Unlocked([] {});
+  sleeps = true;
+  while (!queue.TryToRun(&second, &lock)) lock.Wait(&never);
+  CHECK(ran);
+  CHECK(queue.short_of_threads());
+}
+
 // Each role's jobs run on its own threads, and never on the consumer's.
 void TestRoles() {
   const char roles[2] = {};
@@ -179,6 +206,7 @@ void TestAll() {
   TestLimit(Pool::kUnbounded, /*width=*/64, /*together=*/64);
   TestOrderAndRoom();
   TestConsumerWorksAlone();
+  TestSleeperTakesOver();
   TestRoles();
   TestBlockSizes();
 }

@@ -47,8 +47,8 @@ vec_kernel_library(
         "//tensorflow/core/kernels/vectorized/common:wire",
         "//tensorflow/core/kernels/vectorized/engine/program:headers",
         "//tensorflow/core/kernels/vectorized/example:sequence_decoder",
-        "//tensorflow/core/kernels/vectorized/png:png_decoder",
         "//tensorflow/core/kernels/vectorized/example_writer:feature_codec",
+        "//tensorflow/core/kernels/vectorized/png:png_decoder",
         "//tensorflow/core/kernels/vectorized/text:csv",
     ],
 )
