@@ -252,6 +252,10 @@ class ResumingTest(base.VectorizeTestBase):
   def testFullBufferIsComputedAgain(self):
     size = 100_000
     rows = _rows(10**7).map(lambda x: tf.fill([8], x)).shuffle(size)
+    # The count includes later rows that are read ahead, which this bounds.
+    options = tf.data.Options()
+    options.autotune.ram_budget = 1 << 20
+    rows = rows.with_options(options)
     dataset = vectorize(base.symbolic(base.unoptimized(rows.batch(size // 2))))
     iterator = iter(dataset)
     iterations.record(iterator, 40)
