@@ -133,9 +133,10 @@ class Interleave final : public NestingOperator {
     constexpr WorkQueue::Pool kPool = WorkQueue::Pool::kUnbounded;
     any_order_ =
         scope.attr("deterministic").s() == "false" && !scope.runtime->symbolic;
+    // A first read goes on in its lane while its dataset moves into the cycle.
     group_.reset(
         new ReadGroup{{kPool, threads, scope.node->inner->root.get()},
-                      {kPool, std::max<int64_t>(most_futures_, 1),
+                      {kPool, CappedSum(most_futures_, cycle_length_),
                        scope.node->inner->root.get()},
                       or_default("buffer_output_elements",
                                  CappedSum(CappedProduct(block_length_, 2), 1)),

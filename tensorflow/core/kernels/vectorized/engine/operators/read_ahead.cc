@@ -327,9 +327,11 @@ void ReadAhead::Unpause() {
 
 int64_t ReadAhead::RowsAsOnStock() const {
   if (!sizer_->measured()) return policy_.eager ? policy_.lookahead : 0;
-  if (!policy_.autotuned) return policy_.lookahead;
-  return std::min(policy_.lookahead,
-                  scope().runtime->ram_budget / sizer_->row_bytes());
+  // The row that the consumer waits for has left stock's buffer.
+  const int64_t awaited = policy_.parallel && wanted_ > 0;
+  if (!policy_.autotuned) return CappedSum(policy_.lookahead, awaited);
+  return awaited + std::min(policy_.lookahead,
+                            scope().runtime->ram_budget / sizer_->row_bytes());
 }
 
 // Blocks are read several in a row, so that each need not wake a thread.
