@@ -126,9 +126,10 @@ def main(argv: Sequence[str], tables: Sequence[workload.Table]) -> int:
     parser.error(str(error))
 
   below_floor = False
-  with tempfile.TemporaryDirectory() as directory:
-    data = pathlib.Path(directory)
-    for table, rows in selected:
+  for table, rows in selected:
+    # Tables may give their files the same names.
+    with tempfile.TemporaryDirectory() as directory:
+      data = pathlib.Path(directory)
       print(table.title, flush=True)
       if table.write_data:
         table.write_data(data)
