@@ -468,14 +468,15 @@ CASES = [
     *each("Conv2DBackpropFilter", floats(2, 3, 3, 1), input=_IMAGES[0],
           filter_sizes=[3, 2, 3, 1], strides=[1, 2, 2, 1], padding="EXPLICIT",
           explicit_paddings=[0, 0, 1, 2, 0, 1, 0, 0]),
+    # Small enough to convert without a loop, also where oneDNN is off.
     *[Case("Conv2DBackpropFilter", _filter_gradient(shape, **options), _IMAGES,
            by_size=True)
       for shape, options in [
           ((3, 2, 3, 7), {"strides": 2, "padding": "SAME"}),
           ((2, 2, 3, 1), {"strides": 1, "padding": "VALID",
                           "dilations": _DILATION}),
-          ((1, 3, 3, 2), {"strides": [1, 2],
-                          "padding": [[0, 0], [1, 2], [0, 1], [0, 0]]})]],
+          ((1, 2, 3, 2), {"strides": [1, 2],
+                          "padding": [[0, 0], [2, 0], [0, 1], [0, 0]]})]],
 
     # Strings and tables.
     *each("StringStrip", words(2)),
