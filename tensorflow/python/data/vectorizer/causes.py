@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Names the user's op behind the time of an op that only runs others."""
+"""Names the user's op behind the time of a stage."""
 
-from collections.abc import Iterable
+import collections
+from collections.abc import Iterable, Sequence
 import re
 from typing import NamedTuple
 
@@ -26,6 +27,27 @@ class Cause(NamedTuple):
   @property
   def line(self) -> str:
     return call_sites.users_line(self.origin.traceback) if self.origin else ""
+
+
+def costliest(
+    outline: outline_lib.Outline,
+    line_costs: Sequence[costs.Cost],
+    places: Sequence[int],
+) -> tuple[int, plan_records.Op]:
+  """Returns the line that has the costliest op of some lines, and that op.
+
+  A loop in Python makes an op anew in each turn. So the ops of one type from
+  one line of the user's code count as one.
+  """
+  alike = collections.defaultdict(list)
+  for place in places:
+    for op, time in line_costs[place].times.items():
+      code = Cause(op.type, outline.functions.origin(op)).line
+      alike[place, op.type, code].append((time, place, op))
+  if not alike:
+    return places[-1], plan_records.Op("")
+  most = max(alike.values(), key=lambda group: sum(each[0] for each in group))
+  return max(most)[1:]
 
 
 def behind(

@@ -99,12 +99,6 @@ def of_lines(
   return costs
 
 
-def costliest(costs: Sequence[Cost], places: Sequence[int]) -> tuple[int, Op]:
-  """Returns the op of some lines that took the most time, and its line."""
-  times = {(i, op): t for i in places for op, t in costs[i].times.items()}
-  return max(times, key=times.__getitem__, default=(places[-1], Op("")))
-
-
 def _divide(
     outline: outline_lib.Outline, line: Line, places: Sequence[int]
 ) -> list[Cost]:

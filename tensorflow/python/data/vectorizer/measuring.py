@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Puts what the kernels have measured into a report."""
 
+import collections
 from collections.abc import Sequence
 import dataclasses
 
@@ -39,7 +40,7 @@ def measured(
   stages = []
   for i, (stage, group) in enumerate(zip(outline.stages, outline.groups)):
     meter = totals[i].meter
-    place, op = costs_lib.costliest(costs, group.parts)
+    place, op = causes.costliest(outline, costs, group.parts)
     cause = causes.behind(outline, costs[place], place, op)
     rows = sum(costs[j].rows for j in group.results)
     stage = dataclasses.replace(
@@ -91,7 +92,7 @@ def _obstacles(
 ) -> list[report.Obstacle]:
   """Returns the ops of a stage that ran for each row, the costliest first."""
   planned = dict.fromkeys(stage.obstacles)
-  times: dict[report.Obstacle, int] = {}
+  times: collections.Counter[tuple[str, str]] = collections.Counter()
   least = _NOTABLE * sum(cost.times.values())
   for op, time in cost.times.most_common():
     obstacle = outline.obstacle(op)
@@ -103,5 +104,5 @@ def _obstacles(
     ):
       obstacle = dataclasses.replace(obstacle, advice=_ROW_BY_ROW)
       planned[obstacle] = None
-    times.setdefault(obstacle, time)
-  return sorted(planned, key=lambda obstacle: -times.get(obstacle, 0))
+    times[obstacle.op, obstacle.line] += time
+  return sorted(planned, key=lambda each: -times[each.op, each.line])

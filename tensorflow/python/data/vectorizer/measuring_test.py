@@ -26,6 +26,11 @@ def _nap(x):
   return x
 
 
+def _nap_briefly(x):
+  time.sleep(_NAP_SECONDS / 2)
+  return x
+
+
 def _napping(x):
   x = tf.numpy_function(abs, [x], tf.int64)
   return tf.numpy_function(_nap, [x], tf.int64) + 1
@@ -246,6 +251,18 @@ class CauseTest(base.VectorizeTestBase):
       stage = explain(Dataset.range(9).map(work), measure=9).stages[1]
     self.assertEqual([o.op for o in stage.obstacles][0], "MatrixInverse")
     self.assertIn("Unique", [o.op for o in stage.obstacles])
+
+  def testOpsOfAPythonLoopCountAsOne(self):
+    def work(x):
+      x = tf.py_function(_nap, [x], tf.int64)
+      for _ in range(12):
+        x = tf.numpy_function(_nap_briefly, [x], tf.int64)
+      return x
+
+    with self.assertEngineRuns(2):
+      stage = explain(Dataset.range(2).map(work), measure=2).stages[1]
+    self.assertIn("_nap_briefly", stage.line)
+    self.assertIn("_nap_briefly", stage.obstacles[0].line)
 
   def testThreadsOfAnOpAreItsProcessorTime(self):
     matrices = Dataset.from_tensors(tf.ones([1024, 1024])).repeat(4)
