@@ -48,6 +48,33 @@ class LargeKernelsTest(base.VectorizeTestBase):
         lambda: Dataset.from_tensor_slices(rows).map(function)
     )
 
+  @parameterized.product(
+      function=(
+          lambda x: (x - 0.5) / 3,
+          lambda x: tf.maximum(x * 2, 0.0) + 1,
+          lambda x: tf.minimum(tf.reshape(x, [-1]), -0.0),
+          lambda x: x * 0.25 + tf.gather(x, [1, 0]) * 0.75,
+          lambda x: x * x[:, :1],
+          lambda x: x[::-1] + 1,
+          lambda x: (x + 1, x),
+          lambda x: (x + 1, x * 2),
+          lambda x: (y := tf.roll(x, 1, 0) + 1, y * 2, y[::-1] - y),
+          lambda x: tf.cond(x[0, 0] > 0, lambda: x * 3, lambda: x) - x,
+      ),
+      cached=(False, True),
+  )
+  def testFormulaThatMayWriteOverItsInput(self, function, cached):
+    rows = np.random.default_rng(0).standard_normal((6, 300_001), np.float32)
+    # Our loops decline these, after they have written the values before them.
+    rows[2:, 77_777::50_000] = [np.nan, -0.0, 0.0, 1e-42, -np.nan]
+
+    def pipeline():
+      batches = Dataset.from_tensor_slices(rows).shuffle(2, seed=1).batch(2)
+      batches = (batches.cache() if cached else batches).repeat(2)
+      return batches.map(function, tf.data.AUTOTUNE)
+
+    self.assertEquivalent(pipeline)
+
   def testLongChain(self):
     def chain(x):
       for i in range(700):

@@ -334,8 +334,19 @@ int64_t ReadAhead::RowsAsOnStock() const {
                             scope().runtime->ram_budget / sizer_->row_bytes());
 }
 
+// Whether its functions only pass over large rows, a byte in a nanosecond or
+// less.
+bool ReadAhead::IsBoundByMemory() const {
+  constexpr int64_t kLargeRowBytes = 1 << 20;
+  return input_row_bytes_ >= kLargeRowBytes && sizer_->measured() &&
+         sizer_->row_nanoseconds() < input_row_bytes_;
+}
+
 // Blocks are read several in a row, so that each need not wake a thread.
 bool ReadAhead::IsFull(bool as_on_stock) {
+  // A row that waited for a thread would leave the cache meanwhile.
+  if (open_slots_ >= std::max<int64_t>(policy_.threads, 2) && IsBoundByMemory())
+    return true;
   const int64_t limit = window() - (full_ ? window() / 3 : 0);
   const int64_t more =
       frontier_ == slots_.begin() ? kBlocksPastASlowOne * policy_.threads : 0;
@@ -495,7 +506,9 @@ Blocks ReadAhead::ReadInput(Demand demand) {
   while (demand.rows > 0 && demand.bytes > 0 && input_.Peek(demand)) {
     const Block& block = blocks.emplace_back(input_.Take(demand.rows));
     demand = demand.After(block.rows());
-    demand.bytes -= block.Bytes();
+    const int64_t bytes = block.Bytes();
+    demand.bytes -= bytes;
+    input_row_bytes_ = bytes / std::max<int64_t>(block.rows(), 1);
     if (block.ok()) continue;
     // The consumer may stop at an error.
     if (EndsReading(block) || policy_.admits != StagePolicy::Admits::kAny)

@@ -194,6 +194,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   void Notify();
 
   int64_t window() const { return 6 * policy_.threads; }
+  bool IsBoundByMemory() const;
   bool IsFull(bool as_on_stock);
   int64_t BlockRows() const;
   Demand NextRead() const;
@@ -217,6 +218,7 @@ class ReadAhead : public Operator, private WorkQueue::Job {
   // The rows that the input gave between its last two stalls, and since.
   int64_t last_burst_ = 0;
   int64_t burst_ = 0;
+  int64_t input_row_bytes_ = 0;  // In the last block. The reading thread's.
 
   // Of the rows that have not been given: how many the consumer is after now,
   // and the counts of its demand, with the lookahead added.

@@ -22,8 +22,7 @@ namespace vectorized {
 namespace deferred {
 namespace {
 
-// What a value of a formula's term, and of a kernel, takes about.
-constexpr int64_t kTermsPerNanosecond = 8;
+// What a value of a kernel takes about.
 constexpr int64_t kValuesPerNanosecond = 1;
 
 // A part of a kernel's result that stays in the cache. A kernel prepares a
@@ -58,14 +57,6 @@ std::optional<Extent> ExtentOf(Dims own, const View& view, Dims dims) {
   return extent;
 }
 
-bool IsDense(Dims dims, const View& view) {
-  int64_t step = 1;
-  for (int d = dims.size() - 1; d >= 0; step *= dims[d--]) {
-    if (dims[d] > 1 && view.strides[d] != step) return false;
-  }
-  return true;
-}
-
 Axes DimsOf(const Column& column) {
   const TensorShape shape = column.RowShape(0);
   Axes dims = {column.shared() ? 1 : column.rows()};
@@ -88,6 +79,14 @@ Axes DenseStrides(Dims dims) {
   int64_t step = 1;
   for (int d = dims.size() - 1; d >= 0; step *= dims[d--]) strides[d] = step;
   return strides;
+}
+
+bool View::IsDense(Dims own) const {
+  int64_t step = 1;
+  for (int d = own.size() - 1; d >= 0; step *= own[d--]) {
+    if (own[d] > 1 && strides[d] != step) return false;
+  }
+  return true;
 }
 
 std::optional<View> View::Through(Dims own, Dims dims,
@@ -199,7 +198,7 @@ absl::StatusOr<Tensor> Array::Allocate() const {
 
 absl::StatusOr<Tensor> Array::Compute(KernelCaller* caller,
                                       const Tensor* place) {
-  if (formula_.size() == 1 && IsDense(dims_, formula_[0].view)) {
+  if (formula_.size() == 1 && formula_[0].view.IsDense(dims_)) {
     const ArrayPtr& array = formula_[0].array;
     const View& view = formula_[0].view;
     const int64_t size = rows() * row_size_, whole = Product(array->dims_);
@@ -208,6 +207,10 @@ absl::StatusOr<Tensor> Array::Compute(KernelCaller* caller,
     if (array->known() && place == nullptr && 2 * size >= whole)
       return Reshaped(array->values_, {whole})
           .Slice(view.offset, view.offset + size);
+  }
+  if (place == nullptr) {
+    ABSL_ASSIGN_OR_RETURN(const Array* spare, SpareLeaf(caller));
+    if (spare != nullptr) return EvaluateOver(caller, spare->values_);
   }
   ABSL_ASSIGN_OR_RETURN(const Tensor out, place ? *place : Allocate());
   Axes high;
@@ -220,6 +223,11 @@ absl::StatusOr<Tensor> Array::Compute(KernelCaller* caller,
   if (done) return out;
   ABSL_RETURN_IF_ERROR(ComputeByStock(caller, BytesOf(out)));
   return out;
+}
+
+int64_t Array::FormulaNanoseconds() const {
+  constexpr int64_t kTermsPerNanosecond = 8;
+  return row_size_ * rows() * (1 + formula_.size()) / kTermsPerNanosecond;
 }
 
 absl::StatusOr<bool> Array::Evaluate(KernelCaller* caller, char* out) const {
@@ -253,10 +261,10 @@ absl::StatusOr<bool> Array::Evaluate(KernelCaller* caller, char* out) const {
     ABSL_RETURN_IF_ERROR(read(streamed));
   }
   const Tiles tiles(RuleIsa(), std::move(terms), dims_.data(), dims_.size());
-  return caller->InParallel(
-      tiles.count(),
-      row_size_ * rows() * (1 + formula_.size()) / kTermsPerNanosecond,
-      [&](int64_t begin, int64_t end) { return tiles.Write(begin, end, out); });
+  return caller->InParallel(tiles.count(), FormulaNanoseconds(),
+                            [&](int64_t begin, int64_t end) {
+                              return tiles.Write(begin, end, out) == end;
+                            });
 }
 
 absl::StatusOr<std::optional<bool>> Array::EvaluateInStrips(
@@ -314,7 +322,8 @@ absl::StatusOr<std::optional<bool>> Array::EvaluateInStrips(
           BytesOf(buffer) +
           (part.offset * width - low[0] * picture_bytes - low[1] * line_bytes);
       const Tiles tiles(RuleIsa(), own, dims.data(), dims.size());
-      if (!tiles.Write(0, tiles.count(), out + bytes() / length * first))
+      if (tiles.Write(0, tiles.count(), out + bytes() / length * first) <
+          tiles.count())
         return false;
     }
     return strip == end;

@@ -41,6 +41,8 @@ Axes DenseStrides(Dims dims);
 // Which values of something are meant, and in what order. Its strides may be
 // zero or negative.
 struct View {
+  // Whether its values, of the dimensions `own`, lie in order with no gaps.
+  bool IsDense(Dims own) const;
   // The same values where what it is of has `dims`, and is itself `inner` of
   // something else. Nothing if no strides can say that.
   std::optional<View> Through(Dims own, Dims dims, const View& inner) const;
@@ -121,6 +123,7 @@ class Array {
  private:
   absl::StatusOr<Tensor> Compute(KernelCaller* caller, const Tensor* place);
   absl::StatusOr<Tensor> Allocate() const;
+  int64_t FormulaNanoseconds() const;
   // These two return false if stock's kernel must compute it.
   absl::StatusOr<bool> Evaluate(KernelCaller* caller, char* out) const;
   absl::StatusOr<bool> Produce(KernelCaller* caller, Dims low, Dims high,
@@ -138,6 +141,12 @@ class Array {
   // As `Values`, but only those of a view need be right.
   absl::StatusOr<Tensor> ValuesFor(KernelCaller* caller, Dims dims,
                                    const View& view);
+
+  // These are in in_place.cc. The first gives a leaf whose memory can take the
+  // result, or null. If it gives one, all leaves are known.
+  absl::StatusOr<const Array*> SpareLeaf(KernelCaller* caller) const;
+  bool IsOnlyReaderOf(const Array& leaf) const;
+  absl::StatusOr<Tensor> EvaluateOver(KernelCaller* caller, Tensor leaf) const;
 
   const DataType dtype_;
   const Axes dims_;

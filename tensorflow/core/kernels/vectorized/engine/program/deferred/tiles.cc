@@ -90,7 +90,13 @@ void Tiles::AssignBuffers() {
   }
 }
 
-bool Tiles::Write(int64_t begin, int64_t end, char* out) const {
+int64_t Tiles::Start(int64_t tile) const {
+  const int64_t length = dims_[split_], parts = (length + chunk_ - 1) / chunk_;
+  return (tile / parts * length + tile % parts * chunk_) * inner_ *
+         terms_.back().width;
+}
+
+int64_t Tiles::Write(int64_t begin, int64_t end, char* out) const {
   struct alignas(64) Line {
     char bytes[64];
   };
@@ -110,8 +116,7 @@ bool Tiles::Write(int64_t begin, int64_t end, char* out) const {
   index[split_] = begin % parts * chunk_;
   for (int64_t d = split_ - 1, rest = begin / parts; d >= 0; rest /= dims_[d--])
     index[d] = rest % dims_[d];
-  out +=
-      (begin / parts * length + index[split_]) * inner_ * terms_.back().width;
+  out += Start(begin);
 
   std::vector<CopyLoop> loops;
   for (int64_t tile = begin; tile < end; ++tile) {
@@ -128,7 +133,7 @@ bool Tiles::Write(int64_t begin, int64_t end, char* out) const {
         for (int i = 0; i < 3; ++i)
           inputs[i] =
               term.inputs[i] < 0 ? nullptr : states[term.inputs[i]].values;
-        if (!term.op(inputs, to, places * inner_)) return false;
+        if (!term.op(inputs, to, places * inner_)) return tile;
         state.values = to;
         continue;
       }
@@ -150,7 +155,7 @@ bool Tiles::Write(int64_t begin, int64_t end, char* out) const {
     for (int d = split_; d > 0 && index[d] >= dims_[d]; ++index[--d])
       index[d] = 0;
   }
-  return true;
+  return end;
 }
 
 }  // namespace deferred

@@ -37,8 +37,12 @@ class Tiles {
   Tiles(Isa isa, std::vector<TileTerm> terms, const int64_t* dims, int rank);
 
   int64_t count() const { return count_; }
-  // Writes some tiles to their places in `out`. Returns false if an op does.
-  bool Write(int64_t begin, int64_t end, char* out) const;
+  // Where a tile's bytes start in the result. For `count()`, where they all
+  // end.
+  int64_t Start(int64_t tile) const;
+  // Writes some tiles to their places in `out`. Returns the first that an op
+  // declines, or else `end`.
+  int64_t Write(int64_t begin, int64_t end, char* out) const;
 
  private:
   struct Leaf {
