@@ -70,7 +70,7 @@ class LargeKernelsTest(base.VectorizeTestBase):
 
     def pipeline():
       batches = Dataset.from_tensor_slices(rows).shuffle(2, seed=1).batch(2)
-      batches = (batches.cache() if cached else batches).repeat(2)
+      batches = batches.cache().repeat(2) if cached else batches
       return batches.map(function, tf.data.AUTOTUNE)
 
     self.assertEquivalent(pipeline)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Tests rows that are written straight into their batches."""
+"""Tests batches of large rows, which are copied as seldom as can be."""
 
 from absl.testing import parameterized
 import numpy as np
@@ -56,6 +56,27 @@ class LargeRowsTest(base.VectorizeTestBase):
   )
   def testOtherBatching(self, finish):
     self.assertEquivalent(lambda: finish(_images(64).map(_FUNCTIONS["Chain"])))
+
+  @parameterized.product(
+      calls=[None, 3],
+      damage=[
+          lambda rows: rows,
+          lambda rows: rows.map(lambda x, i: (x, base.failing_at(7, 26)(i))),
+          lambda rows: rows.map(lambda x, i: (x[tf.sign(i % 17) ^ 1 :], i)),
+      ],
+  )
+  def testFunctionOfLargeBatches(self, calls, damage):
+    def function(x, i):
+      # The first op writes over the batch before the last one fails.
+      x = tf.roll(x * 0.5 + 0.25, 1, 0)
+      return x, base.failing_at(1)(tf.cast(x[0, 0], tf.int64) + i[0] % 3)
+
+    values = np.random.default_rng(0).random((43, 80_000), np.float32)
+    rows = Dataset.from_tensor_slices((values, np.arange(43)))
+    rows = damage(rows.shuffle(9, seed=1, reshuffle_each_iteration=False))
+    batches = rows.batch(4).map(function, calls)
+    self.assertEquivalent(lambda: batches)
+    self.assertResumesEvery(3, batches)
 
   def testBatchesThatAreHeldNeverChange(self):
     dataset = _images(64).map(_FUNCTIONS["Failing"]).batch(50).ignore_errors()

@@ -3,6 +3,7 @@
 #include "tensorflow/core/kernels/vectorized/common/block.h"
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -114,16 +115,16 @@ Block Block::Pick(absl::Span<const int64_t> rows) const {
                      });
 }
 
-Block Block::Picked(std::shared_ptr<const Block> table,
-                    std::vector<int64_t> rows, int64_t bytes) {
+Block Block::Picked(int64_t rows, int64_t bytes,
+                    std::function<Block()> gather) {
   Block block({});
-  block.picks_ = std::make_shared<const Picks>(
-      Picks{std::move(table), std::move(rows), bytes});
+  block.picks_ =
+      std::make_shared<const Picks>(Picks{rows, bytes, std::move(gather)});
   return block;
 }
 
 Block Block::Gathered() && {
-  return picks_ ? picks_->table->Pick(picks_->rows) : std::move(*this);
+  return picks_ ? picks_->gather() : std::move(*this);
 }
 
 Block Block::Slice(int64_t begin, int64_t end) const {

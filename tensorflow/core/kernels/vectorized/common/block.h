@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -56,10 +57,12 @@ class Block {
   Block Pick(absl::Span<const int64_t> rows) const;
   Block Slice(int64_t begin, int64_t end) const;
 
-  // Stands for `table.Pick(rows)`, which takes about `bytes`. It has no
-  // columns until `Gathered` is called, which leaves any other block as it is.
-  static Block Picked(std::shared_ptr<const Block> table,
-                      std::vector<int64_t> rows, int64_t bytes);
+  // Stands for the rows that each call of `gather` gives, which take about
+  // `bytes`. It has no columns until `Gathered` is called, which leaves any
+  // other block as it is.
+  static Block Picked(int64_t rows, int64_t bytes,
+                      std::function<Block()> gather);
+  bool picked() const { return picks_ != nullptr; }
   Block Gathered() &&;
 
   const absl::Status& status() const { return status_; }
@@ -68,7 +71,7 @@ class Block {
 
   // An error or the end counts as one row.
   int64_t rows() const {
-    return !ok() ? 1 : picks_ ? picks_->rows.size() : columns_[0].rows();
+    return !ok() ? 1 : picks_ ? picks_->rows : columns_[0].rows();
   }
   int64_t Bytes() const;
 
@@ -89,9 +92,9 @@ class Block {
 
  private:
   struct Picks {
-    std::shared_ptr<const Block> table;
-    std::vector<int64_t> rows;
+    int64_t rows;
     int64_t bytes;
+    std::function<Block()> gather;
   };
 
   absl::Status status_;

@@ -74,7 +74,9 @@ void LargeBuffers::GiveBack(void* buffer, size_t bytes) {
     const std::lock_guard lock(mu_);
     --used_buffers_;
     used_bytes_ -= bytes;
-    kept_bytes_ += kept_.emplace(bytes, buffer)->first;
+    // It is the next of its size to be taken, since it may still be in a cache.
+    kept_.emplace_hint(kept_.lower_bound(bytes), bytes, buffer);
+    kept_bytes_ += bytes;
     while (kept_bytes_ > std::max(kIdleBytes, 4 * used_bytes_)) {
       kept_bytes_ -= spare.emplace_back(*kept_.rbegin()).first;
       kept_.erase(std::prev(kept_.end()));

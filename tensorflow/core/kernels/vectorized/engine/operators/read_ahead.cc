@@ -338,15 +338,17 @@ int64_t ReadAhead::RowsAsOnStock() const {
 // less.
 bool ReadAhead::IsBoundByMemory() const {
   constexpr int64_t kLargeRowBytes = 1 << 20;
-  return input_row_bytes_ >= kLargeRowBytes && sizer_->measured() &&
-         sizer_->row_nanoseconds() < input_row_bytes_;
+  return !node().stages.empty() && input_row_bytes_ >= kLargeRowBytes &&
+         sizer_->measured() && sizer_->row_nanoseconds() < input_row_bytes_;
 }
 
 // Blocks are read several in a row, so that each need not wake a thread.
 bool ReadAhead::IsFull(bool as_on_stock) {
-  // A row that waited for a thread would leave the cache meanwhile.
-  if (open_slots_ >= std::max<int64_t>(policy_.threads, 2) && IsBoundByMemory())
+  // More such rows would only push each other out of the cache.
+  if (!as_on_stock && IsBoundByMemory() &&
+      static_cast<int64_t>(slots_.size()) >= policy_.threads) {
     return true;
+  }
   const int64_t limit = window() - (full_ ? window() / 3 : 0);
   const int64_t more =
       frontier_ == slots_.begin() ? kBlocksPastASlowOne * policy_.threads : 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -53,6 +54,8 @@ class Batch : public UnaryOperator {
     if (!Reach(size_, rows)) return;
     if (std::optional<Block> many = ManySmall(demand))
       return out->push_back(*std::move(many));
+    if (std::optional<Block> one = LargeOne())
+      return out->push_back(*std::move(one));
     ElementWriter writer(out);
     do {
       Origins origins;
@@ -120,6 +123,42 @@ class Batch : public UnaryOperator {
                             ? batches.origins().Batched(size_, size_)
                             : Origins();
     return batches;
+  }
+
+  // A large batch is stacked by the thread that takes it through a function,
+  // which then finds it in the cache, and may write over it.
+  std::optional<Block> LargeOne() {
+    constexpr int64_t kLargeBytes = 1 << 20;
+    if (!scope().takes_picks || node().kind != &kBatchOperator || fused_ ||
+        input_.held_rows() < size_ ||
+        !absl::c_all_of(node().types, DataTypeCanUseMemcpy)) {
+      return std::nullopt;
+    }
+    const Block& first = input_.held().front();
+    int64_t bytes = 0;
+    for (const Column& column : first.columns())
+      bytes += size_ * column.RowBytes(0);
+    if (bytes < kLargeBytes) return std::nullopt;
+    const Blocks rows = FirstRows(input_.held(), size_);
+    std::vector<Block> parts(rows.begin(), rows.end());
+    if (!absl::c_all_of(parts, std::mem_fn(&Block::ok)) || !Check(parts).ok())
+      return std::nullopt;
+    for (size_t c = 0; c < node().types.size(); ++c) {
+      if (BatchBuffers::Whole(parts, c)) return std::nullopt;
+    }
+    input_.Drop(size_);
+    missing_ = 0;
+    return Block::Picked(1, bytes,
+                         [parts = std::move(parts), rows = size_,
+                          named = scope().names_rows, meter = node().meter()] {
+                           const Span span(meter, Span::Kind::kRead);
+                           absl::StatusOr<Element> batch =
+                               Stack(RowAllocator(), parts, rows);
+                           if (!batch.ok()) return Block::Error(batch.status());
+                           return Block::Element(
+                               *std::move(batch),
+                               named ? OriginsOfBatch(parts, rows) : Origins());
+                         });
   }
 
   // An error costs the rows before it. Fused with a map, it costs all the

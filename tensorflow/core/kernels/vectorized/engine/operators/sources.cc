@@ -120,7 +120,10 @@ class Table {
     for (const Column& column : varying_) {
       for (const int64_t row : rows) bytes += column.RowBytes(row);
     }
-    return Block::Picked(all_, std::move(rows), bytes);
+    const int64_t count = rows.size();
+    return Block::Picked(count, bytes, [all = all_, rows = std::move(rows)] {
+      return all->Pick(rows);
+    });
   }
 
   // How many rows it takes to fill `bytes`, if all have one size.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <iterator>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -115,7 +116,7 @@ Blocks ResultsOf(const BoundStage& bound, int index, Frame frame) {
   const Stage& stage = *bound.stage;
   const bool is_map = stage.kind == Stage::Kind::kMap;
   const Block arguments = frame.has_errors() && !stage.effects().acts
-                              ? frame.arguments()
+                              ? Block(frame.arguments()).Gathered()
                               : Block::End();
   const Origins origins =
       frame.has_errors() ? frame.arguments().origins() : Origins();
@@ -285,6 +286,10 @@ void Task::Advance(const Runtime& runtime,
   const ScopedFunctionThread thread(runtime, stage.stage->unbounded_threads);
   std::unique_ptr<Frame> frame = std::move(parts_.back().frame);
   if (frame == nullptr) {
+    const Block& first = parts_.back().blocks.front();
+    std::optional<Block> picked;
+    if (first.picked() && stage.stage->kind == Stage::Kind::kMap)
+      picked = first;
     Block block = TakeJoined(&parts_.back().blocks);
     DataTypeVector types;
     for (const Column& column : block.columns())
@@ -300,6 +305,8 @@ void Task::Advance(const Runtime& runtime,
     }
     frame = std::make_unique<Frame>(stage.instance.get(), std::move(block),
                                     stage.captured, stage.may_race);
+    if (picked && frame->arguments().rows() == 1)
+      frame->LetGoOfArguments(*std::move(picked));
   }
   if (parts_.back().blocks.empty()) parts_.pop_back();
 
@@ -366,8 +373,9 @@ bool Task::has_acted() const {
 std::vector<Task::Pending> Task::Unfinished() const {
   std::vector<Pending> rows;
   for (auto part = parts_.rbegin(); part != parts_.rend(); ++part) {
-    rows.push_back({part->stage, part->frame ? Blocks{part->frame->arguments()}
-                                             : Gathered(part->blocks)});
+    rows.push_back(
+        {part->stage, Gathered(part->frame ? Blocks{part->frame->arguments()}
+                                           : part->blocks)});
   }
   return rows;
 }

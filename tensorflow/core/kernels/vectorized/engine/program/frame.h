@@ -74,7 +74,14 @@ class Frame {
   bool has_acted() const;
 
   bool has_errors() const { return !errors_.empty(); }
+  // They are `picked()` after `LetGoOfArguments`.
   const Block& arguments() const { return arguments_; }
+  // Lets ops write over the arguments, since `picked` can give them again. Only
+  // for one row, before it runs, and if the results need no arguments.
+  void LetGoOfArguments(Block picked) {
+    picked.origins() = arguments_.origins();
+    arguments_ = std::move(picked);
+  }
   int64_t bytes() const { return bytes_; }
   // The most that a row has taken at once.
   int64_t peak_row_bytes() const { return peak_row_bytes_; }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // Writes a large formula over an input that nothing else reads, as stock's
-// kernels do. Memory bounds such work, and this halves what passes through it.
+// kernels do. Memory bounds such work, and less then passes through it.
 
 #include <cstdint>
 #include <cstring>
