@@ -58,6 +58,7 @@ class LargeKernelsTest(base.VectorizeTestBase):
           lambda x: x[::-1] + 1,
           lambda x: (x + 1, x),
           lambda x: (x + 1, x * 2),
+          lambda x: (lambda y: (y * 2, y * 3, y * 4))(x + 1),
           lambda x: (y := tf.roll(x, 1, 0) + 1, y * 2, y[::-1] - y),
           lambda x: tf.cond(x[0, 0] > 0, lambda: x * 3, lambda: x) - x,
       ),
