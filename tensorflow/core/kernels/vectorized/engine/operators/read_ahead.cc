@@ -510,7 +510,7 @@ Blocks ReadAhead::ReadInput(Demand demand) {
     demand = demand.After(block.rows());
     const int64_t bytes = block.Bytes();
     demand.bytes -= bytes;
-    input_row_bytes_ = bytes / std::max<int64_t>(block.rows(), 1);
+    input_row_bytes_ = bytes / block.rows();
     if (block.ok()) continue;
     // The consumer may stop at an error.
     if (EndsReading(block) || policy_.admits != StagePolicy::Admits::kAny)

@@ -50,6 +50,8 @@ absl::StatusOr<const Array*> Array::SpareLeaf(KernelCaller* caller) const {
     const auto stays_in_its_place = [&](const Term& other) {
       return other.array != term.array || other.view.IsDense(dims_);
     };
+    // The tensor's count comes last. Until the leaf is ours alone, another
+    // thread could still take a copy of it.
     if (leaf != nullptr && leaf->dtype_ == dtype_ && leaf->bytes() == bytes() &&
         absl::c_all_of(formula_, stays_in_its_place) && IsOnlyReaderOf(*leaf) &&
         leaf->values_.IsAligned() && leaf->values_.RefCountIsOne()) {
